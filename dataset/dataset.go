@@ -1,0 +1,56 @@
+// Package dataset holds the plain types that every other package shares:
+// schemas, examples and predictions.
+package dataset
+
+// A Benchmark names the family that a question file belongs to. It decides
+// defaults such as the scoring rule.
+type Benchmark string
+
+// The benchmarks that are known on sight.
+const (
+	Custom     Benchmark = "custom" // a user's own file
+	Spider     Benchmark = "spider" // also Syn, Realistic and DK
+	BIRD       Benchmark = "bird"   // also mini-dev
+	KaggleDBQA Benchmark = "kaggledbqa"
+	MIMICSQL   Benchmark = "mimicsql"
+)
+
+// An Example is a question with its gold SQL.
+type Example struct {
+	// Index is the position in the whole file, whatever is selected from it.
+	Index int
+	// ID is the publisher's identifier, if any. It need not be unique.
+	ID         string
+	DatabaseID string
+	Question   string
+	Evidence   string
+	SQL        string
+	// Alternatives are further golds; a match with any gold counts.
+	Alternatives []string
+	// Difficulty is the publisher's own grade, as in BIRD.
+	Difficulty string
+	// Turn counts from 1 within a dialogue, and is 0 for a lone question.
+	Turn int
+}
+
+// Golds returns SQL followed by its alternatives.
+func (e Example) Golds() []string {
+	return append([]string{e.SQL}, e.Alternatives...)
+}
+
+// A Prediction is one system's answer to the example at Index.
+type Prediction struct {
+	Index int `json:"index"`
+	// SQL is empty when the system gave no answer.
+	SQL string `json:"sql"`
+	// LinkScores maps schema items to the probability that the query uses them.
+	LinkScores map[string]float64 `json:"link_scores,omitempty"`
+	// Error says why there is no answer, where the system knows.
+	Error string `json:"error,omitempty"`
+}
+
+// A System is a named list of predictions, parallel to the selected examples.
+type System struct {
+	Name        string
+	Predictions []Prediction
+}

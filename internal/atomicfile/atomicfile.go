@@ -1,0 +1,140 @@
+// Package atomicfile writes files and folders whole or not at all, so that a
+// full disk or a kill never leaves an output that looks complete.
+package atomicfile
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+)
+
+// Write puts what fill writes at path, creating its folder. If fill fails,
+// whatever was at path stays.
+func Write(path string, fill func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("cannot write %s: it exists and is not a plain file", path)
+	}
+	folder := filepath.Dir(path)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(folder),
+		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	defer pending.Cleanup() //nolint:errcheck // The error that led here is the one to report.
+	buffered := bufio.NewWriterSize(pending, 1<<18)
+	if err := fill(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return pending.CloseAtomicallyReplace()
+}
+
+// WriteBytes is Write for content that is already in memory.
+func WriteBytes(path string, content []byte) error {
+	return Write(path, func(writer io.Writer) error {
+		_, err := writer.Write(content)
+		return err
+	})
+}
+
+// CheckFolder reports whether WriteFolder may write to path: it must be absent,
+// empty, or an earlier output of the same kind, which holds the file marker.
+// Call it before a long job, so that a refusal comes early.
+func CheckFolder(path, marker string) error {
+	entries, err := os.ReadDir(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("cannot write the folder %s: %w", path, err)
+	}
+	if len(entries) > 0 && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == marker }) {
+		return fmt.Errorf("%s is not empty and is not an earlier output of this command (it has no %s): choose another folder", path, marker)
+	}
+	return nil
+}
+
+// WriteFolder lets fill write into a scratch folder, then moves the entries to
+// path. Fill must write the file marker, which readers take as the sign of a
+// whole output. Entries that a user has added to an earlier output stay.
+func WriteFolder(path, marker string, fill func(folder string) error) error {
+	if err := CheckFolder(path, marker); err != nil {
+		return err
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	// Renames work only within one file system, which an existing folder need not share with its parent.
+	_, err = os.Stat(path)
+	exists, home := err == nil, path
+	if !exists {
+		home = filepath.Dir(path)
+		if err := os.MkdirAll(home, 0o777); err != nil {
+			return err
+		}
+	}
+	scratch, err := os.MkdirTemp(home, ".textsql-partial-")
+	if err != nil {
+		return fmt.Errorf("cannot write the folder %s: %w", path, err)
+	}
+	defer os.RemoveAll(scratch)
+	fresh := filepath.Join(scratch, "new")
+	if err := os.Mkdir(fresh, 0o777); err != nil {
+		return err
+	}
+	if err := fill(fresh); err != nil {
+		return err
+	}
+	if !exists {
+		return os.Rename(fresh, path)
+	}
+	return replaceEntries(fresh, path, marker)
+}
+
+// replaceEntries takes the marker away first and brings the new one last, so
+// that a mix of two outputs never passes for one.
+func replaceEntries(from, to, marker string) error {
+	entries, err := os.ReadDir(from)
+	if err != nil {
+		return err
+	}
+	if err := os.RemoveAll(filepath.Join(to, marker)); err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if entry.Name() == marker {
+			continue
+		}
+		target := filepath.Join(to, entry.Name())
+		if err := errors.Join(os.RemoveAll(target), os.Rename(filepath.Join(from, entry.Name()), target)); err != nil {
+			return err
+		}
+	}
+	return os.Rename(filepath.Join(from, marker), filepath.Join(to, marker))
+}
+
+// CheckNotInput refuses an output path that is one of a command's inputs.
+func CheckNotInput(output string, inputs ...string) error {
+	outputInfo, err := os.Stat(output)
+	if err != nil {
+		return nil //nolint:nilerr // What is not there is no input, and writing reports other causes.
+	}
+	for _, input := range inputs {
+		if inputInfo, err := os.Stat(input); err == nil && os.SameFile(outputInfo, inputInfo) {
+			return fmt.Errorf("the output %s is also an input: choose another path", output)
+		}
+	}
+	return nil
+}

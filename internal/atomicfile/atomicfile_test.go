@@ -1,0 +1,74 @@
+package atomicfile
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func contentOf(t *testing.T, elements ...string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(elements...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func TestFailedWriteKeepsTheOldFileAndLeavesNothingElse(t *testing.T) {
+	folder := t.TempDir()
+	path := filepath.Join(folder, "out")
+	if err := WriteBytes(path, []byte("old")); err != nil {
+		t.Fatal(err)
+	}
+	failure := errors.New("disk full")
+	err := Write(path, func(writer io.Writer) error {
+		_, _ = writer.Write(make([]byte, 1<<20))
+		return failure
+	})
+	entries, _ := os.ReadDir(folder)
+	if !errors.Is(err, failure) || contentOf(t, path) != "old" || len(entries) != 1 {
+		t.Errorf("error %v, %d entries", err, len(entries))
+	}
+}
+
+func TestWriteFolder(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run")
+	write := func(content string, failure error) error {
+		return WriteFolder(path, "marker", func(folder string) error {
+			return errors.Join(failure, WriteBytes(filepath.Join(folder, "marker"), nil),
+				WriteBytes(filepath.Join(folder, "data"), []byte(content)))
+		})
+	}
+	if err := write("lost", io.ErrShortWrite); err == nil {
+		t.Fatal("the failure was swallowed")
+	}
+	if entries, _ := os.ReadDir(filepath.Dir(path)); len(entries) != 0 {
+		t.Errorf("a failed write left %v", entries)
+	}
+	if err := errors.Join(write("first", nil), WriteBytes(filepath.Join(path, "notes"), []byte("mine")), write("second", nil)); err != nil {
+		t.Fatal(err)
+	}
+	if contentOf(t, path, "data") != "second" || contentOf(t, path, "notes") != "mine" {
+		t.Error("a second write must replace its own files and keep the user's")
+	}
+	if err := os.Remove(filepath.Join(path, "marker")); err != nil {
+		t.Fatal(err)
+	}
+	if err := write("third", nil); err == nil || contentOf(t, path, "data") != "second" {
+		t.Error("an unrelated folder was written to")
+	}
+}
+
+func TestCheckNotInputSeesThroughLinks(t *testing.T) {
+	folder := t.TempDir()
+	input, link := filepath.Join(folder, "input"), filepath.Join(folder, "link")
+	if err := errors.Join(WriteBytes(input, nil), os.Symlink(input, link)); err != nil {
+		t.Fatal(err)
+	}
+	if CheckNotInput(link, input) == nil || CheckNotInput(filepath.Join(folder, "other"), input) != nil {
+		t.Error("only the input itself should be refused")
+	}
+}

@@ -1,0 +1,77 @@
+// Package cli is the command line: flags and printing only.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"textsql/internal/version"
+)
+
+// commands holds a constructor for each subcommand; each file adds its own.
+var commands []func() *cobra.Command
+
+// A usageError is a mistake in the arguments that only a running command can see.
+type usageError struct{ error }
+
+func usageErrorf(format string, arguments ...any) error {
+	return usageError{fmt.Errorf(format, arguments...)}
+}
+
+// Run executes one command line and returns its exit status: 0 when the job
+// ran, 1 when it could not, and 2 for a usage error.
+func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "textsql",
+		Short:         "Build text-to-SQL training data, score models and write paper tables",
+		Example:       "  textsql demo\n  textsql eval spider/dev.json predictions/*.sql",
+		Version:       version.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	// Cobra rejects bad commands, flags and argument counts before any job starts.
+	started := false
+	for _, build := range commands {
+		root.AddCommand(markStart(build(), &started))
+	}
+	root.SetArgs(arguments)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case !started || errors.As(err, new(usageError)):
+		fmt.Fprintf(stderr, "textsql: %v\nSee '%s --help'.\n", err, command.CommandPath())
+		return 2
+	case ctx.Err() != nil:
+		fmt.Fprintln(stderr, "textsql: interrupted")
+		return 1
+	default:
+		fmt.Fprintf(stderr, "textsql: %v\n", err)
+		return 1
+	}
+}
+
+// markStart makes command and its subcommands set started when their job begins.
+func markStart(command *cobra.Command, started *bool) *cobra.Command {
+	if job := command.RunE; job != nil {
+		command.RunE = func(command *cobra.Command, arguments []string) error {
+			*started = true
+			return job(command, arguments)
+		}
+	} else {
+		// Left alone, cobra answers a group's unknown subcommand with help and status 0.
+		command.Args = cobra.NoArgs
+		command.RunE = func(*cobra.Command, []string) error { return usageErrorf("a subcommand is needed") }
+	}
+	for _, child := range command.Commands() {
+		markStart(child, started)
+	}
+	return command
+}
