@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"textsql/dataset"
+)
+
+// A sqliteDatabase hands each running query a connection of its own.
+type sqliteDatabase struct {
+	id string
+	// connect makes a read-only connection that suits the state of the files.
+	connect func(fileState) (*connection, error)
+	// state is nil where SQLite itself notices changes, or there can be none.
+	state func() fileState
+
+	mutex  sync.Mutex
+	idle   []*connection
+	closed bool
+}
+
+func (d *sqliteDatabase) Dialect() dataset.Dialect { return dataset.SQLite }
+func (d *sqliteDatabase) Version() string          { return sqliteVersion() }
+
+func (d *sqliteDatabase) Query(ctx context.Context, sql string, limits Limits) (*Result, error) {
+	return d.query(ctx, sql, limits, 0)
+}
+
+func (d *sqliteDatabase) query(ctx context.Context, sql string, limits Limits, steps int64) (*Result, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	limits = limits.withDefaults()
+	connection, err := d.acquire()
+	if err != nil {
+		return nil, err
+	}
+	var result *Result
+	lost, err := connection.supervise(ctx, limits.Timeout, func() (err error) {
+		result, err = connection.query(sql, limits, steps)
+		return err
+	})
+	if lost {
+		return nil, err
+	}
+	d.release(connection)
+	return result, err
+}
+
+func (d *sqliteDatabase) acquire() (*connection, error) {
+	var state fileState
+	if d.state != nil {
+		state = d.state()
+	}
+	connection, err := d.takeIdle(state)
+	if connection != nil || err != nil {
+		return connection, err
+	}
+	if connection, err = d.connect(state); err != nil {
+		return nil, err
+	}
+	connection.state = state
+	return connection, nil
+}
+
+// takeIdle returns the connection used last, whose cache is the warmest, or nil.
+func (d *sqliteDatabase) takeIdle(state fileState) (*connection, error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.closed {
+		return nil, errors.New("the database is closed")
+	}
+	for len(d.idle) > 0 {
+		connection := d.idle[len(d.idle)-1]
+		d.idle = d.idle[:len(d.idle)-1]
+		if connection.state == state {
+			return connection, nil
+		}
+		connection.close()
+	}
+	return nil, nil
+}
+
+func (d *sqliteDatabase) release(connection *connection) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.closed {
+		connection.close()
+		return
+	}
+	d.idle = append(d.idle, connection)
+}
+
+// Close lets queries that are still running finish.
+func (d *sqliteDatabase) Close() error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	for _, connection := range d.idle {
+		connection.close()
+	}
+	d.idle, d.closed = nil, true
+	return nil
+}

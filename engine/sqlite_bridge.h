@@ -1,0 +1,60 @@
+// The bridge runs a whole statement in one call from Go, since a call for each
+// cell would cost more than SQLite's own work.
+#ifndef TEXTSQL_SQLITE_BRIDGE_H
+#define TEXTSQL_SQLITE_BRIDGE_H
+
+#include <stdint.h>
+
+#include "sqlite_api.h"
+
+// The bridge's own outcomes, beside SQLite's result codes.
+enum {
+  BRIDGE_EMPTY = -1,
+  BRIDGE_NOT_A_QUERY = -2,
+  BRIDGE_SECOND_STATEMENT = -3,
+  BRIDGE_PLACEHOLDER = -4,
+  BRIDGE_TOO_MANY_ROWS = -5,
+  BRIDGE_TOO_MANY_BYTES = -6,
+};
+
+// What SQLite may allocate for one query. Sorts and temporary tables spill to disk long before.
+enum { BRIDGE_HEAP_LIMIT = 512 << 20 };
+
+typedef struct {
+  int64_t bits;   // an integer, the bits of a float, or an offset into the text
+  int32_t length; // of a text or blob
+  int32_t kind;   // SQLITE_INTEGER and so on
+} bridge_cell;
+
+typedef struct {
+  char *data;
+  int64_t length, capacity;
+} bridge_buffer;
+
+typedef struct {
+  int64_t rows, bytes;
+  int64_t steps; // if not 0, the rows found within this many virtual machine steps are the result
+} bridge_limits;
+
+typedef struct {
+  sqlite3 *database;
+  int stopped;        // set from another thread, and never cleared
+  int guard;          // what the authorizer allows now
+  int denied;         // whether it has turned something down
+  int64_t steps_left;
+  // The last result: a row of column names, then the rows.
+  int width;
+  bridge_buffer cells, text;
+} bridge_connection;
+
+int bridge_open(bridge_connection *, const char *uri, int writable);
+int bridge_load(bridge_connection *, const void *image, int64_t size);
+int bridge_execute(bridge_connection *, const char *script);
+int bridge_insert(bridge_connection *, const char *sql, const bridge_cell *, int64_t rows, const char *text);
+int bridge_query(bridge_connection *, const char *sql, bridge_limits);
+void bridge_stop(bridge_connection *);
+void bridge_close(bridge_connection *);
+
+int bridge_add_math(sqlite3 *);
+
+#endif

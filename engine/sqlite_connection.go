@@ -1,0 +1,231 @@
+package engine
+
+/*
+#cgo LDFLAGS: -lm
+// Go links each cgo package alone once, to list its imports, and SQLite is in another package.
+#cgo linux LDFLAGS: -Wl,--unresolved-symbols=ignore-in-object-files
+#cgo darwin LDFLAGS: -Wl,-undefined,dynamic_lookup
+#include <stdlib.h>
+#include "sqlite_bridge.h"
+*/
+import "C"
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+	"unsafe"
+
+	_ "github.com/mattn/go-sqlite3" // compiles and links SQLite
+
+	"textsql/dataset"
+)
+
+// A connection is one SQLite handle, used by one goroutine at a time.
+type connection struct {
+	bridge *C.bridge_connection
+	// state is how the files stood when the connection was made.
+	state fileState
+}
+
+// A sqliteError is SQLite's own complaint.
+type sqliteError struct {
+	code    int
+	message string
+}
+
+func (e sqliteError) Error() string { return e.message }
+
+// isStatementError tells a statement that SQLite rejects from a file that it cannot read.
+func isStatementError(err error) bool {
+	var failure sqliteError
+	return errors.As(err, &failure) && failure.code == C.SQLITE_ERROR
+}
+
+func sqliteVersion() string { return C.GoString(C.sqlite3_libversion()) }
+
+// cString lends text to C for the length of one call.
+func cString(text string) *C.char {
+	return (*C.char)(unsafe.Pointer(unsafe.StringData(text + "\x00")))
+}
+
+func connect(uri string, mode C.int) (*connection, error) {
+	c := &connection{bridge: (*C.bridge_connection)(C.calloc(1, C.sizeof_bridge_connection))}
+	if err := c.failure(C.bridge_open(c.bridge, cString(uri), mode)); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func connectReadOnly(uri string) (*connection, error) { return connect(uri, 0) }
+func connectScratch() (*connection, error)            { return connect(":memory:", 1) }
+
+func (c *connection) close() { C.bridge_close(c.bridge) }
+
+func (c *connection) failure(code C.int) error {
+	if code == C.SQLITE_OK {
+		return nil
+	}
+	return sqliteError{int(code), C.GoString(C.sqlite3_errmsg(c.bridge.database))}
+}
+
+// supervise runs work until it ends, the timeout passes or ctx is cancelled.
+// SQLite cannot be interrupted inside one function call, such as a search of a
+// huge string, so the caller is not made to wait for it: the connection is then
+// lost to the caller, and closes itself when the work has stopped.
+func (c *connection) supervise(ctx context.Context, timeout time.Duration, work func() error) (lost bool, err error) {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	deadline := time.NewTimer(timeout)
+	defer deadline.Stop()
+	select {
+	case err = <-done:
+		return false, err
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-deadline.C:
+		err = fmt.Errorf("%w after %v", ErrTimeout, timeout)
+	}
+	C.bridge_stop(c.bridge)
+	go func() {
+		<-done
+		c.close()
+	}()
+	return true, err
+}
+
+// execute runs a trusted script, on a connection that has not yet run a query.
+func (c *connection) execute(script string) error {
+	if strings.ContainsRune(script, 0) {
+		return errNUL
+	}
+	return c.failure(C.bridge_execute(c.bridge, cString(script)))
+}
+
+func (c *connection) inTransaction() bool { return C.sqlite3_get_autocommit(c.bridge.database) == 0 }
+
+// SQLite would stop reading at the NUL, and run only what comes before it.
+var errNUL = errors.New("the SQL holds a NUL character")
+
+// query runs an untrusted statement. If steps is not 0, it returns the rows
+// found within that many steps of SQLite's virtual machine.
+func (c *connection) query(sql string, limits Limits, steps int64) (*Result, error) {
+	if strings.ContainsRune(sql, 0) {
+		return nil, errNUL
+	}
+	defer trim(&c.bridge.cells)
+	defer trim(&c.bridge.text)
+	bounds := C.bridge_limits{rows: C.int64_t(limits.Rows), bytes: C.int64_t(limits.Bytes), steps: C.int64_t(steps)}
+	switch code := C.bridge_query(c.bridge, cString(sql), bounds); code {
+	case C.SQLITE_OK:
+		return c.unpack(), nil
+	case C.BRIDGE_EMPTY:
+		return nil, ErrEmpty
+	case C.BRIDGE_NOT_A_QUERY:
+		return nil, fmt.Errorf("%w: not a read-only query", ErrRefused)
+	case C.BRIDGE_SECOND_STATEMENT:
+		return nil, fmt.Errorf("%w: more than one statement", ErrRefused)
+	case C.BRIDGE_PLACEHOLDER:
+		return nil, errors.New("the query has a placeholder, such as ? or :name, in place of a value")
+	case C.BRIDGE_TOO_MANY_ROWS:
+		return nil, fmt.Errorf("%w: the result has more than %d rows", ErrTooLarge, limits.Rows)
+	case C.BRIDGE_TOO_MANY_BYTES:
+		return nil, fmt.Errorf("%w: the result has more than %d bytes", ErrTooLarge, limits.Bytes)
+	case C.SQLITE_NOMEM, C.SQLITE_TOOBIG:
+		return nil, fmt.Errorf("%w: the query needs more than %d MiB of memory", ErrTooLarge, C.BRIDGE_HEAP_LIMIT>>20)
+	default:
+		return nil, c.failure(code)
+	}
+}
+
+// trim keeps an idle connection from holding the memory of a large result.
+func trim(buffer *C.bridge_buffer) {
+	if buffer.capacity > 64<<10 {
+		C.free(unsafe.Pointer(buffer.data))
+		*buffer = C.bridge_buffer{}
+	}
+}
+
+// unpack copies the last result out of C. Its strings share one allocation, as do its rows.
+func (c *connection) unpack() *Result {
+	width := int(c.bridge.width)
+	cells := unsafe.Slice((*C.bridge_cell)(unsafe.Pointer(c.bridge.cells.data)), c.bridge.cells.length/C.sizeof_bridge_cell)
+	text := string(unsafe.Slice((*byte)(unsafe.Pointer(c.bridge.text.data)), c.bridge.text.length))
+	content := func(cell C.bridge_cell) string { return text[cell.bits:][:cell.length] }
+
+	result := &Result{Columns: make([]string, width), Rows: make([][]dataset.Value, len(cells)/width-1)}
+	for i, cell := range cells[:width] {
+		result.Columns[i] = strings.Clone(content(cell))
+	}
+	values := make([]dataset.Value, len(cells)-width)
+	for i, cell := range cells[width:] {
+		switch cell.kind {
+		case C.SQLITE_INTEGER:
+			values[i] = int64(cell.bits)
+		case C.SQLITE_FLOAT:
+			values[i] = math.Float64frombits(uint64(cell.bits))
+		case C.SQLITE_TEXT:
+			values[i] = content(cell)
+		case C.SQLITE_BLOB:
+			values[i] = []byte(content(cell))
+		}
+	}
+	for i := range result.Rows {
+		result.Rows[i], values = values[:width:width], values[width:]
+	}
+	return result
+}
+
+// insert runs a statement with width placeholders once for each row.
+func (c *connection) insert(sql string, width int, rows [][]dataset.Value) error {
+	cells := make([]C.bridge_cell, 0, width*len(rows))
+	// Never nil, which SQLite would bind as NULL in place of an empty string.
+	text := make([]byte, 1, 256)
+	for i, row := range rows {
+		if len(row) != width {
+			return fmt.Errorf("row %d has %d values, not %d", i+1, len(row), width)
+		}
+		for _, value := range row {
+			cell := C.bridge_cell{bits: C.int64_t(len(text))}
+			switch value := value.(type) {
+			case nil:
+				cell.kind = C.SQLITE_NULL
+			case int64:
+				cell.kind, cell.bits = C.SQLITE_INTEGER, C.int64_t(value)
+			case float64:
+				cell.kind, cell.bits = C.SQLITE_FLOAT, C.int64_t(math.Float64bits(value))
+			case string:
+				cell.kind, cell.length = C.SQLITE_TEXT, C.int32_t(len(value))
+				text = append(text, value...)
+			case []byte:
+				cell.kind, cell.length = C.SQLITE_BLOB, C.int32_t(len(value))
+				text = append(text, value...)
+			default:
+				return fmt.Errorf("row %d holds a %T: a value is nil, int64, float64, string or []byte", i+1, value)
+			}
+			cells = append(cells, cell)
+		}
+	}
+	return c.failure(C.bridge_insert(c.bridge, cString(sql), unsafe.SliceData(cells), C.int64_t(len(rows)), (*C.char)(unsafe.Pointer(&text[0]))))
+}
+
+// image returns the bytes that the database would have as a file.
+func (c *connection) image() ([]byte, error) {
+	var size C.sqlite3_int64
+	data := C.sqlite3_serialize(c.bridge.database, cString("main"), &size, 0)
+	if data == nil && size != 0 {
+		return nil, fmt.Errorf("%w: the database does not fit in memory", ErrTooLarge)
+	}
+	defer C.sqlite3_free(unsafe.Pointer(data))
+	return bytes.Clone(unsafe.Slice((*byte)(data), size)), nil
+}
+
+// load replaces the database with a read-only copy of image.
+func (c *connection) load(image []byte) error {
+	return c.failure(C.bridge_load(c.bridge, unsafe.Pointer(unsafe.SliceData(image)), C.int64_t(len(image))))
+}
