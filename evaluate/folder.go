@@ -1,0 +1,148 @@
+package evaluate
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"textsql/internal/atomicfile"
+)
+
+const (
+	formatVersion = 1
+	// ManifestFile marks a folder as a whole run.
+	ManifestFile = "run.json"
+	examplesFile = "examples.jsonl"
+	recordsFile  = "records.jsonl"
+)
+
+type manifest struct {
+	FormatVersion int `json:"format_version"`
+	ExampleCount  int `json:"example_count"`
+	*Run
+}
+
+// CheckRunFolder reports, before a long run, whether Write may use folder.
+func CheckRunFolder(folder string) error {
+	return atomicfile.CheckFolder(folder, ManifestFile)
+}
+
+// Write stores the run in folder, whole or not at all.
+func (r *Run) Write(folder string) error {
+	return atomicfile.WriteFolder(folder, ManifestFile, func(scratch string) error {
+		return errors.Join(
+			atomicfile.Write(filepath.Join(scratch, examplesFile), func(writer io.Writer) error {
+				encoder := newEncoder(writer)
+				for _, example := range r.Examples {
+					if err := encoder.Encode(example); err != nil {
+						return err
+					}
+				}
+				return nil
+			}),
+			atomicfile.Write(filepath.Join(scratch, recordsFile), r.WriteRecords),
+			atomicfile.Write(filepath.Join(scratch, ManifestFile), func(writer io.Writer) error {
+				encoder := newEncoder(writer)
+				encoder.SetIndent("", "  ")
+				return encoder.Encode(manifest{formatVersion, len(r.Examples), r})
+			}))
+	})
+}
+
+// WriteRecords writes one JSON object for each system and example.
+func (r *Run) WriteRecords(writer io.Writer) error {
+	type line struct {
+		*Record
+		DatabaseID string `json:"db_id"`
+		Hardness   string `json:"hardness,omitempty"`
+		Difficulty string `json:"difficulty,omitempty"`
+	}
+	buffered := bufio.NewWriterSize(writer, 1<<16)
+	encoder := newEncoder(buffered)
+	for _, system := range r.Systems {
+		for i := range system.Records {
+			example := r.Examples[i]
+			if err := encoder.Encode(line{&system.Records[i], example.DatabaseID, example.Hardness, example.Difficulty}); err != nil {
+				return err
+			}
+		}
+	}
+	return buffered.Flush()
+}
+
+func newEncoder(writer io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(writer)
+	encoder.SetEscapeHTML(false)
+	return encoder
+}
+
+// ReadRun reads one folder written by Write. ReadRuns also joins shards.
+func ReadRun(folder string) (*Run, error) {
+	path := filepath.Join(folder, ManifestFile)
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is not a folder written by eval --out: it has no %s", folder, ManifestFile)
+	} else if err != nil {
+		return nil, err
+	}
+	run := new(Run)
+	head := manifest{Run: run}
+	err = json.Unmarshal(content, &head)
+	if head.FormatVersion != formatVersion && (err == nil || head.FormatVersion != 0) {
+		return nil, fmt.Errorf("%s has format version %d, and this textsql reads version %d", path, head.FormatVersion, formatVersion)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+
+	examples, err := readLines[Example](filepath.Join(folder, examplesFile), head.ExampleCount)
+	if err != nil {
+		return nil, err
+	}
+	for i := range examples {
+		run.Examples = append(run.Examples, &examples[i])
+	}
+	path = filepath.Join(folder, recordsFile)
+	records, err := readLines[Record](path, len(examples)*len(run.Systems))
+	if err != nil {
+		return nil, err
+	}
+	for s := range run.Systems {
+		system := &run.Systems[s]
+		system.Records, records = records[:len(examples):len(examples)], records[len(examples):]
+		for i, example := range run.Examples {
+			record := &system.Records[i]
+			if record.System != system.Name || record.Engine != system.Engine || record.Index != example.Index {
+				return nil, fmt.Errorf("%s: line %d should be example %d of %s", path, s*len(examples)+i+1, example.Index, system.Name)
+			}
+			record.Example = example
+		}
+	}
+	return run, nil
+}
+
+func readLines[T any](path string, count int) ([]T, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var values []T
+	for decoder := json.NewDecoder(file); ; {
+		var value T
+		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: line %d: %w", path, len(values)+1, err)
+		}
+		values = append(values, value)
+	}
+	if len(values) != count {
+		return nil, fmt.Errorf("%s has %d lines, and %s promises %d", path, len(values), ManifestFile, count)
+	}
+	return values, nil
+}

@@ -1,0 +1,54 @@
+package evaluate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"textsql/dataset"
+)
+
+// A Rule decides whether two results are the same answer.
+type Rule string
+
+// The rules.
+const (
+	// Spider is the test-suite scorer's default: DISTINCT is dropped, columns may
+	// be permuted, and order counts if the gold's text has "order by".
+	Spider Rule = "spider"
+	// SpiderDistinct is Spider with DISTINCT kept.
+	SpiderDistinct Rule = "spider-distinct"
+	// BIRD compares sets of rows, with the columns in order.
+	BIRD Rule = "bird"
+	// Strict counts duplicates and the order that the gold asks for, and forgives
+	// rounding, the order of columns and the choice among tied rows.
+	Strict Rule = "strict"
+)
+
+// Rules lists every rule.
+var Rules = []Rule{Spider, SpiderDistinct, BIRD, Strict}
+
+var ruleVersions = map[Rule]int{Spider: 1, SpiderDistinct: 1, BIRD: 1, Strict: 1}
+
+// Version rises whenever a change to the rule could change a verdict.
+func (r Rule) Version() int { return ruleVersions[r] }
+
+// ParseRule reads a rule's name in any case.
+func ParseRule(name string) (Rule, error) {
+	if rule := Rule(strings.ToLower(strings.TrimSpace(name))); slices.Contains(Rules, rule) {
+		return rule, nil
+	}
+	return "", fmt.Errorf("unknown rule %q: use spider, spider-distinct, bird or strict", name)
+}
+
+// DefaultRule returns the rule under which a benchmark's figures are published.
+func DefaultRule(benchmark dataset.Benchmark) Rule {
+	switch benchmark {
+	case dataset.Spider, dataset.KaggleDBQA:
+		return Spider
+	case dataset.BIRD:
+		return BIRD
+	default:
+		return Strict
+	}
+}

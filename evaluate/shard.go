@@ -1,0 +1,151 @@
+package evaluate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"textsql/internal/provenance"
+)
+
+// A Shard is part Number, from 1, of Count parts. The zero Shard is the whole.
+type Shard struct {
+	Number int `json:"number"`
+	Count  int `json:"count"`
+}
+
+// ParseShard reads "i/n", where i counts from 1.
+func ParseShard(text string) (Shard, error) {
+	first, second, _ := strings.Cut(text, "/")
+	number, numberErr := strconv.Atoi(strings.TrimSpace(first))
+	count, countErr := strconv.Atoi(strings.TrimSpace(second))
+	if numberErr != nil || countErr != nil || number < 1 || number > count {
+		return Shard{}, fmt.Errorf("bad shard %q: write i/n with i from 1 to n, such as 2/4", text)
+	}
+	return Shard{number, count}, nil
+}
+
+func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Number, s.Count) }
+
+// Has reports whether the shard takes the example at a position of the
+// selection. Examples are dealt in turn, which spreads slow databases evenly.
+func (s Shard) Has(position int) bool {
+	return s.Count == 0 || position%s.Count == s.Number-1
+}
+
+// ReadRuns reads run folders and joins the shards among them into whole runs,
+// each at the place of its first shard. A missing or repeated shard is an error.
+func ReadRuns(folders ...string) ([]*Run, error) {
+	var groups [][]*Run
+	for _, folder := range folders {
+		run, err := ReadRun(folder)
+		if err != nil {
+			return nil, err
+		}
+		at := slices.IndexFunc(groups, func(group []*Run) bool { return sameJob(group[0], run) })
+		if at < 0 || run.Shard.Count == 0 {
+			groups = append(groups, []*Run{run})
+		} else {
+			groups[at] = append(groups[at], run)
+		}
+	}
+	runs := make([]*Run, len(groups))
+	for i, group := range groups {
+		var err error
+		if runs[i], err = merge(group); err != nil {
+			return nil, fmt.Errorf("%s on %s: %w", group[0].systemNames(), group[0].Dataset.Name, err)
+		}
+	}
+	return runs, nil
+}
+
+func (r *Run) systemNames() string {
+	var names []string
+	for _, system := range r.Systems {
+		names = append(names, system.Name)
+	}
+	return strings.Join(slices.Compact(names), ", ")
+}
+
+func sameJob(a, b *Run) bool {
+	return a.Dataset.Digest == b.Dataset.Digest && a.Rule == b.Rule && a.Shard.Count == b.Shard.Count &&
+		slices.EqualFunc(a.Systems, b.Systems, func(a, b System) bool {
+			return a.Name == b.Name && a.Engine == b.Engine && maps.Equal(a.Labels, b.Labels)
+		})
+}
+
+func merge(shards []*Run) (*Run, error) {
+	if shards[0].Shard.Count == 0 {
+		return shards[0], nil
+	}
+	slices.SortStableFunc(shards, func(a, b *Run) int { return cmp.Compare(a.Shard.Number, b.Shard.Number) })
+	if err := checkShards(shards); err != nil {
+		return nil, err
+	}
+	whole := *shards[0]
+	whole.Shard, whole.Examples, whole.Systems = Shard{}, nil, slices.Clone(whole.Systems)
+	delete(whole.Provenance.Options, "shard")
+	for s := range whole.Systems {
+		whole.Systems[s].Records = nil
+	}
+	for position := range whole.Dataset.Size {
+		shard, i := shards[position%len(shards)], position/len(shards)
+		if i >= len(shard.Examples) {
+			return nil, fmt.Errorf("shard %s has too few examples", shard.Shard)
+		}
+		whole.Examples = append(whole.Examples, shard.Examples[i])
+		for s := range whole.Systems {
+			whole.Systems[s].Records = append(whole.Systems[s].Records, shard.Systems[s].Records[i])
+		}
+	}
+	return &whole, nil
+}
+
+// checkShards takes shards in the order of their numbers.
+func checkShards(shards []*Run) error {
+	first := shards[0]
+	for i, shard := range shards {
+		switch {
+		case i > 0 && shard.Shard == shards[i-1].Shard:
+			return fmt.Errorf("shard %s is given twice", shard.Shard)
+		case shard.Shard.Number != i+1:
+			return fmt.Errorf("shard %s is missing", Shard{i + 1, first.Shard.Count})
+		}
+		if difference := settingsDifference(first, shard); difference != "" {
+			return fmt.Errorf("shards %s and %s differ in %s", first.Shard, shard.Shard, difference)
+		}
+	}
+	if len(shards) < first.Shard.Count {
+		return fmt.Errorf("shard %s is missing", Shard{len(shards) + 1, first.Shard.Count})
+	}
+	return nil
+}
+
+// settingsDifference ignores paths, since shards may come from several machines.
+func settingsDifference(a, b *Run) string {
+	digests := func(inputs []provenance.Input) (all []string) {
+		for _, input := range inputs {
+			all = append(all, input.SHA256)
+		}
+		return slices.Sorted(slices.Values(all))
+	}
+	switch {
+	case a.RuleVersion != b.RuleVersion || a.Provenance.Version != b.Provenance.Version:
+		return "the version of textsql"
+	case a.Witnesses != b.Witnesses || a.Provenance.Seed != b.Provenance.Seed:
+		return "their witness databases"
+	case a.LinkThreshold != b.LinkThreshold:
+		return "the link threshold"
+	case !slices.Equal(digests(a.Provenance.Inputs), digests(b.Provenance.Inputs)):
+		return "the content of their input files"
+	}
+	for _, option := range []string{"timeout", "ves", "max-rows"} {
+		if a.Provenance.Options[option] != b.Provenance.Options[option] {
+			return "--" + option
+		}
+	}
+	return ""
+}
