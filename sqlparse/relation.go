@@ -1,0 +1,83 @@
+package sqlparse
+
+import "textsql/dataset"
+
+// A Relation is one item of a FROM clause, as Resolve found it.
+type Relation struct {
+	Source Source
+	// Select is the block whose FROM holds the item.
+	Select *Select
+	// Name is what qualifies its columns: the alias, else the table's name.
+	Name string
+	// Table is set for a table or view of the schema.
+	Table *dataset.Table
+	// Query is set for a derived or common table, and Common for the latter.
+	Query  *Query
+	Common *CommonTable
+
+	// names overrides the table's column names, or holds those of the query.
+	names []string
+	// open says that any name may be a column, as for an unknown table function.
+	open bool
+	// merged marks the columns that USING or NATURAL merged into an earlier relation's.
+	merged []bool
+}
+
+// Width returns the number of columns that are known.
+func (r *Relation) Width() int {
+	if r.names == nil && r.Table != nil {
+		return len(r.Table.Columns)
+	}
+	return len(r.names)
+}
+
+// ColumnName returns the name of the column at position, as declared.
+func (r *Relation) ColumnName(position int) string {
+	if r.names == nil {
+		return r.Table.Columns[position].Name
+	}
+	return r.names[position]
+}
+
+// A Target is what a column reference means: a column of Relation, or else
+// the select-list entry Item.
+type Target struct {
+	Relation *Relation
+	// Position counts from 0 among the relation's columns. It is -1 for a column
+	// that is not declared, such as rowid. In the ORDER BY of a set operation,
+	// where Relation is nil, it counts among the result's columns.
+	Position int
+	Item     *SelectItem
+}
+
+// Declaration returns the schema's column, or nil if the target is not one directly.
+func (t Target) Declaration() *dataset.Column {
+	if t.Relation == nil || t.Relation.Table == nil || t.Position < 0 {
+		return nil
+	}
+	return &t.Relation.Table.Columns[t.Position]
+}
+
+// An Output is one column of a result.
+type Output struct {
+	// Name is the alias, else the column's name, else the expression as written.
+	Name       string
+	Expression Expression
+	// Item is the select-list entry behind it, which may be a star. VALUES has none.
+	Item *SelectItem
+}
+
+// Arms returns the *Select and *Values blocks that a body combines, from left to right.
+func Arms(body Body) []Body {
+	return appendArms(nil, body)
+}
+
+func appendArms(arms []Body, body Body) []Body {
+	switch body := body.(type) {
+	case *Query:
+		return appendArms(arms, body.Body)
+	case *SetOperation:
+		return appendArms(appendArms(arms, body.Left), body.Right)
+	}
+	return append(arms, body)
+}
