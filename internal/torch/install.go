@@ -1,0 +1,272 @@
+package torch
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"textsql/internal/atomicfile"
+)
+
+//go:embed bridge
+var sources embed.FS
+
+// ErrNotSetUp is the error of a job that needs tensors before any libtorch has been chosen.
+var ErrNotSetUp = errors.New("this job needs the tensor runtime: run `textsql setup` once")
+
+// An Installation is a libtorch on this machine.
+type Installation struct {
+	Root    string // holds lib and include
+	Version string
+	CUDA    bool
+}
+
+// choice is the stored outcome of Setup.
+type choice struct {
+	FormatVersion int    `json:"format_version"`
+	Root          string `json:"libtorch"`
+}
+
+const (
+	choiceFile    = "libtorch.json"
+	choiceVersion = 1
+	// Older wheels use another C++ ABI.
+	oldestMinorVersion = 7
+)
+
+func cacheFolder() (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	folder := filepath.Join(cache, "textsql", "runtime")
+	return folder, os.MkdirAll(folder, 0o777)
+}
+
+func libraryFile(name string) string {
+	if runtime.GOOS == "darwin" {
+		return "lib" + name + ".dylib"
+	}
+	return "lib" + name + ".so"
+}
+
+// Inspect reads the libtorch in folder: an unpacked libtorch archive, Python's
+// torch package, a conda or virtual environment, or the lib folder of one of these.
+func Inspect(folder string) (Installation, error) {
+	for _, place := range []string{"lib", ".", "libtorch/lib", "lib/python3*/site-packages/torch/lib"} {
+		matches, _ := fs.Glob(os.DirFS(folder), place)
+		for _, match := range matches {
+			// Conda's torch package only links to the environment, which has the headers and the right libstdc++.
+			library, err := filepath.EvalSymlinks(filepath.Join(folder, match, libraryFile("torch_cpu")))
+			if err == nil {
+				return describeInstallation(filepath.Dir(filepath.Dir(library)))
+			}
+		}
+	}
+	return Installation{}, fmt.Errorf("there is no libtorch in %s: it has no lib/%s", folder, libraryFile("torch_cpu"))
+}
+
+func describeInstallation(root string) (Installation, error) {
+	root, err := filepath.Abs(root)
+	if err != nil {
+		return Installation{}, err
+	}
+	// The version moved from the second header to the first in 2.10.
+	var headers []byte
+	for _, name := range []string{"headeronly/version.h", "csrc/api/include/torch/version.h"} {
+		header, _ := os.ReadFile(filepath.Join(root, "include", "torch", name))
+		headers = append(headers, header...)
+	}
+	parts := regexp.MustCompile(`(?s)_MAJOR (\d+).*?_MINOR (\d+).*?_PATCH (\d+)`).FindStringSubmatch(string(headers))
+	if parts == nil {
+		return Installation{}, fmt.Errorf("the libtorch in %s lacks its C++ headers (include/torch)", root)
+	}
+	version := strings.Join(parts[1:], ".")
+	if minor, _ := strconv.Atoi(parts[2]); parts[1] == "1" || parts[1] == "2" && minor < oldestMinorVersion {
+		return Installation{}, fmt.Errorf("the libtorch in %s is version %s, and 2.%d or later is needed", root, version, oldestMinorVersion)
+	}
+	_, err = os.Stat(filepath.Join(root, "lib", libraryFile("torch_cuda")))
+	return Installation{Root: root, Version: version, CUDA: err == nil}, nil
+}
+
+// Installed returns the libtorch in use: the one that TEXTSQL_LIBTORCH names,
+// or else the one that Setup chose.
+func Installed() (Installation, error) {
+	if folder := os.Getenv("TEXTSQL_LIBTORCH"); folder != "" {
+		return Inspect(folder)
+	}
+	cache, err := cacheFolder()
+	if err != nil {
+		return Installation{}, err
+	}
+	var chosen choice
+	content, err := os.ReadFile(filepath.Join(cache, choiceFile))
+	if err != nil || json.Unmarshal(content, &chosen) != nil || chosen.FormatVersion != choiceVersion {
+		return Installation{}, ErrNotSetUp
+	}
+	installation, err := Inspect(chosen.Root)
+	if err != nil {
+		return Installation{}, fmt.Errorf("%w; run `textsql setup` again", err)
+	}
+	return installation, nil
+}
+
+// Setup chooses a libtorch, builds the bridge for it, checks that it computes,
+// and records the choice. With an empty folder it takes TEXTSQL_LIBTORCH or the
+// active Python's PyTorch, and failing those installs one into the user's cache.
+func Setup(ctx context.Context, folder string, log io.Writer) (Installation, error) {
+	cache, err := cacheFolder()
+	if err != nil {
+		return Installation{}, err
+	}
+	// Checked first, so that no long download ends in this error.
+	if _, err := compiler(); err != nil {
+		return Installation{}, err
+	}
+	if folder == "" {
+		if folder, err = findOrInstall(ctx, filepath.Join(cache, "libtorch"), log); err != nil {
+			return Installation{}, err
+		}
+	}
+	installation, err := Inspect(folder)
+	if err != nil {
+		return Installation{}, err
+	}
+	bridge, err := installation.build(ctx, "bridge", log)
+	if err != nil {
+		return Installation{}, err
+	}
+	if err := start(func() (string, error) { return bridge, nil }); err != nil {
+		return Installation{}, err
+	}
+	if err := Run(func() error { Ones(Float32, CPU, 2, 2).Sum().Float(); return nil }); err != nil {
+		return Installation{}, err
+	}
+	content, err := json.Marshal(choice{choiceVersion, installation.Root})
+	if err != nil {
+		return Installation{}, err
+	}
+	return installation, atomicfile.WriteBytes(filepath.Join(cache, choiceFile), content)
+}
+
+func findOrInstall(ctx context.Context, target string, log io.Writer) (string, error) {
+	if folder := os.Getenv("TEXTSQL_LIBTORCH"); folder != "" {
+		return folder, nil
+	}
+	const whereIsTorch = "import importlib.util; print(importlib.util.find_spec('torch').submodule_search_locations[0])"
+	if output, err := exec.CommandContext(ctx, "python3", "-c", whereIsTorch).Output(); err == nil {
+		return strings.TrimSpace(string(output)), nil
+	}
+	// An environment cannot be moved into place, so a mark tells a whole one from an interrupted one.
+	mark := filepath.Join(target, ".installed")
+	if _, err := os.Stat(mark); err == nil {
+		return target, nil
+	}
+	if err := os.RemoveAll(target); err != nil {
+		return "", err
+	}
+	for _, words := range installCommands(target) {
+		fmt.Fprintln(log, "Installing libtorch:", strings.Join(words, " "))
+		command := exec.CommandContext(ctx, words[0], words[1:]...)
+		command.Stdout, command.Stderr = log, log
+		if err := command.Run(); err != nil {
+			return "", fmt.Errorf("cannot install libtorch (%s: %w); install PyTorch yourself, or give --libtorch DIR", words[0], err)
+		}
+	}
+	return target, os.WriteFile(mark, nil, 0o666)
+}
+
+// installCommands prefers conda-forge where there is no GPU, because PyPI's
+// Linux wheel brings gigabytes of CUDA libraries.
+func installCommands(target string) [][]string {
+	if _, err := exec.LookPath("nvidia-smi"); err != nil {
+		for _, conda := range []string{"micromamba", "mamba", "conda"} {
+			if _, err := exec.LookPath(conda); err == nil {
+				return [][]string{{conda, "create", "--yes", "--quiet", "--prefix", target, "--override-channels", "--channel", "conda-forge", "libtorch=2.*=cpu*"}}
+			}
+		}
+	}
+	return [][]string{{"python3", "-m", "venv", target}, {filepath.Join(target, "bin", "pip"), "install", "torch"}}
+}
+
+func compiler() (string, error) {
+	name := os.Getenv("CXX")
+	if name == "" {
+		name = "c++"
+	}
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", fmt.Errorf("the tensor runtime needs a C++20 compiler (install g++, or set CXX): %w", err)
+	}
+	return path, nil
+}
+
+// build returns the library compiled from bridge/<name>.cpp, compiling it if
+// the cache lacks it. A library built for one libtorch loads against another and
+// then fails oddly, so its file name is a hash of the source and of the exact build.
+func (i Installation) build(ctx context.Context, name string, log io.Writer) (string, error) {
+	source, err := sources.ReadFile("bridge/" + name + ".cpp")
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(filepath.Join(i.Root, "lib", libraryFile("torch_cpu")))
+	if err != nil {
+		return "", err
+	}
+	cache, err := cacheFolder()
+	if err != nil {
+		return "", err
+	}
+	key := sha256.Sum256(fmt.Appendf(nil, "%s %v %d %d", source, i, info.Size(), info.ModTime().Unix()))
+	library := filepath.Join(cache, libraryFile(fmt.Sprintf("%s-%x", name, key[:8])))
+
+	// The ranks of a job, or the packages of a test run, all get here at once.
+	lock := flock.New(library + ".lock")
+	if _, err := lock.TryLockContext(ctx, 200*time.Millisecond); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if _, err := os.Stat(library); err == nil {
+		return library, nil
+	}
+	program, err := compiler()
+	if err != nil {
+		return "", err
+	}
+	fmt.Fprintf(log, "Compiling %s.cpp for libtorch %s in %s\n", name, i.Version, i.Root)
+	partial := library + ".partial"
+	defer os.Remove(partial)
+	command := exec.CommandContext(ctx, program, i.compilerArguments(partial)...)
+	command.Stdin = bytes.NewReader(source)
+	if output, err := command.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("cannot compile %s.cpp for the libtorch in %s: %w\n%.3000s", name, i.Root, err, output)
+	}
+	return library, os.Rename(partial, library)
+}
+
+func (i Installation) compilerArguments(output string) []string {
+	libraries := filepath.Join(i.Root, "lib")
+	arguments := []string{"-std=c++20", "-O1", "-shared", "-fPIC", "-o", output, "-isystem", filepath.Join(i.Root, "include"),
+		"-x", "c++", "-", "-L", libraries, "-Xlinker", "-rpath", "-Xlinker", libraries}
+	if runtime.GOOS == "linux" {
+		// The bridge names no symbol of libtorch itself, whose loading registers the CUDA kernels.
+		arguments = append(arguments, "-Wl,--no-as-needed")
+	}
+	return append(arguments, "-ltorch", "-ltorch_cpu", "-lc10")
+}
