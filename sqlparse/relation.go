@@ -39,6 +39,33 @@ func (r *Relation) ColumnName(position int) string {
 	return r.names[position]
 }
 
+// Reference returns a resolved reference to the column at position.
+func (r *Relation) Reference(position int) *Column {
+	return &Column{Table: NameOf(r.Name), Name: NameOf(r.ColumnName(position)), Target: Target{Relation: r, Position: position}}
+}
+
+func (r *Relation) find(name string) int {
+	for position := range r.Width() {
+		if sameName(r.ColumnName(position), name) {
+			return position
+		}
+	}
+	return -1
+}
+
+func (r *Relation) isMerged(position int) bool { return r.merged != nil && r.merged[position] }
+
+// rowIDPosition returns the position of the column that SQLite's rowid is another name for, or -1.
+func (r *Relation) rowIDPosition() int {
+	if r.Table == nil || len(r.Table.PrimaryKey) != 1 {
+		return -1
+	}
+	if key := r.Table.Column(r.Table.PrimaryKey[0]); key == nil || !sameName(key.Type, "INTEGER") {
+		return -1
+	}
+	return r.find(r.Table.PrimaryKey[0])
+}
+
 // A Target is what a column reference means: a column of Relation, or else
 // the select-list entry Item.
 type Target struct {

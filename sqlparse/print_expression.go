@@ -1,0 +1,297 @@
+package sqlparse
+
+import (
+	"fmt"
+	"strings"
+
+	"textsql/dataset"
+)
+
+// printedPower is a binding power on which all five dialects agree. Where they
+// do not, as for || beside +, an expression is loose enough to get parentheses.
+func printedPower(expression Expression) int {
+	switch expression := expression.(type) {
+	case *Binary:
+		switch operator := expression.Operator; {
+		case operator == Or:
+			return powerOr
+		case operator == "XOR":
+			return powerXor
+		case operator == And:
+			return powerAnd
+		case operator.IsComparison() || operator == Is || operator == IsNot:
+			return powerPattern
+		case operator == Add || operator == Subtract:
+			return powerSum
+		case operator == Multiply || operator == Divide || operator == Modulo || operator == "DIV":
+			return powerProduct
+		}
+		return powerShift
+	case *Unary:
+		if expression.Operator == Not {
+			return powerNot
+		}
+		return powerUnary
+	case *Like, *Between, *In:
+		return powerPattern
+	case *Collate:
+		return powerPostfix
+	}
+	return powerPrimary
+}
+
+// operand writes an expression, in parentheses unless it binds tighter than floor.
+func (p *printer) operand(expression Expression, floor int) {
+	parenthesized := printedPower(expression) <= floor
+	p.writeIf(parenthesized, "(")
+	p.expression(expression)
+	p.writeIf(parenthesized, ")")
+}
+
+func (p *printer) expressions(opening string, expressions []Expression, closing string) {
+	p.WriteString(opening)
+	separated(p, "", expressions, (*printer).expression)
+	p.WriteString(closing)
+}
+
+func (p *printer) expression(expression Expression) {
+	switch e := expression.(type) {
+	case *Column:
+		p.column(e)
+	case *Star:
+		p.qualifier(e.Table)
+		p.write("*")
+	case *Literal:
+		p.literal(e)
+	case *TypedLiteral:
+		p.write(e.Type, " ", QuoteString(e.Value, p.dialect))
+	case *Interval:
+		p.write("INTERVAL ")
+		p.operand(e.Value, powerPostfix)
+		p.writeIf(e.Unit != "", " "+e.Unit)
+	case *Keyword:
+		p.write(e.Text)
+	case *Parameter:
+		p.write(e.Text)
+	case *Unary:
+		p.write(string(e.Operator))
+		if e.Operator == Not {
+			p.write(" ")
+			p.operand(e.Operand, powerAnd)
+		} else {
+			p.operand(e.Operand, powerUnary) // two minus signs would open a comment
+		}
+	case *Binary:
+		p.binary(e)
+	case *Like:
+		p.predicate(e.Operand, e.Not, e.Operator)
+		p.operand(e.Pattern, powerPattern)
+		if e.Escape != nil {
+			p.write(" ESCAPE ")
+			p.operand(e.Escape, powerPattern)
+		}
+	case *Between:
+		p.predicate(e.Operand, e.Not, "BETWEEN")
+		p.operand(e.Low, powerPattern)
+		p.write(" AND ")
+		p.operand(e.High, powerPattern)
+	case *In:
+		p.predicate(e.Operand, e.Not, "IN")
+		if e.Query != nil {
+			p.parenthesizedQuery(e.Query)
+		} else {
+			p.expressions("(", e.List, ")")
+		}
+	case *Exists:
+		p.write("EXISTS ")
+		p.parenthesizedQuery(e.Query)
+	case *Subquery:
+		p.parenthesizedQuery(e.Query)
+	case *Quantified:
+		p.quantified(e)
+	case *Case:
+		p.write("CASE")
+		p.clause(" ", e.Operand)
+		for _, when := range e.Whens {
+			p.clause(" WHEN ", when.Condition)
+			p.clause(" THEN ", when.Result)
+		}
+		p.clause(" ELSE ", e.Else)
+		p.write(" END")
+	case *Cast:
+		p.writeIf(e.Try, "TRY_")
+		p.clause("CAST(", e.Operand)
+		p.write(" AS ", e.Type, ")")
+	case *Collate:
+		p.operand(e.Operand, powerUnary)
+		p.write(" COLLATE ")
+		p.name(e.Collation)
+	case *Extract:
+		p.clause("EXTRACT("+e.Field+" FROM ", e.Operand)
+		p.write(")")
+	case *Call:
+		p.call(e)
+	case *Tuple:
+		p.expressions("(", e.Items, ")")
+	case *Array:
+		p.expressions("ARRAY[", e.Items, "]")
+	case *Subscript:
+		if _, isColumn := e.Operand.(*Column); isColumn {
+			p.expression(e.Operand)
+		} else {
+			p.operand(e.Operand, powerPrimary)
+		}
+		p.clause("[", e.Index)
+		p.write("]")
+	}
+}
+
+func (p *printer) column(column *Column) {
+	if target := column.Target; p.resolved && target.Position >= 0 {
+		fmt.Fprintf(p, "%p.%d.%p", target.Relation, target.Position, target.Item)
+		return
+	}
+	p.qualifier(column.Schema)
+	p.qualifier(column.Table)
+	p.name(column.Name)
+}
+
+func (p *printer) literal(literal *Literal) {
+	switch literal.Kind {
+	case NullLiteral:
+		p.write("NULL")
+	case StringLiteral:
+		p.write(QuoteString(literal.Value, p.dialect))
+	case BlobLiteral:
+		p.write("x'", literal.Value, "'")
+	default:
+		p.write(literal.Value)
+	}
+}
+
+func (p *printer) predicate(operand Expression, negated bool, operator string) {
+	p.operand(operand, powerPattern)
+	p.writeIf(negated, " NOT")
+	p.write(" ", operator, " ")
+}
+
+func (p *printer) quantified(quantified *Quantified) {
+	p.writeIf(quantified.All, "ALL ")
+	p.writeIf(!quantified.All, "ANY ")
+	switch quantified.Operand.(type) {
+	case *Subquery, *Tuple:
+		p.expression(quantified.Operand)
+	default:
+		p.operand(quantified.Operand, powerPrimary)
+	}
+}
+
+func (p *printer) binary(binary *Binary) {
+	power := printedPower(binary)
+	leftFloor, rightFloor := power-1, power
+	operator := string(binary.Operator)
+	switch {
+	case binary.Operator == namedArgument:
+		rightFloor = powerNone
+	case power == powerPattern:
+		leftFloor = power
+	case power == powerShift:
+		leftFloor, rightFloor = powerPostfix, powerPostfix
+		if left, ok := binary.Left.(*Binary); ok && left.Operator == binary.Operator {
+			leftFloor = powerNone
+		}
+		if p.power(operator) == powerPrimary {
+			leftFloor, rightFloor = powerUnary, powerUnary
+		}
+	}
+	if literal, ok := binary.Right.(*Literal); (binary.Operator == Is || binary.Operator == IsNot) && (!ok || literal.Kind > BooleanLiteral) {
+		switch {
+		case p.dialect == dataset.SQLite:
+		case p.dialect == dataset.MySQL && binary.Operator == Is:
+			operator = "<=>"
+		case binary.Operator == Is:
+			operator = "IS NOT DISTINCT FROM"
+		default:
+			operator = "IS DISTINCT FROM"
+		}
+	}
+	p.operand(binary.Left, leftFloor)
+	p.write(" ", operator, " ")
+	p.operand(binary.Right, rightFloor)
+}
+
+func (p *printer) call(call *Call) {
+	p.write(call.Name, "(")
+	p.writeIf(call.Distinct, "DISTINCT ")
+	p.writeIf(call.Star, "*")
+	for i, argument := range call.Arguments {
+		if i < len(call.Words) && call.Words[i] != "" {
+			p.writeIf(i > 0, " ")
+			p.write(call.Words[i], " ")
+		} else {
+			p.writeIf(i > 0, ", ")
+		}
+		if subquery, ok := argument.(*Subquery); ok && call.Name == "ARRAY" && len(call.Arguments) == 1 && call.OrderBy == nil {
+			p.query(subquery.Query)
+		} else if len(call.Words) > 0 || strings.HasSuffix(call.Name, "POSITION") {
+			p.operand(argument, powerPattern)
+		} else {
+			p.expression(argument)
+		}
+	}
+	if !call.WithinGroup {
+		separated(p, " ORDER BY ", call.OrderBy, (*printer).ordering)
+	}
+	if call.Separator != nil {
+		p.write(" SEPARATOR ")
+		p.operand(call.Separator, powerUnary)
+	}
+	if call.WithinGroup {
+		separated(p, ") WITHIN GROUP (ORDER BY ", call.OrderBy, (*printer).ordering)
+	}
+	p.write(")")
+	p.writeIf(call.IgnoreNulls, " IGNORE NULLS")
+	p.clause(" FILTER (WHERE ", call.Filter)
+	p.writeIf(call.Filter != nil, ")")
+	if over := call.Over; over != nil {
+		p.write(" OVER ")
+		if over.Base != (Name{}) && over.Base.Quote != '\'' && over.PartitionBy == nil && over.OrderBy == nil && over.Frame == nil &&
+			lookUpWord(over.Base.Text).role == anyName {
+			p.name(over.Base)
+		} else {
+			p.window(over)
+		}
+	}
+}
+
+func (p *printer) window(window *Window) {
+	p.write("(")
+	start := p.Len()
+	spaced := func(word string) string {
+		if p.Len() > start {
+			return " " + word
+		}
+		return word
+	}
+	p.name(window.Base)
+	separated(p, spaced("PARTITION BY "), window.PartitionBy, (*printer).expression)
+	separated(p, spaced("ORDER BY "), window.OrderBy, (*printer).ordering)
+	if frame := window.Frame; frame != nil {
+		p.write(spaced(frame.Unit), " BETWEEN ")
+		p.bound(frame.Start)
+		p.write(" AND ")
+		p.bound(frame.End)
+		p.writeIf(frame.Exclude != "", " EXCLUDE "+frame.Exclude)
+	}
+	p.write(")")
+}
+
+func (p *printer) bound(bound Bound) {
+	if bound.Offset != nil {
+		p.operand(bound.Offset, powerPattern)
+		p.write(" ")
+	} else if bound.Side != "CURRENT ROW" {
+		p.write("UNBOUNDED ")
+	}
+	p.write(bound.Side)
+}
