@@ -1,0 +1,266 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"textsql/dataset"
+)
+
+// readAnswers reads a prediction file of any form, and gives each answer its index.
+func readAnswers(path string, selection *Selection) ([]answer, error) {
+	text, err := openText(path)
+	if err != nil {
+		return nil, inFile(path, err)
+	}
+	defer text.Close()
+	var answers []answer
+	switch text.format(fieldIndex, fieldPrediction) {
+	case formatJSON:
+		answers, err = jsonAnswers(text, selection)
+	case formatParquet:
+		answers, err = recordAnswers(parquetRecords(text.file), selection)
+	case formatCSV:
+		answers, err = recordAnswers(csvRecords(text, "sql", stopAtMisshapenRow, fieldPrediction), selection)
+	case formatLines:
+		answers, err = lineAnswers(text, selection)
+	}
+	if err != nil {
+		return nil, inFile(path, err)
+	}
+	for i := range answers {
+		if answers[i].path = path; !utf8.ValidString(answers[i].SQL) {
+			return nil, answers[i].errorf("the text is not UTF-8: save the file as UTF-8")
+		}
+	}
+	return answers, nil
+}
+
+// birdSeparator stands between the query and the db_id in BIRD's predictions.
+const birdSeparator = "\t----- bird -----\t"
+
+// cutBIRD splits at the separator, whose tabs an editor may have turned into spaces.
+func (a *answer) cutBIRD() {
+	if sql, database, found := strings.Cut(a.SQL, strings.TrimSpace(birdSeparator)); found {
+		a.SQL, a.database = sql, strings.TrimSpace(database)
+	}
+}
+
+func jsonAnswers(text *textFile, selection *Selection) ([]answer, error) {
+	var object []answer
+	records := produce(func(emit func(*record) bool) error {
+		for value, err := range jsonValues(text) {
+			if err != nil {
+				return err
+			}
+			if numbered := birdAnswers(value); len(numbered) > 0 {
+				object = append(object, numbered...)
+			} else if !emit(value.record()) {
+				break
+			}
+		}
+		return nil
+	})
+	answers, err := recordAnswers(records, selection)
+	if err != nil || len(object) == 0 {
+		return answers, err
+	} else if len(answers) > 0 {
+		return nil, errors.New("the file mixes BIRD's object with records")
+	}
+	// Keys decide, not their order. Keys 0 to n-1 may count the selection instead of the whole file.
+	slices.SortStableFunc(object, func(a, b answer) int { return a.Index - b.Index })
+	for i, answer := range object {
+		if answer.Index != i {
+			return object, nil
+		}
+	}
+	selection.number(object)
+	return object, nil
+}
+
+// birdAnswers reads an object whose keys are all numbers, and returns nil for any other value.
+func birdAnswers(value jsonValue) []answer {
+	if !value.IsObject() {
+		return nil
+	}
+	var answers []answer
+	for key, text := range value.ForEach {
+		index, err := strconv.Atoi(key.Str)
+		if err != nil || text.Type == gjson.JSON {
+			return nil
+		}
+		// Like BIRD's scorer, take null or a number for no answer.
+		next := answer{Prediction: dataset.Prediction{Index: index, SQL: text.Str}, unit: "key", number: index}
+		next.cutBIRD()
+		answers = append(answers, next)
+	}
+	return answers
+}
+
+// recordAnswers reads records that all have an index, or all have none and so go by position.
+func recordAnswers(records iter.Seq2[*record, error], selection *Selection) ([]answer, error) {
+	var answers []answer
+	indexed := false
+	for record, err := range records {
+		if err != nil {
+			return nil, err
+		}
+		if len(answers) == 0 {
+			indexed = record.has(fieldIndex)
+		} else if indexed != record.has(fieldIndex) {
+			return nil, record.errorf("some records have an index and some have none")
+		}
+		next, err := record.answer()
+		if err != nil {
+			return nil, err
+		}
+		answers = append(answers, next)
+	}
+	if len(answers) > 0 && !indexed && !selection.number(answers) {
+		return nil, selection.countError(fmt.Sprintf("%d predictions without an index", len(answers)))
+	}
+	return answers, nil
+}
+
+func (r *record) answer() (answer, error) {
+	result := answer{database: strings.TrimSpace(r.values[fieldDatabase]), unit: r.unit, number: r.place}
+	result.Error = r.values[fieldError]
+	switch {
+	case r.has(fieldPrediction): // Beside it, "sql" is the gold.
+		result.SQL = r.values[fieldPrediction]
+	case r.has(fieldSQL) && r.ranks[fieldSQL] < goldRank:
+		result.SQL = r.values[fieldSQL]
+	case !r.has(fieldError) && !r.has(fieldLinkScores):
+		return result, r.errorf("a prediction needs index and sql, and this one has: %s", listed(r.names))
+	}
+	result.cutBIRD()
+	if r.has(fieldIndex) {
+		var err error
+		if result.Index, err = strconv.Atoi(strings.TrimSpace(r.values[fieldIndex])); err != nil {
+			return result, r.errorf("the index %q is not a whole number", r.values[fieldIndex])
+		}
+	}
+	if text := r.values[fieldLinkScores]; text != "" {
+		scores := gjson.Parse(text)
+		if !scores.IsObject() {
+			return result, r.errorf("link_scores is not an object from item to probability")
+		}
+		result.LinkScores = map[string]float64{}
+		for item, score := range scores.ForEach {
+			if score.Type != gjson.Number {
+				return result, r.errorf("the link score of %q is not a number", item.Str)
+			}
+			result.LinkScores[item.Str] = score.Num
+		}
+	}
+	return result, nil
+}
+
+// lineAnswers reads one query a line.
+func lineAnswers(text *textFile, selection *Selection) ([]answer, error) {
+	var lines []answer
+	for line, err := range text.lines() {
+		if err != nil {
+			return nil, err
+		}
+		if strings.TrimSpace(line) == "" {
+			line = ""
+		}
+		lines = append(lines, answer{Prediction: dataset.Prediction{SQL: line}, unit: "line", number: len(lines) + 1})
+	}
+	answers, err := selection.alignLines(lines)
+	if err != nil {
+		return nil, err
+	}
+	selection.cutDatabases(answers)
+	return answers, nil
+}
+
+func (a answer) blank() bool { return a.SQL == "" }
+
+// alignLines decides what blank lines mean. Wherever the count allows, a blank
+// line is a missing answer and keeps its place, so it never shifts the others.
+// Only if there is a query for every example are blank lines mere spacing.
+func (s *Selection) alignLines(lines []answer) ([]answer, error) {
+	end := len(lines)
+	for end > 0 && lines[end-1].blank() {
+		end--
+	}
+	for _, indexes := range s.coverings() {
+		if answers := s.alignDialogues(lines, end, indexes); answers != nil {
+			return answers, nil
+		}
+	}
+	for length := len(lines); length >= end; length-- {
+		if s.isCovering(length) && s.number(lines[:length]) {
+			return lines[:length], nil
+		}
+	}
+	queries := slices.DeleteFunc(slices.Clone(lines), answer.blank)
+	if s.number(queries) {
+		return queries, nil
+	}
+	if len(queries) < end {
+		return nil, s.countError(fmt.Sprintf("%d lines, of which %d are blank and %d hold predictions,", end, end-len(queries), len(queries)))
+	}
+	return nil, s.countError(fmt.Sprintf("%d predictions", end))
+}
+
+func (s *Selection) isCovering(length int) bool {
+	return length == s.Total || length == len(s.Examples) || length == len(s.unsharded) && length > 0
+}
+
+// alignDialogues expects one blank line between dialogues, as in their gold
+// file, and nothing but blank lines after end. It returns nil if that does not fit.
+func (s *Selection) alignDialogues(lines []answer, end int, indexes []int) []answer {
+	if len(s.dialogueStarts) == 0 {
+		return nil
+	}
+	var answers []answer
+	next := 0
+	for i, index := range indexes {
+		if i > 0 && s.dialogueStarts[index] {
+			if next >= len(lines) || !lines[next].blank() {
+				return nil
+			}
+			next++
+		}
+		if next >= len(lines) {
+			return nil
+		}
+		answers = append(answers, lines[next])
+		answers[i].Index = index
+		next++
+	}
+	if next < end {
+		return nil
+	}
+	return answers
+}
+
+// cutDatabases takes the "<TAB>db_id" off each line. Queries hold tabs too, and
+// Spider's "singer" is both a database and a table, so the word after FROM or
+// JOIN counts as a db_id only in a file where most lines end in one.
+func (s *Selection) cutDatabases(answers []answer) {
+	tagged := 0
+	for i := range answers {
+		answers[i].cutBIRD()
+		if _, id, _ := cutLastTab(answers[i].SQL); s.knows(id) {
+			tagged++
+		}
+	}
+	for i := range answers {
+		sql, id, _ := cutLastTab(answers[i].SQL)
+		lastWord := strings.ToUpper(sql[strings.LastIndexAny(sql, " \t")+1:])
+		if s.knows(id) && (2*tagged > len(answers) || lastWord != "FROM" && lastWord != "JOIN") {
+			answers[i].SQL, answers[i].database = sql, id
+		}
+	}
+}

@@ -1,0 +1,230 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/internal/atomicfile"
+)
+
+// ErrNoSchema marks a db_id that has neither a database nor an entry in a tables file.
+var ErrNoSchema = errors.New("no schema")
+
+// exampleValues is how many cells of a column SampledSchema keeps: the two of JOLT-SQL's prompt.
+const exampleValues = 2
+
+// A Catalog finds databases and their schemas by db_id. It is safe for concurrent use.
+type Catalog struct {
+	roots       []root
+	tablesFiles []string
+	// listings hold the schemas of absent databases, most trusted first.
+	listings []listing
+
+	mutex     sync.Mutex
+	databases map[string]*catalogEntry
+	inputs    map[string]bool
+	warnings  map[string]bool
+}
+
+// A listing returns a fresh copy of a schema that is written down somewhere, or nil.
+type listing func(id string) (*dataset.Schema, error)
+
+type catalogEntry struct {
+	location       func() Location
+	plain, sampled cachedSchema
+}
+
+type cachedSchema struct {
+	mutex  sync.Mutex
+	schema *dataset.Schema
+	err    error
+}
+
+func (c *cachedSchema) get(ctx context.Context, read func() (*dataset.Schema, error)) (*dataset.Schema, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.schema == nil && c.err == nil {
+		schema, err := read()
+		if err != nil && ctx.Err() != nil {
+			return nil, ctx.Err() // One caller's cancellation is not the next one's answer.
+		}
+		c.schema, c.err = schema, err
+	}
+	return c.schema, c.err
+}
+
+// OpenCatalog finds databases by options.Databases and options.Tables alone, without a question file.
+func OpenCatalog(options Options) (*Catalog, error) {
+	catalog := &Catalog{databases: map[string]*catalogEntry{}, inputs: map[string]bool{}, warnings: map[string]bool{}}
+	if options.Tables != "" {
+		if err := catalog.addTablesFile(options.Tables, true)(); err != nil {
+			return nil, err
+		}
+	}
+	for _, location := range options.Databases {
+		if err := catalog.addGiven(location); err != nil {
+			return nil, err
+		}
+	}
+	return catalog, nil
+}
+
+// OpenSingle returns a catalog of one SQLite file or server URL, and the db_id that it has there.
+func OpenSingle(location string) (*Catalog, string, error) {
+	if isFolder(location) {
+		return nil, "", fmt.Errorf("%s is a folder: name a SQLite file or a server's URL", location)
+	}
+	catalog, err := OpenCatalog(Options{Databases: []string{location}})
+	if err != nil {
+		return nil, "", err
+	}
+	if !isURL(location) {
+		catalog.addFolder(filepath.Join(location, "..", "..")) // for BIRD's descriptions
+	}
+	return catalog, catalog.soleDatabase(), nil
+}
+
+func (c *Catalog) entry(id string) *catalogEntry {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.databases[id] == nil {
+		c.databases[id] = &catalogEntry{location: sync.OnceValue(func() Location {
+			location := c.search(id)
+			if !location.Missing && !location.IsURL() {
+				c.noteInput(append([]string{location.Path}, location.Suite...)...)
+			}
+			return location
+		})}
+	}
+	return c.databases[id]
+}
+
+func (c *Catalog) search(id string) Location {
+	for _, root := range c.roots {
+		if location, found := root.locate(id); found {
+			return location
+		}
+	}
+	return Location{Missing: true}
+}
+
+// Locate finds the database of a db_id.
+func (c *Catalog) Locate(id string) Location { return c.entry(id).location() }
+
+// OpenDatabase opens the database of a db_id. The caller closes it.
+func (c *Catalog) OpenDatabase(ctx context.Context, id string) (engine.Database, error) {
+	location := c.Locate(id)
+	if location.Missing {
+		return nil, fmt.Errorf("the database %q is missing: name its folder with --databases", id)
+	}
+	return engine.Open(ctx, location.Path)
+}
+
+// Schema returns the schema of a db_id: the database's own, or where that is
+// absent the one in a tables file. Callers share it and must not change it.
+func (c *Catalog) Schema(ctx context.Context, id string) (*dataset.Schema, error) {
+	return c.entry(id).plain.get(ctx, func() (*dataset.Schema, error) { return c.readSchema(ctx, id, false) })
+}
+
+// SampledSchema is Schema with what prompts need: example values, where there
+// is a database, and descriptions of the columns.
+func (c *Catalog) SampledSchema(ctx context.Context, id string) (*dataset.Schema, error) {
+	return c.entry(id).sampled.get(ctx, func() (*dataset.Schema, error) {
+		schema, err := c.readSchema(ctx, id, true)
+		if err != nil {
+			return nil, err
+		}
+		if err := c.describe(schema); err != nil {
+			return nil, err
+		}
+		return schema, nil
+	})
+}
+
+func (c *Catalog) readSchema(ctx context.Context, id string, sample bool) (*dataset.Schema, error) {
+	if c.Locate(id).Missing {
+		schema, err := c.listedSchema(id)
+		if schema == nil && err == nil {
+			err = fmt.Errorf("%w for the database %q: name its folder with --databases, or a tables file with --tables", ErrNoSchema, id)
+		}
+		return schema, err
+	}
+	database, err := c.OpenDatabase(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer database.Close()
+	schema, err := database.Schema(ctx)
+	if err == nil && sample {
+		err = engine.SampleValues(ctx, database, schema, exampleValues)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the schema of the database %q: %w", id, err)
+	}
+	schema.ID = id
+	return schema, nil
+}
+
+func (c *Catalog) listedSchema(id string) (*dataset.Schema, error) {
+	for _, find := range c.listings {
+		if schema, err := find(id); schema != nil || err != nil {
+			return schema, err
+		}
+	}
+	return c.defogSchema(id)
+}
+
+func (c *Catalog) warnf(format string, arguments ...any) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.warnings[fmt.Sprintf(format, arguments...)] = true
+}
+
+// Warnings lists what was odd in the files read so far, so ask after the job.
+func (c *Catalog) Warnings() []string {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return slices.Sorted(maps.Keys(c.warnings))
+}
+
+func (c *Catalog) noteInput(paths ...string) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, path := range paths {
+		c.inputs[path] = true
+	}
+}
+
+// Inputs lists the question and tables files, and the databases and
+// descriptions found so far. It holds no URL.
+func (c *Catalog) Inputs() []string {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return slices.Sorted(maps.Keys(c.inputs))
+}
+
+// CheckOutput refuses a path that is one of the inputs, one of the other given
+// files, or a database that a later example may ask for.
+func (c *Catalog) CheckOutput(path string, others ...string) error {
+	inputs := append(c.Inputs(), others...)
+	for _, id := range []string{stem(path), filepath.Base(filepath.Dir(path))} {
+		location := c.search(id)
+		inputs = append(append(inputs, location.Path), location.Suite...)
+	}
+	return atomicfile.CheckNotInput(path, inputs...)
+}
+
+// Close forgets the cached schemas. Databases from OpenDatabase stay open.
+func (c *Catalog) Close() error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	clear(c.databases)
+	return nil
+}

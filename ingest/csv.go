@@ -1,0 +1,168 @@
+package ingest
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// A header is the row of column names in a CSV file.
+type header struct {
+	offset, line int
+	separator    rune
+	names        []string
+	fields       []field
+	ranks        []int8
+}
+
+// findHeader returns the first row that names every wanted field, under
+// whichever separator makes it do so. Whatever stands above it is a title.
+func findHeader(head []byte, wanted []field) *header {
+	const titleLines = 100
+	offset, number := 0, 0
+	for line := range bytes.Lines(head) {
+		if number++; number > titleLines {
+			break
+		}
+		for _, separator := range ",;\t|" {
+			if !bytes.ContainsRune(line, separator) && (separator != ',' || len(wanted) > 1) {
+				continue
+			}
+			candidate := header{offset: offset, line: number, separator: separator}
+			if candidate.read(line) && !slices.ContainsFunc(wanted, candidate.lacks) {
+				return &candidate
+			}
+		}
+		offset += len(line)
+	}
+	return nil
+}
+
+func (h *header) read(line []byte) bool {
+	names, err := h.reader(bytes.NewReader(line)).Read()
+	for _, name := range names {
+		f, rank := fieldNamed(name)
+		h.names, h.fields, h.ranks = append(h.names, strings.TrimSpace(name)), append(h.fields, f), append(h.ranks, rank)
+	}
+	return err == nil
+}
+
+// lacks lets a column of predictions stand in for one of SQL.
+func (h *header) lacks(wanted field) bool {
+	for i, f := range h.fields {
+		if h.ranks[i] > 0 && (f == wanted || wanted == fieldPrediction && f == fieldSQL) {
+			return false
+		}
+	}
+	return true
+}
+
+func (h *header) reader(text io.Reader) *csv.Reader {
+	reader := csv.NewReader(text)
+	reader.Comma = h.separator
+	reader.FieldsPerRecord = -1
+	reader.LazyQuotes = true // People type WHERE a = "x" in a cell without quoting the cell.
+	reader.TrimLeadingSpace = h.separator != '\t'
+	return reader
+}
+
+func (h *header) checkRepeats() error {
+	for i := range h.names {
+		for j := range i {
+			if h.ranks[i] > 0 && h.fields[i] == h.fields[j] && h.ranks[i] == h.ranks[j] {
+				return atLine(h.line, fmt.Errorf("the columns %q and %q mean the same: rename or remove one", h.names[j], h.names[i]))
+			}
+		}
+	}
+	return nil
+}
+
+// A rowBuffer keeps what has been read and not yet taken, up to the limit on a record.
+type rowBuffer struct{ bytes.Buffer }
+
+func (b *rowBuffer) Write(data []byte) (int, error) {
+	if b.Len() > MaxRecordBytes {
+		return 0, errRecordTooLong
+	}
+	return b.Buffer.Write(data)
+}
+
+// csvRecords yields the rows below the header that has the wanted fields, which
+// columns spells out for the message that there is none. It calls misshapen
+// for a row that does not fit the header, and stops if that returns an error.
+func csvRecords(text *textFile, columns string, misshapen func(error) error, wanted ...field) iter.Seq2[*record, error] {
+	return produce(func(emit func(*record) bool) error {
+		header := findHeader(text.head(), wanted)
+		if header == nil {
+			first, _, _ := strings.Cut(strings.TrimSpace(string(text.head())), "\n")
+			return fmt.Errorf("found no header row that names %s; the file starts with %.80q", columns, first)
+		}
+		if err := header.checkRepeats(); err != nil {
+			return err
+		}
+		if _, err := text.Discard(header.offset); err != nil {
+			return err
+		}
+		var raw rowBuffer
+		reader := header.reader(io.TeeReader(text, &raw))
+		for {
+			start := reader.InputOffset()
+			cells, err := reader.Read()
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			line, _ := reader.FieldPos(0)
+			row := &record{unit: "line", place: header.line + line - 1, names: header.names}
+			if err := header.checkRow(cells, raw.Next(int(reader.InputOffset()-start))); err != nil {
+				if err := misshapen(row.errorf("%w", err)); err != nil {
+					return err
+				}
+			}
+			if header.fill(row, cells) && !emit(row) {
+				return nil
+			}
+		}
+	})
+}
+
+func stopAtMisshapenRow(err error) error { return err }
+
+func (h *header) checkRow(cells []string, raw []byte) error {
+	// Lenient quoting would let one stray quote swallow the rows below it.
+	if slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\n") }) {
+		strict := h.reader(bytes.NewReader(raw))
+		strict.LazyQuotes = false
+		if _, err := strict.Read(); errors.Is(err, csv.ErrQuote) {
+			return errors.New(`a quoted cell is not closed: write a quote within it as ""`)
+		}
+	}
+	for i, cell := range cells {
+		if i >= len(h.names) && strings.TrimSpace(cell) != "" {
+			return fmt.Errorf("the row has %d cells and the header %d: put quotes around a cell that holds %q", len(cells), len(h.names), h.separator)
+		}
+	}
+	return nil
+}
+
+// fill reports false for an empty row and for the header, which joined files repeat.
+func (h *header) fill(row *record, cells []string) bool {
+	empty, isHeader := true, true
+	for i, name := range h.names {
+		cell := ""
+		if i < len(cells) {
+			cell = strings.TrimSpace(cells[i])
+		}
+		empty, isHeader = empty && cell == "", isHeader && strings.TrimPrefix(cell, "\ufeff") == name
+		if h.ranks[i] > 0 {
+			row.set(h.fields[i], h.ranks[i], cell)
+		}
+	}
+	return !empty && !isHeader
+}

@@ -1,0 +1,120 @@
+package ingest
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"textsql/dataset"
+)
+
+// describe gives a schema's columns the descriptions of a tables file, and then
+// those of BIRD's database_description folder.
+func (c *Catalog) describe(schema *dataset.Schema) error {
+	listed, err := c.listedSchema(schema.ID)
+	if err != nil {
+		return err
+	}
+	if listed != nil {
+		copyDescriptions(listed, schema)
+	}
+	path := c.companion(schema.ID, "database_description")
+	if path == "" {
+		return nil
+	}
+	for _, name := range listFolder(path).names() {
+		if !strings.EqualFold(filepath.Ext(name), ".csv") || name[0] == '.' {
+			continue
+		}
+		// Descriptions are optional, and BIRD's have faults: none of them stops a job.
+		file := filepath.Join(path, name)
+		if table := findLoosely(schema.Tables, stem(name), func(t *dataset.Table) string { return t.Name }); table == nil {
+			c.warnf("%s describes a table that the database lacks", file)
+		} else if err := c.readDescriptions(file, table); err != nil {
+			c.warnf("ignoring %v", inFile(file, err))
+		}
+	}
+	return nil
+}
+
+func copyDescriptions(from, to *dataset.Schema) {
+	for _, table := range from.Tables {
+		for _, column := range table.Columns {
+			if column.Description == "" {
+				continue
+			}
+			if target := to.Table(table.Name); target != nil {
+				if target := target.Column(column.Name); target != nil {
+					target.Description = column.Description
+				}
+			}
+		}
+	}
+}
+
+func (c *Catalog) readDescriptions(path string, table *dataset.Table) error {
+	text, err := openText(path)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	c.noteInput(path)
+	var unknown []string
+	for row, err := range csvRecords(text, "original_column_name", func(error) error { return nil }, fieldColumn) {
+		if err != nil {
+			return err
+		}
+		name := row.values[fieldColumn]
+		if column := findLoosely(table.Columns, name, func(c *dataset.Column) string { return c.Name }); column != nil {
+			column.Description = cmp.Or(description(row), column.Description)
+		} else if name != "" {
+			unknown = append(unknown, name)
+		}
+	}
+	if len(unknown) > 0 {
+		c.warnf("%s describes columns that the table %s lacks: %s", path, table.Name, listed(unknown))
+	}
+	return nil
+}
+
+// description joins a column's long name, meaning and notes on its values, on
+// one line and without repeating its name.
+func description(row *record) string {
+	var parts []string
+	said := []string{"", squeeze(row.values[fieldColumn])}
+	for _, f := range []field{fieldColumnTitle, fieldColumnDescription, fieldValueDescription} {
+		// Some of BIRD's files have Windows-1252 bullets among their text.
+		part := strings.Join(strings.Fields(strings.ToValidUTF8(row.values[f], " ")), " ")
+		if !slices.Contains(said, squeeze(part)) {
+			parts, said = append(parts, part), append(said, squeeze(part))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+// findLoosely prefers the exact name, then one that differs in case, spaces or
+// underscores, as OrderDetails.csv does from the table "Order Details".
+func findLoosely[T any](items []T, name string, nameOf func(*T) string) *T {
+	for i := range items {
+		if nameOf(&items[i]) == name {
+			return &items[i]
+		}
+	}
+	name = squeeze(name)
+	for i := range items {
+		if squeeze(nameOf(&items[i])) == name {
+			return &items[i]
+		}
+	}
+	return nil
+}
+
+func squeeze(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == ' ' || r == '_' || r == '-' {
+			return -1
+		}
+		return r
+	}, foldName(name))
+}

@@ -1,0 +1,95 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/parquet-go/parquet-go"
+)
+
+// A parquetColumn is what one leaf column means; rank 0 marks one to skip.
+type parquetColumn struct {
+	field field
+	rank  int8
+	list  bool
+}
+
+// parquetRecords reads a file of any schema by the names of its columns.
+func parquetRecords(file *os.File) iter.Seq2[*record, error] {
+	return produce(func(emit func(*record) bool) error {
+		info, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		table, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+		if err != nil {
+			return fmt.Errorf("not a whole Parquet file: %w", err)
+		}
+		names, columns := parquetColumns(table.Schema())
+		reader := parquet.NewReader(table)
+		defer reader.Close()
+		rows := make([]parquet.Row, 256)
+		for number := 1; ; {
+			count, err := reader.ReadRows(rows)
+			for _, row := range rows[:count] {
+				result := &record{unit: "row", place: number, names: names}
+				fillFromParquet(result, row, columns)
+				if number++; !emit(result) {
+					return nil
+				}
+			}
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return fmt.Errorf("row %d: %w", number, err)
+			}
+		}
+	})
+}
+
+func parquetColumns(schema *parquet.Schema) (names []string, columns []parquetColumn) {
+	for _, path := range schema.Columns() {
+		leaf, _ := schema.Lookup(path...)
+		column := parquetColumn{list: leaf.MaxRepetitionLevel > 0}
+		// Anything deeper is a structure, such as Spider's parsed "sql".
+		if len(path) == 1 || len(path) == 3 && path[1] == "list" {
+			column.field, column.rank = fieldNamed(path[0])
+		}
+		names, columns = append(names, path[0]), append(columns, column)
+	}
+	return slices.Compact(names), columns
+}
+
+func fillFromParquet(result *record, row parquet.Row, columns []parquetColumn) {
+	for index, values := range row.Range {
+		switch column := columns[index]; {
+		case column.rank == 0:
+		case column.list:
+			var texts []string
+			for _, value := range values {
+				if !value.IsNull() {
+					texts = append(texts, parquetText(value))
+				}
+			}
+			result.setList(column.field, column.rank, texts)
+		default:
+			result.set(column.field, column.rank, parquetText(values[0]))
+		}
+	}
+}
+
+func parquetText(value parquet.Value) string {
+	switch {
+	case value.IsNull():
+		return ""
+	case value.Kind() == parquet.Double: // pandas stores whole numbers so once a column has a gap
+		return strconv.FormatFloat(value.Double(), 'f', -1, 64)
+	default:
+		return value.String()
+	}
+}

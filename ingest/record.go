@@ -1,0 +1,274 @@
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxRecordBytes bounds one line, row or JSON record.
+const MaxRecordBytes = 64 << 20
+
+var errRecordTooLong = fmt.Errorf("the record is longer than the limit of %d MiB", MaxRecordBytes>>20)
+
+// A field is something that a file of questions, predictions or descriptions can say.
+type field int
+
+const (
+	fieldQuestion field = iota
+	fieldSQL
+	fieldDatabase
+	fieldEvidence
+	fieldID
+	fieldDifficulty
+	fieldDialect
+	fieldAlternatives
+	fieldIndex
+	fieldTurn
+	fieldPrediction
+	fieldLinkScores
+	fieldError
+	fieldColumn
+	fieldColumnTitle
+	fieldColumnDescription
+	fieldValueDescription
+	fieldCount
+)
+
+// goldRank is that of the names which say that their SQL is the gold, and so no prediction.
+const goldRank = 3
+
+// fieldNamed finds the field that a key or header stands for. Of two names for
+// one field the higher rank wins; rank 0 means that the name is unknown.
+func fieldNamed(name string) (_ field, rank int8) {
+	plain := make([]byte, 0, 32)
+	for _, letter := range []byte(name) {
+		if lower := letter | 0x20; 'a' <= lower && lower <= 'z' {
+			plain = append(plain, lower)
+		} else if '0' <= letter && letter <= '9' {
+			plain = append(plain, letter)
+		}
+	}
+	switch string(plain) {
+	case "spidersynquestion", "questionrefine":
+		return fieldQuestion, 2
+	case "question":
+		return fieldQuestion, 1
+	case "goldsql", "goldquery":
+		return fieldSQL, goldRank
+	case "sql", "sqlquery":
+		return fieldSQL, 2
+	case "query":
+		return fieldSQL, 1
+	case "dbid", "databaseid":
+		return fieldDatabase, 3
+	case "dbname", "databasename":
+		return fieldDatabase, 2
+	case "db", "database":
+		return fieldDatabase, 1
+	case "evidence":
+		return fieldEvidence, 2
+	case "instructions":
+		return fieldEvidence, 1
+	case "questionid":
+		return fieldID, 3
+	case "id":
+		return fieldID, 2
+	case "key":
+		return fieldID, 1
+	case "difficulty":
+		return fieldDifficulty, 1
+	case "dbtype":
+		return fieldDialect, 1
+	case "alternatives":
+		return fieldAlternatives, 1
+	case "index":
+		return fieldIndex, 1
+	case "turn":
+		return fieldTurn, 1
+	case "predictedsql", "predsql", "prediction", "generatedquery":
+		return fieldPrediction, 1
+	case "linkscores":
+		return fieldLinkScores, 1
+	case "error":
+		return fieldError, 1
+	case "originalcolumnname":
+		return fieldColumn, 1
+	case "columnname":
+		return fieldColumnTitle, 1
+	case "columndescription":
+		return fieldColumnDescription, 1
+	case "valuedescription":
+		return fieldValueDescription, 1
+	}
+	return 0, 0
+}
+
+// A record is one row or object of any format, reduced to the known fields.
+type record struct {
+	// place says where the record starts, counted in units.
+	unit  string
+	place int
+	// names are all its keys or headers, as written.
+	names  []string
+	values [fieldCount]string
+	ranks  [fieldCount]int8
+	// golds are the further queries of a list under "sql" or "alternatives".
+	golds []string
+}
+
+func (r *record) has(f field) bool { return r.ranks[f] > 0 }
+
+func (r *record) set(f field, rank int8, value string) {
+	if rank >= r.ranks[f] {
+		r.values[f], r.ranks[f] = value, rank
+	}
+}
+
+// setList takes a list of strings, which only golds and evidence may be.
+func (r *record) setList(f field, rank int8, values []string) {
+	switch {
+	case f == fieldAlternatives:
+		r.golds = append(r.golds, values...)
+	case f == fieldSQL && len(values) > 0 && rank >= r.ranks[f]:
+		r.set(f, rank, values[0])
+		r.golds = append(r.golds, values[1:]...)
+	case f == fieldEvidence:
+		r.set(f, rank, strings.Join(values, "; "))
+	}
+}
+
+func (r *record) errorf(format string, arguments ...any) error {
+	return fmt.Errorf("%s %d: %w", r.unit, r.place, fmt.Errorf(format, arguments...))
+}
+
+// checkEncoding keeps a file in a legacy encoding from changing a query's constants unnoticed.
+func (r *record) checkEncoding() error {
+	for _, value := range r.values {
+		if !utf8.ValidString(value) {
+			return r.errorf("the text is not UTF-8: save the file as UTF-8")
+		}
+	}
+	return nil
+}
+
+// A format is the syntax of a file.
+type format int
+
+const (
+	formatLines format = iota
+	formatJSON
+	formatCSV
+	formatParquet
+)
+
+// A textFile is an open file without its byte-order mark.
+type textFile struct {
+	*bufio.Reader
+	file *os.File
+}
+
+// headBytes is how far into a file its format and header row are looked for.
+const headBytes = 64 << 10
+
+func openText(path string) (*textFile, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	return &textFile{bufio.NewReaderSize(decoded, headBytes), file}, nil
+}
+
+func (t *textFile) Close() error { return t.file.Close() }
+
+// head returns the start of the text. A read error comes again with the next read.
+func (t *textFile) head() []byte {
+	head, _ := t.Peek(headBytes)
+	return head
+}
+
+// format goes by the content first, as extensions are often wrong: MIMICSQL's
+// ".json" files are JSON Lines. A CSV file is known by a header with the wanted fields.
+func (t *textFile) format(wanted ...field) format {
+	head := t.head()
+	start := bytes.TrimLeft(head, "[ \t\r\n")
+	extension := strings.ToLower(filepath.Ext(t.file.Name()))
+	switch {
+	case bytes.HasPrefix(head, []byte("PAR1")):
+		return formatParquet
+	case bytes.HasPrefix(start, []byte("{")) && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte(`"`)):
+		return formatJSON
+	case extension == ".json" || extension == ".jsonl" || extension == ".ndjson":
+		return formatJSON
+	case extension == ".csv" || extension != ".sql" && findHeader(head, wanted) != nil:
+		return formatCSV
+	default:
+		return formatLines
+	}
+}
+
+// lines yields each line without its ending.
+func (t *textFile) lines() iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		scanner := bufio.NewScanner(t)
+		scanner.Buffer(make([]byte, headBytes), MaxRecordBytes)
+		number := 1
+		for ; scanner.Scan(); number++ {
+			if !yield(scanner.Text(), nil) {
+				return
+			}
+		}
+		if err := scanner.Err(); err != nil {
+			yield("", atLine(number, err))
+		}
+	}
+}
+
+func atLine(number int, err error) error {
+	if errors.Is(err, bufio.ErrTooLong) {
+		err = errRecordTooLong
+	}
+	return fmt.Errorf("line %d: %w", number, err)
+}
+
+// inFile names the file in an error, once.
+func inFile(path string, err error) error {
+	if pathError, ok := errors.AsType[*os.PathError](err); ok && pathError.Path == path {
+		return fmt.Errorf("cannot read %s: %w", path, pathError.Err)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// produce makes a sequence of a function that emits values until it is told to
+// stop. Its error, if any, ends the sequence.
+func produce[T any](run func(emit func(T) bool) error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if err := run(func(value T) bool { return yield(value, nil) }); err != nil {
+			var none T
+			yield(none, err)
+		}
+	}
+}
+
+func stem(path string) string {
+	return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+}
+
+// listed joins the first few names for a message.
+func listed(names []string) string {
+	const shown = 12
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}

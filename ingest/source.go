@@ -1,0 +1,276 @@
+// Package ingest reads benchmarks as their publishers ship them, and users' own
+// files, as examples and schemas. It also reads and writes predictions.
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"textsql/dataset"
+)
+
+// A Source is an open dataset: its examples, and the Catalog of its databases.
+// It is safe for concurrent use.
+type Source struct {
+	*Catalog
+	// Path is the file or folder that was opened.
+	Path string
+	// Name is a short name for tables, such as "spider/dev".
+	Name      string
+	Benchmark dataset.Benchmark
+	// Dialect is that of the golds.
+	Dialect dataset.Dialect
+
+	ctx       context.Context
+	options   Options
+	file      string // holds the examples
+	dialogues bool
+	// implied is the db_id of examples that give none.
+	implied string
+	tied    map[tiedKey][]string
+	// stored is set for a folder that WriteFolder wrote.
+	stored *manifest
+}
+
+// Open recognises the dataset at path from its first record and its
+// surroundings. Examples and schemas are read when they are asked for; reading
+// examples stops once ctx is cancelled.
+func Open(ctx context.Context, path string, options Options) (*Source, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	catalog, err := OpenCatalog(options)
+	if err != nil {
+		return nil, err
+	}
+	source := &Source{Catalog: catalog, Path: path, ctx: ctx, options: options, file: path}
+	switch info, statErr := os.Stat(path); {
+	case statErr != nil:
+		err = statErr
+	case info.IsDir():
+		err = source.openFolder()
+	case !info.Mode().IsRegular():
+		err = errors.New("a dataset is read more than once, so it cannot be a pipe: save it to a file")
+	default:
+		err = source.recognise()
+	}
+	if err != nil {
+		return nil, inFile(path, err)
+	}
+	source.noteInput(source.file)
+	source.Dialect = cmp.Or(options.Dialect, source.Dialect, dataset.SQLite)
+	if options.TiedGolds {
+		if err := source.readTiedGolds(); err != nil {
+			return nil, err
+		}
+	}
+	return source, nil
+}
+
+// ShipsDatabases is false for a set that comes without any database and has
+// been given none, so that it can only be scored on text.
+func (s *Source) ShipsDatabases() bool {
+	return s.Benchmark != dataset.MIMICSQL || !s.Locate(s.implied).Missing
+}
+
+// A Selection is the examples that the options chose.
+type Selection struct {
+	Examples []dataset.Example
+	// Total counts the examples of the whole file.
+	Total int
+
+	// The rest describes the examples left out, which a prediction file may cover too.
+	unsharded      []int
+	dialogueStarts map[int]bool
+	databases      map[string]bool
+}
+
+// Examples streams the selected examples in file order. Each loop reads the file anew.
+func (s *Source) Examples() iter.Seq2[dataset.Example, error] {
+	return produce(func(emit func(dataset.Example) bool) error {
+		return s.scan(func(example dataset.Example, position int) bool {
+			if position >= 0 && s.options.Shard.holds(position) && !emit(example) {
+				return false
+			}
+			return s.options.Limit == 0 || position+1 < s.options.Limit
+		})
+	})
+}
+
+// Load reads the selected examples into memory.
+func (s *Source) Load() (*Selection, error) {
+	selection := &Selection{dialogueStarts: map[int]bool{}, databases: map[string]bool{}}
+	err := s.scan(func(example dataset.Example, position int) bool {
+		selection.Total++
+		selection.databases[example.DatabaseID] = true
+		if example.Turn == 1 {
+			selection.dialogueStarts[example.Index] = true
+		}
+		if position >= 0 {
+			selection.unsharded = append(selection.unsharded, example.Index)
+			if s.options.Shard.holds(position) {
+				selection.Examples = append(selection.Examples, example)
+			}
+		}
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	if s.stored != nil {
+		selection.Total = s.stored.Total
+	}
+	return selection, nil
+}
+
+// scan visits every example with its position among those selected before
+// sharding, or -1, until visit returns false.
+func (s *Source) scan(visit func(example dataset.Example, position int) bool) error {
+	survey := survey{databases: map[string]string{}, ids: map[string]int{}}
+	defer survey.report(s)
+	index, selected := 0, 0
+	for record, err := range s.records() {
+		var example dataset.Example
+		if err == nil {
+			example, err = s.example(record, index)
+		}
+		if err != nil {
+			return inFile(s.file, err)
+		}
+		if err := s.ctx.Err(); err != nil {
+			return err
+		}
+		index++
+		survey.add(&example)
+		position := -1
+		if (len(s.options.OnlyDatabases) == 0 || slices.Contains(s.options.OnlyDatabases, example.DatabaseID)) &&
+			(s.options.Limit == 0 || selected < s.options.Limit) {
+			position, selected = selected, selected+1
+		}
+		if !visit(example, position) {
+			return nil
+		}
+	}
+	for _, id := range s.options.OnlyDatabases {
+		if _, found := survey.databases[id]; !found {
+			return fmt.Errorf("%s has no example on the database %q; it has %s", s.Path, id, listed(slices.Sorted(maps.Keys(survey.databases))))
+		}
+	}
+	return nil
+}
+
+// questionFields must be named by the header of a question file.
+var questionFields = []field{fieldQuestion, fieldSQL}
+
+// records yields the records of the question file that are not empty.
+func (s *Source) records() iter.Seq2[*record, error] {
+	return produce(func(emit func(*record) bool) error {
+		text, err := openText(s.file)
+		if err != nil {
+			return err
+		}
+		defer text.Close()
+		var records iter.Seq2[*record, error]
+		switch text.format(questionFields...) {
+		case formatParquet:
+			records = parquetRecords(text.file)
+		case formatJSON:
+			records = jsonRecords(text)
+		case formatCSV:
+			records = csvRecords(text, "question and sql (or query)", stopAtMisshapenRow, questionFields...)
+		case formatLines:
+			records = goldRecords(text, s.dialogues)
+		}
+		for record, err := range records {
+			if err != nil {
+				return err
+			}
+			known := record.has(fieldSQL) || len(record.names) == 0
+			if empty := known && record.values == [fieldCount]string{}; !empty && !emit(record) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Source) example(r *record, index int) (dataset.Example, error) {
+	example := dataset.Example{
+		Index:        index,
+		ID:           r.values[fieldID],
+		DatabaseID:   cmp.Or(strings.TrimSpace(r.values[fieldDatabase]), s.implied),
+		Question:     r.values[fieldQuestion],
+		Evidence:     r.values[fieldEvidence],
+		SQL:          r.values[fieldSQL],
+		Alternatives: r.golds,
+		Difficulty:   r.values[fieldDifficulty],
+	}
+	switch {
+	case !r.has(fieldQuestion) || !r.has(fieldSQL):
+		return example, r.errorf("an example needs question and sql (or query) as text, and this one has: %s", listed(r.names))
+	case example.DatabaseID == "":
+		return example, r.errorf("the example has no db_id")
+	}
+	if s.stored != nil || s.dialogues {
+		example.Turn, _ = strconv.Atoi(r.values[fieldTurn])
+	}
+	if s.stored != nil {
+		example.Index, _ = strconv.Atoi(r.values[fieldIndex])
+	} else if s.Benchmark == dataset.Custom {
+		golds, err := expandGolds(example.SQL, s.Dialect)
+		if err != nil {
+			return example, r.errorf("%w", err)
+		}
+		example.SQL, example.Alternatives = golds[0], slices.Concat(golds[1:], example.Alternatives)
+	}
+	if s.tied != nil {
+		// BIRD's gold file has no ids, and its question file numbers them by position.
+		key := tiedKey{example.DatabaseID, cmp.Or(example.ID, strconv.Itoa(index))}
+		example.Alternatives = append(example.Alternatives, s.tied[key]...)
+	}
+	return example, r.checkEncoding()
+}
+
+// A survey collects what is worth a warning during one pass over the examples.
+type survey struct {
+	databases   map[string]string
+	ids         map[string]int
+	repeated    []string
+	withoutGold []string
+}
+
+func (s *survey) add(example *dataset.Example) {
+	// Values are slices of their record's text, which a map key would keep alive.
+	if id, seen := s.databases[example.DatabaseID]; seen {
+		example.DatabaseID = id
+	} else {
+		example.DatabaseID = strings.Clone(example.DatabaseID)
+		s.databases[example.DatabaseID] = example.DatabaseID
+	}
+	if example.ID != "" {
+		example.ID = strings.Clone(example.ID)
+		if s.ids[example.ID]++; s.ids[example.ID] == 2 {
+			s.repeated = append(s.repeated, example.ID)
+		}
+	}
+	if strings.TrimSpace(example.SQL) == "" {
+		s.withoutGold = append(s.withoutGold, strconv.Itoa(example.Index))
+	}
+}
+
+func (s *survey) report(source *Source) {
+	if len(s.repeated) > 0 {
+		source.warnf("%s has repeated ids, and every example is kept: %s", source.Path, listed(s.repeated))
+	}
+	if len(s.withoutGold) > 0 {
+		source.warnf("%s has no gold SQL at index %s", source.Path, listed(s.withoutGold))
+	}
+}

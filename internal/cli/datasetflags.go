@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"textsql/dataset"
+	"textsql/ingest"
+)
+
+// datasetFlags are the flags of every command that takes a DATASET.
+type datasetFlags struct {
+	options ingest.Options
+}
+
+// registerDatabases adds only the flags that say where databases and schemas are.
+func (f *datasetFlags) registerDatabases(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringArrayVar(&f.options.Databases, "databases", nil, "a `folder` of databases, a SQLite file or a server's URL (repeatable)")
+	flags.StringVar(&f.options.Tables, "tables", "", "a tables JSON `file` with the schemas of absent databases")
+}
+
+func (f *datasetFlags) register(command *cobra.Command) {
+	f.registerDatabases(command)
+	flags := command.Flags()
+	flags.Var(parsedFlag[dataset.Dialect]{&f.options.Dialect, dataset.ParseDialect}, "dialect", "the `dialect` of the golds (default: the benchmark's own, else sqlite)")
+	flags.StringArrayVar(&f.options.OnlyDatabases, "only-db", nil, "take only the examples with this `db_id` (repeatable)")
+	flags.IntVar(&f.options.Limit, "limit", 0, "take only the first `N` examples")
+	flags.BoolVar(&f.options.TiedGolds, "tied-golds", false, "also accept the golds in BIRD's dev_tied_append.json")
+}
+
+func (f *datasetFlags) registerShard(command *cobra.Command) {
+	command.Flags().Var(parsedFlag[ingest.Shard]{&f.options.Shard, ingest.ParseShard}, "shard", "take part `i/n` of the examples, with i from 0")
+}
+
+func (f *datasetFlags) open(ctx context.Context, path string) (*ingest.Source, error) {
+	if f.options.Limit < 0 {
+		return nil, usageErrorf("--limit must not be negative")
+	}
+	return ingest.Open(ctx, path, f.options)
+}
+
+// A parsedFlag is checked while the arguments are read, which makes a bad value a usage error.
+type parsedFlag[T any] struct {
+	value *T
+	parse func(string) (T, error)
+}
+
+func (f parsedFlag[T]) Set(text string) (err error) {
+	*f.value, err = f.parse(text)
+	return err
+}
+
+func (f parsedFlag[T]) String() string { return fmt.Sprint(*f.value) }
+
+func (parsedFlag[T]) Type() string { return "string" }
+
+// printWarnings comes after the job, because a source reads its files as they are needed.
+func printWarnings(command *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(command.ErrOrStderr(), "warning:", warning)
+	}
+}
+
+// openCatalog is for commands that have db_ids but no DATASET.
+func (f *datasetFlags) openCatalog() (*ingest.Catalog, error) {
+	return ingest.OpenCatalog(f.options)
+}

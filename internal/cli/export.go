@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"textsql/ingest"
+	"textsql/internal/atomicfile"
+)
+
+func init() { commands = append(commands, newExportCommand) }
+
+func newExportCommand() *cobra.Command {
+	var data datasetFlags
+	var out string
+	format := ingest.JSONLines
+	command := &cobra.Command{
+		Use:   "export DATASET PREDICTIONS... [--format spider|bird|jsonl] [--out FILE]",
+		Short: "Write predictions in a submission format, or merge their shards",
+		Long: "Write one system's predictions for Spider's or BIRD's official scorer, or as JSON Lines.\n" +
+			"Several files are the shards of one system; a missing or repeated index is an error.",
+		Example: "  textsql export bird/dev.json mine.jsonl --format bird --out predict_dev.json\n" +
+			"  textsql export spider/dev.json shards/*.jsonl --out mine.jsonl",
+		Args: cobra.MinimumNArgs(2),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			source, err := data.open(command.Context(), arguments[0])
+			if err != nil {
+				return err
+			}
+			defer source.Close()
+			if err := source.CheckOutput(out, arguments[1:]...); err != nil {
+				return err
+			}
+			selection, err := source.Load()
+			if err != nil {
+				return err
+			}
+			printWarnings(command, source.Warnings())
+			system, err := ingest.MergePredictions(arguments[1:], selection)
+			if err != nil {
+				return err
+			}
+			write := func(writer io.Writer) error {
+				return ingest.WritePredictions(writer, format, selection, system, source.Dialect)
+			}
+			if out == "" {
+				return write(command.OutOrStdout())
+			}
+			if err := atomicfile.Write(out, write); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(command.OutOrStdout(), "Wrote %d predictions to %s\n", len(system.Predictions), out)
+			return err
+		},
+	}
+	data.register(command)
+	command.Flags().Var(parsedFlag[ingest.PredictionFormat]{&format, ingest.ParsePredictionFormat}, "format", "the `layout` to write: spider, bird or jsonl")
+	command.Flags().StringVar(&out, "out", "", "the `file` to write (default: standard output)")
+	return command
+}

@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+func init() { commands = append(commands, newIngestCommand) }
+
+func newIngestCommand() *cobra.Command {
+	var data datasetFlags
+	var out string
+	command := &cobra.Command{
+		Use:   "ingest DATASET --out DIR",
+		Short: "Store a dataset's examples and schemas as Parquet",
+		Long: "Store a dataset's examples, and its schemas with example values and descriptions, as Parquet.\n" +
+			"Every command takes the folder as its DATASET. Databases stay where they are.",
+		Example: "  textsql ingest spider/dev.json --out spider-dev\n  textsql ingest questions.csv --databases data --out mine",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			source, err := data.open(command.Context(), arguments[0])
+			if err != nil {
+				return err
+			}
+			defer source.Close()
+			summary, err := source.WriteFolder(command.Context(), out)
+			printWarnings(command, source.Warnings())
+			if err != nil {
+				return err
+			}
+			if len(summary.SchemaOnly) > 0 {
+				printWarnings(command, []string{"no database, so only the schema is stored, for " + strings.Join(summary.SchemaOnly, ", ")})
+			}
+			_, err = fmt.Fprintf(command.OutOrStdout(), "Wrote %d examples and %d schemas to %s\n", summary.Examples, summary.Schemas, out)
+			return err
+		},
+	}
+	data.register(command)
+	command.Flags().StringVar(&out, "out", "", "the `folder` to write")
+	cobra.CheckErr(command.MarkFlagRequired("out"))
+	return command
+}
