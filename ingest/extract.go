@@ -44,6 +44,12 @@ func ExtractSQL(reply string) string {
 	return ""
 }
 
+// tokenize ignores stray characters, which replies and templates are expected to have.
+func tokenize(text string, dialect dataset.Dialect) []sqlparse.Token {
+	tokens, _ := sqlparse.Tokenize(text, dialect)
+	return tokens
+}
+
 // statementWords start a statement on at least one engine.
 const statementWords = " select with values table insert update delete replace merge upsert create drop alter truncate" +
 	" attach detach pragma vacuum analyze reindex explain begin commit end rollback savepoint release" +
@@ -54,7 +60,7 @@ func startsLikeSQL(text string) bool {
 	if len(text) > 6 && strings.EqualFold(text[:7], "select ") {
 		return true
 	}
-	tokens := sqlparse.Tokenize(text, dataset.SQLite)
+	tokens := tokenize(text, dataset.SQLite)
 	first := slices.IndexFunc(tokens, func(token sqlparse.Token) bool { return token.Text != "(" && token.Text != ";" })
 	if first < 0 || tokens[first].Kind != sqlparse.TokenWord {
 		return false
@@ -94,7 +100,7 @@ func cutEpilogue(sql string) string {
 		return sql
 	}
 	end, closed := 0, false
-	for _, token := range sqlparse.Tokenize(sql, dataset.SQLite) {
+	for _, token := range tokenize(sql, dataset.SQLite) {
 		gap, rest := sql[end:token.Start], sql[token.Start:]
 		breaks := strings.Count(gap, "\n")
 		paragraph := breaks > 1 || breaks == 1 && closed
@@ -159,7 +165,7 @@ func fencedSQL(text string) (string, bool) {
 }
 
 func startsQuery(text string) bool {
-	for _, token := range sqlparse.Tokenize(text, dataset.SQLite) {
+	for _, token := range tokenize(text, dataset.SQLite) {
 		if token.Text != "(" {
 			return strings.EqualFold(token.Text, "select") || strings.EqualFold(token.Text, "with")
 		}

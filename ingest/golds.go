@@ -112,7 +112,7 @@ func findTemplates(statement string, dialect dataset.Dialect) []template {
 	var templates []template
 	var open *template
 	itemStart, depth := 0, 0
-	for _, token := range sqlparse.Tokenize(statement, dialect) {
+	for _, token := range tokenize(statement, dialect) {
 		switch {
 		case token.Text == "{":
 			open, itemStart, depth = &template{start: token.Start}, token.End, 0

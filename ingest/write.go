@@ -54,7 +54,11 @@ func WritePredictions(writer io.Writer, format PredictionFormat, selection *Sele
 			if i > 0 && selection.Examples[i].Turn == 1 {
 				fmt.Fprintln(buffered)
 			}
-			fmt.Fprintln(buffered, cmp.Or(sqlparse.OneLine(prediction.SQL, dialect), noAnswer))
+			line, err := sqlparse.OneLine(prediction.SQL, dialect)
+			if err != nil {
+				return fmt.Errorf("the prediction at index %d does not fit on one line: %w", prediction.Index, err)
+			}
+			fmt.Fprintln(buffered, cmp.Or(line, noAnswer))
 		}
 	case BIRDObject:
 		// The official scorer pairs by position, so a map's sorted keys ("0", "1", "10") would misalign it.
