@@ -1,0 +1,174 @@
+package reports
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"textsql/evaluate"
+)
+
+// Besides the metrics of package evaluate, a table can show these totals, the
+// count of each verdict, and any key of an entry's Values.
+const (
+	metricExamples         = "examples"
+	metricVacuous          = "vacuous"
+	metricOverturned       = "overturned"
+	metricSeconds          = "seconds"
+	metricPromptTokens     = "prompt_tokens"
+	metricCompletionTokens = "completion_tokens"
+	// The prefixes of the F1 of each part of exact set match, and of MIMICSQL's breakdown.
+	componentPrefix = "em."
+	breakdownPrefix = "breakdown."
+)
+
+// defaultMetrics are shown where the runs have them.
+var defaultMetrics = []evaluate.Metric{
+	evaluate.EX, evaluate.EXStrict, evaluate.EXWitness, evaluate.EM, evaluate.LFA, evaluate.ROCAUC, evaluate.PRAUC,
+}
+
+var linkMetrics = []evaluate.Metric{evaluate.LinkPrecision, evaluate.LinkRecall, evaluate.LinkF1, evaluate.ROCAUC, evaluate.PRAUC}
+
+func names[T ~string](values []T) []string {
+	return mapped(values, func(value T) string { return string(value) })
+}
+
+func isLinkMetric(metric string) bool { return slices.Contains(linkMetrics, evaluate.Metric(metric)) }
+
+func isPercent(metric string) bool {
+	return slices.Contains(evaluate.Metrics, evaluate.Metric(metric)) ||
+		strings.HasPrefix(metric, componentPrefix) || strings.HasPrefix(metric, breakdownPrefix)
+}
+
+func isCount(metric string) bool {
+	return slices.Contains([]string{metricExamples, metricVacuous, metricOverturned}, metric) ||
+		slices.Contains(evaluate.Verdicts, evaluate.Verdict(metric))
+}
+
+// direction is 1 if more is better, -1 if less is, and 0 if the metric is not ranked.
+func direction(metric string) float64 {
+	switch {
+	case isPercent(metric):
+		return 1
+	case strings.HasSuffix(metric, "seconds"), strings.HasSuffix(metric, "tokens"):
+		return -1
+	}
+	return 0
+}
+
+// title makes a heading of the name of a metric or label.
+func title(name string, given map[string]string) string {
+	if title := given[name]; title != "" {
+		return title
+	}
+	if title := evaluate.Metric(name).Title(); title != "" {
+		return title
+	}
+	name = strings.TrimPrefix(strings.TrimPrefix(name, componentPrefix), breakdownPrefix)
+	first, size := utf8.DecodeRuneInString(name)
+	return string(unicode.ToUpper(first)) + strings.NewReplacer("_", " ", ".", " ").Replace(name[size:])
+}
+
+// score returns the entry's number under a metric, in the unit it is shown in.
+// Count is 0 where there is no interval.
+func (e *Entry) score(metric string) (evaluate.Score, bool) {
+	if value, given := e.Values[metric]; given {
+		return evaluate.Score{Value: value}, true
+	}
+	score, found := e.measure(isLinkMetric(metric))[metric]
+	return score, found
+}
+
+// measure totals the records once. Link metrics are left out until they are
+// asked for, because they cost far more than all the others.
+func (e *Entry) measure(links bool) map[string]evaluate.Score {
+	if e.Run == nil || (e.scores != nil && (e.scoredLinks || !links)) {
+		return e.scores
+	}
+	records := e.Records
+	if e.scoredLinks = links || !e.hasLinkScores(); !e.scoredLinks {
+		records = mapped(records, func(record evaluate.Record) evaluate.Record {
+			record.LinkScores = nil
+			return record
+		})
+	}
+	summary := e.Run.Summarize(records)
+	e.scores = map[string]evaluate.Score{metricExamples: {Value: float64(summary.Count)}}
+	percent := func(metric string, score evaluate.Score) {
+		e.scores[metric] = evaluate.Score{Value: 100 * score.Value, Low: 100 * score.Low, High: 100 * score.High, Count: score.Count}
+	}
+	for metric, score := range summary.Scores {
+		percent(string(metric), score)
+	}
+	for name, score := range evaluate.ComponentScores(records) {
+		percent(componentPrefix+name, evaluate.Score{Value: score.F1})
+	}
+	for name, score := range evaluate.BreakdownScores(records) {
+		percent(breakdownPrefix+name, score)
+	}
+	for _, verdict := range evaluate.Verdicts {
+		e.scores[string(verdict)] = evaluate.Score{Value: float64(summary.Verdicts[verdict])}
+	}
+	e.scores[metricVacuous] = evaluate.Score{Value: float64(summary.Vacuous)}
+	e.scores[metricOverturned] = evaluate.Score{Value: float64(summary.Overturned)}
+	var totals [3]float64
+	for i := range records {
+		totals[0] += records[i].Seconds
+		totals[1] += float64(records[i].PromptTokens)
+		totals[2] += float64(records[i].CompletionTokens)
+	}
+	for i, metric := range []string{metricSeconds, metricPromptTokens, metricCompletionTokens} {
+		if totals[i] > 0 {
+			e.scores[metric] = evaluate.Score{Value: totals[i] / float64(len(records))}
+		}
+	}
+	return e.scores
+}
+
+func (e *Entry) hasLinkScores() bool {
+	return slices.ContainsFunc(e.Records, func(record evaluate.Record) bool { return len(record.LinkScores) > 0 })
+}
+
+// anyHas reports whether some entry has a number under the metric.
+func anyHas(entries []*Entry, metric string) bool {
+	return slices.ContainsFunc(entries, func(entry *Entry) bool {
+		_, found := entry.score(metric)
+		return found
+	})
+}
+
+// builtInMetrics lists the metrics that need no entry to be known.
+func builtInMetrics() []string {
+	return slices.Concat(names(evaluate.Metrics), names(evaluate.Verdicts),
+		[]string{metricExamples, metricVacuous, metricOverturned, metricSeconds, metricPromptTokens, metricCompletionTokens})
+}
+
+// resolveMetrics expands each "prefix.*" and rejects names that mean nothing.
+func resolveMetrics(entries []*Entry, wanted []string) ([]string, error) {
+	if len(wanted) == 0 {
+		return names(defaultMetrics), nil
+	}
+	found := map[string]bool{}
+	for _, entry := range entries {
+		for _, metric := range slices.AppendSeq(slices.Collect(maps.Keys(entry.Values)), maps.Keys(entry.measure(false))) {
+			found[metric] = true
+		}
+	}
+	known := distinct(slices.Concat(builtInMetrics(), slices.Sorted(maps.Keys(found))))
+	// A result that failed might have had any value.
+	anyFailed := slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.Failure != "" })
+	var metrics []string
+	for _, metric := range wanted {
+		if prefix, family := strings.CutSuffix(metric, "*"); family {
+			metrics = append(metrics, slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !strings.HasPrefix(name, prefix) })...)
+		} else if slices.Contains(known, metric) || anyFailed {
+			metrics = append(metrics, metric)
+		} else {
+			return nil, fmt.Errorf("unknown metric %q: use %s", metric, strings.Join(known, ", "))
+		}
+	}
+	return distinct(metrics), nil
+}

@@ -1,0 +1,111 @@
+package reports
+
+import (
+	"slices"
+
+	"textsql/evaluate"
+)
+
+// ResultsOptions adds to the tables of Results.
+type ResultsOptions struct {
+	Intervals bool
+	// Baseline names the system that the others are tested against.
+	Baseline string
+	// By lists the dimensions to slice by. If nil, they are the hardness and
+	// difficulty, where the examples have them.
+	By []evaluate.Dimension
+}
+
+// Results returns the tables that tell the whole of some entries: every score,
+// the count of each verdict, and the main score by slices of the examples.
+func Results(entries []*Entry, options ResultsOptions) ([]*Table, error) {
+	measured := measuredOf(entries)
+	main := string(mainMetric(measured))
+	rows := []string{LabelSystem}
+	if len(valuesOf(measured, LabelEngine)) > 1 {
+		rows = append(rows, LabelEngine)
+	}
+	var blocks []string
+	if len(valuesOf(entries, LabelDataset)) > 1 {
+		blocks = []string{LabelDataset}
+	}
+	var tables []*Table
+	add := func(of []*Entry, spec TableSpec) error {
+		spec.Rows, spec.Group = rows, blocks
+		if spec.Columns == nil {
+			spec.Columns = []string{}
+		}
+		table, err := spec.Build(of)
+		tables = append(tables, table)
+		return err
+	}
+
+	if err := add(entries, TableSpec{Name: "scores", Metrics: append(names(evaluate.Metrics), metricSeconds), Intervals: options.Intervals, Baseline: options.Baseline}); err != nil {
+		return nil, err
+	}
+	if len(measured) == 0 {
+		return tables, nil
+	}
+	counts := slices.DeleteFunc(append(names(evaluate.Verdicts), metricVacuous, metricOverturned), func(metric string) bool {
+		return !slices.ContainsFunc(measured, func(entry *Entry) bool { return entry.measure(false)[metric].Value > 0 })
+	})
+	details := []TableSpec{{Name: "verdicts", Caption: "Verdicts", Metrics: counts}}
+	if slices.ContainsFunc(measured, func(entry *Entry) bool { return len(evaluate.BreakdownScores(entry.Records)) > 0 }) {
+		details = append(details, TableSpec{Name: "breakdown", Caption: "Accuracy by part of the query", Metrics: []string{breakdownPrefix + "*"}})
+	}
+	dimensions := options.By
+	if dimensions == nil {
+		dimensions = dimensionsOf(measured, evaluate.ByHardness, evaluate.ByDifficulty)
+	}
+	for _, dimension := range names(dimensions) {
+		details = append(details, TableSpec{
+			Name: "by-" + dimension, Caption: title(main, nil) + " by " + dimension,
+			Columns: []string{dimension}, Metrics: []string{main}, Intervals: options.Intervals,
+		})
+	}
+	for _, spec := range details {
+		if err := add(measured, spec); err != nil {
+			return nil, err
+		}
+		// The first table has said what was measured, and the caption names the metric.
+		table := tables[len(tables)-1]
+		table.Notes = slices.DeleteFunc(table.Notes, func(note Note) bool { return note.Mark == "" })
+		table.Legend = nil
+		for i := range table.Columns {
+			table.Columns[i].Group = ""
+		}
+		if len(spec.Columns) > 0 && len(table.Columns) > widestSlicing && len(table.Columns) > len(table.Rows) {
+			table.transpose(title(spec.Columns[0], nil))
+		}
+	}
+	return tables, nil
+}
+
+// widestSlicing is the most slices that are set side by side.
+const widestSlicing = 7
+
+// transpose turns the columns into rows under the given stub.
+func (t *Table) transpose(stub string) {
+	columns := mapped(t.Rows, func(row Row) Column { return Column{row.Group, joinNames(row.Names)} })
+	rows := make([]Row, len(t.Columns))
+	for i, column := range t.Columns {
+		rows[i] = Row{Names: []string{column.Name}, Cells: mapped(t.Rows, func(row Row) Cell { return row.Cells[i] })}
+	}
+	t.Stubs, t.Columns, t.Rows = []string{stub}, columns, rows
+}
+
+// mainMetric is EX, or LFA for sets that have no database.
+func mainMetric(entries []*Entry) evaluate.Metric {
+	if anyHas(entries, string(evaluate.EX)) || !anyHas(entries, string(evaluate.LFA)) {
+		return evaluate.EX
+	}
+	return evaluate.LFA
+}
+
+// dimensionsOf keeps the candidates along which some run's examples differ.
+func dimensionsOf(measured []*Entry, candidates ...evaluate.Dimension) []evaluate.Dimension {
+	runs := groupBy(measured, func(entry *Entry) *evaluate.Run { return entry.Run })
+	return slices.DeleteFunc(slices.Clone(candidates), func(dimension evaluate.Dimension) bool {
+		return !slices.ContainsFunc(runs, func(run []*Entry) bool { return len(evaluate.SliceBy(dimension, run[0].Records)) > 1 })
+	})
+}
