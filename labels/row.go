@@ -1,0 +1,165 @@
+package labels
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"textsql/dataset"
+	"textsql/ingest"
+)
+
+// FormatVersion changes whenever a column's meaning or the prompt's layout does.
+const FormatVersion = 1
+
+// A Row is one example as training data. Rows of one database share slices,
+// which callers must not change.
+type Row struct {
+	TextColumns
+	TokenColumns
+}
+
+// TextColumns are the part of a row that needs no tokenizer.
+type TextColumns struct {
+	Index      int    `json:"index" parquet:"index"`
+	DatabaseID string `json:"db_id" parquet:"db_id"`
+	Question   string `json:"question" parquet:"question"`
+	Evidence   string `json:"evidence" parquet:"evidence"`
+	SQL        string `json:"sql" parquet:"sql"`
+	Prompt     string `json:"prompt" parquet:"prompt"`
+	// Links are the items that SQL uses.
+	Links []string `json:"links" parquet:"links,list"`
+	// Items, Labels and MarkerSpans have one entry for each marker.
+	Items  []string `json:"items" parquet:"items,list"`
+	Labels []int32  `json:"labels" parquet:"labels,list"`
+	// Error says why SQL has no links; its labels are then all 0 and mean nothing.
+	Error string `json:"error" parquet:"error"`
+	// Spans and MarkerSpans count the bytes of Prompt.
+	Spans       []ElementSpan `json:"spans" parquet:"spans,list"`
+	MarkerSpans []Span        `json:"marker_spans" parquet:"marker_spans,list"`
+	Version     int32         `json:"format_version" parquet:"format_version"`
+}
+
+// TokenColumns are the part of a row that is empty without a tokenizer.
+type TokenColumns struct {
+	InputIDs []int32 `json:"input_ids,omitzero" parquet:"input_ids,list"`
+	// TokenSpans and MarkerPositions count InputIDs.
+	TokenSpans      []ElementSpan `json:"token_spans,omitzero" parquet:"token_spans,list"`
+	MarkerPositions []int32       `json:"marker_positions,omitzero" parquet:"marker_positions,list"`
+}
+
+// An ElementSpan says where an element lies in a prompt.
+type ElementSpan struct {
+	Kind Kind   `json:"kind" parquet:"kind"`
+	Name string `json:"name" parquet:"name"`
+	Span
+}
+
+// Row labels one example. A gold that cannot be linked is no error: it sets the row's Error.
+func (b *Builder) Row(example dataset.Example, schema *dataset.Schema) (Row, error) {
+	block := b.Block(schema)
+	prompt := b.Prompt(block, example.Question, example.Evidence)
+	row := Row{TextColumns: TextColumns{
+		Index: example.Index, DatabaseID: example.DatabaseID, Question: example.Question,
+		Evidence: example.Evidence, SQL: example.SQL, Prompt: prompt.Text, Version: FormatVersion,
+		Links: []string{}, Items: block.Items, Labels: make([]int32, len(block.Items)),
+		Spans:       block.named(shifted(block.spans, prompt.blockStart)),
+		MarkerSpans: shifted(block.markers, prompt.blockStart),
+	}}
+	if links, err := Links(example.SQL, schema, b.options.Dialect); err != nil {
+		row.Error = err.Error()
+	} else {
+		row.Links = append(row.Links, links...)
+	}
+	for i, linked := range block.Select(row.Links) {
+		if linked {
+			row.Labels[i] = 1
+		}
+	}
+	if b.options.Tokenizer != nil {
+		tokens, err := b.Tokens(prompt)
+		if err != nil {
+			return Row{}, fmt.Errorf("example %d: %w", example.Index, err)
+		}
+		row.TokenColumns = TokenColumns{tokens.IDs, block.named(tokens.Elements), tokens.Markers}
+	}
+	return row, nil
+}
+
+func (b *Block) named(spans []Span) []ElementSpan {
+	named := make([]ElementSpan, len(spans))
+	for i, span := range spans {
+		named[i] = ElementSpan{b.Elements[i].Kind, b.Elements[i].Name, span}
+	}
+	return named
+}
+
+// Write labels the source's examples on all cores and streams them to out.
+// Progress is told the number of rows in each batch that has been written.
+func (b *Builder) Write(ctx context.Context, out io.Writer, format Format, source *ingest.Source, progress func(rows int)) (Summary, error) {
+	var summary Summary
+	err := pipeline[dataset.Example]{
+		inputs: source.Examples(),
+		row: func(ctx context.Context, example dataset.Example) (Row, error) {
+			schema, err := source.SampledSchema(ctx, example.DatabaseID)
+			if err != nil {
+				return Row{}, fmt.Errorf("%s, example %d: %w", source.Path, example.Index, err)
+			}
+			return b.Row(example, schema)
+		},
+		written: func(batch Summary) {
+			summary.add(batch)
+			progress(batch.Examples)
+		},
+	}.write(ctx, out, format, b.options.Tokenizer != nil)
+	return summary, err
+}
+
+// A Summary counts the rows of a file.
+type Summary struct {
+	Examples int
+	// Databases holds the id of each database that has an example.
+	Databases map[string]bool
+	// Failed counts the golds that could not be linked, and Failures holds the first few.
+	Failed   int
+	Failures []Failure
+	// Items and Links are totals over the examples whose gold was linked.
+	Items, Links int
+	// Tokens is the total over all prompts, and LongestPrompt the most in one.
+	Tokens, LongestPrompt int
+}
+
+// A Failure is a gold that could not be linked.
+type Failure struct {
+	Index int
+	Error string
+}
+
+const keptFailures = 5
+
+func (s *Summary) count(row Row) {
+	one := Summary{Examples: 1, Tokens: len(row.InputIDs), LongestPrompt: len(row.InputIDs)}
+	if row.Error == "" {
+		one.Items, one.Links = len(row.Items), len(row.Links)
+	} else {
+		one.Failed, one.Failures = 1, []Failure{{row.Index, row.Error}}
+	}
+	s.add(one)
+	s.Databases[row.DatabaseID] = true
+}
+
+func (s *Summary) add(other Summary) {
+	if s.Databases == nil {
+		s.Databases = map[string]bool{}
+	}
+	for id := range other.Databases {
+		s.Databases[id] = true
+	}
+	s.Examples += other.Examples
+	s.Failed += other.Failed
+	s.Failures = append(s.Failures, other.Failures[:min(len(other.Failures), keptFailures-len(s.Failures))]...)
+	s.Items += other.Items
+	s.Links += other.Links
+	s.Tokens += other.Tokens
+	s.LongestPrompt = max(s.LongestPrompt, other.LongestPrompt)
+}

@@ -1,0 +1,112 @@
+package labels
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"textsql/dataset"
+)
+
+const (
+	shownValues = 2  // example values for each column, as in the paper
+	longestText = 60 // characters of a text cell; the rest becomes "..."
+	longestBlob = 8  // bytes of a binary cell
+)
+
+// exampleList writes a column's first values as Python prints a list.
+func exampleList(values []dataset.Value) string {
+	shown := make([]string, min(len(values), shownValues))
+	for i := range shown {
+		shown[i] = pythonLiteral(values[i])
+	}
+	return "[" + strings.Join(shown, ", ") + "]"
+}
+
+func pythonLiteral(value dataset.Value) string {
+	switch value := value.(type) {
+	case string:
+		return pythonString(shorten(value, longestText), false)
+	case []byte:
+		if len(value) > longestBlob {
+			return "b" + pythonString(string(value[:longestBlob])+"...", true)
+		}
+		return "b" + pythonString(string(value), true)
+	case float64:
+		return pythonFloat(value)
+	default:
+		return fmt.Sprint(value)
+	}
+}
+
+func shorten(text string, characters int) string {
+	for offset := range text {
+		if characters--; characters < 0 {
+			return text[:offset] + "..."
+		}
+	}
+	return text
+}
+
+func pythonFloat(value float64) string {
+	size := math.Abs(value)
+	switch {
+	case math.IsInf(value, 0) || math.IsNaN(value):
+		return strings.ToLower(strings.TrimPrefix(fmt.Sprint(value), "+"))
+	case size != 0 && (size < 1e-4 || size >= 1e16):
+		return strconv.FormatFloat(value, 'e', -1, 64)
+	case value == math.Trunc(value):
+		return strconv.FormatFloat(value, 'f', 1, 64)
+	default:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+}
+
+// pythonString follows Python's repr. Bytes that are not UTF-8 are escaped, as
+// are all beyond ASCII in a binary value.
+func pythonString(text string, binary bool) string {
+	quote := '\''
+	if strings.Contains(text, "'") && !strings.Contains(text, `"`) {
+		quote = '"'
+	}
+	var out strings.Builder
+	out.WriteRune(quote)
+	for len(text) > 0 {
+		character, size := utf8.DecodeRuneInString(text)
+		switch {
+		case text[0] >= utf8.RuneSelf && (binary || size == 1):
+			out.WriteString(pythonEscape(rune(text[0])))
+			size = 1
+		case character == quote || character == '\\':
+			out.WriteByte('\\')
+			out.WriteRune(character)
+		case character == '\n':
+			out.WriteString(`\n`)
+		case character == '\r':
+			out.WriteString(`\r`)
+		case character == '\t':
+			out.WriteString(`\t`)
+		case unicode.IsPrint(character):
+			out.WriteRune(character)
+		default:
+			out.WriteString(pythonEscape(character))
+		}
+		text = text[size:]
+	}
+	out.WriteRune(quote)
+	return out.String()
+}
+
+func pythonEscape(character rune) string {
+	switch {
+	case character <= 0xff:
+		return fmt.Sprintf(`\x%02x`, character)
+	case character <= 0xffff:
+		return fmt.Sprintf(`\u%04x`, character)
+	default:
+		return fmt.Sprintf(`\U%08x`, character)
+	}
+}
