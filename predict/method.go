@@ -40,9 +40,13 @@ type Request struct {
 	Schema *dataset.Schema
 	// Dialect is the dialect to answer in.
 	Dialect dataset.Dialect
+	// GoldDialect is that of the gold, and of the types in Schema.
+	GoldDialect dataset.Dialect
 	// Open connects to the database, which the caller then closes. It is nil
 	// where there is only a schema.
 	Open func(ctx context.Context) (engine.Database, error)
+	// Limits bound each query that a method tries out.
+	Limits engine.Limits
 }
 
 // An Answer is one line of a prediction file. The driver sets Index and

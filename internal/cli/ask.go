@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/ingest"
+	"textsql/predict"
+)
+
+func init() { commands = append(commands, askCommand) }
+
+const (
+	shownCellLength = 200
+	shownLinks      = 10
+)
+
+type askFlags struct {
+	answerFlags
+	evidence string
+	rows     int
+}
+
+func askCommand() *cobra.Command {
+	var f askFlags
+	command := &cobra.Command{
+		Use:   `ask DATABASE "question" --method M`,
+		Short: "Answer one question on your own database",
+		Long: `Answer one question on a SQLite file or a server's URL: print the SQL and its rows.
+The query runs read-only and within --timeout.`,
+		Example: `  textsql ask shop.sqlite "Which books cost more than 20?" --method jolt --model runs/jolt`,
+		Args:    cobra.ExactArgs(2),
+		RunE:    f.run,
+	}
+	command.Flags().StringVar(&f.evidence, "evidence", "", "knowledge that the question relies on")
+	command.Flags().IntVar(&f.rows, "max-rows", 100, "print at most this many rows; 0 prints all")
+	f.register(command)
+	return command
+}
+
+func (f *askFlags) run(command *cobra.Command, arguments []string) error {
+	ctx, out := command.Context(), command.OutOrStdout()
+	open, _, err := f.method.choose()
+	switch {
+	case err != nil:
+		return err
+	case strings.TrimSpace(arguments[1]) == "":
+		return usageErrorf("the question is empty")
+	case f.rows < 0:
+		return usageErrorf("--max-rows must not be negative")
+	}
+	catalog, id, err := ingest.OpenSingle(arguments[0])
+	if err != nil {
+		return err
+	}
+	defer catalog.Close()
+	database, err := catalog.OpenDatabase(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	example := dataset.Example{DatabaseID: id, Question: arguments[1], Evidence: f.evidence}
+	requests, err := predict.Requests(ctx, catalog, database.Dialect(), []dataset.Example{example}, f.requestOptions())
+	if err != nil {
+		return err
+	}
+	printWarnings(command, catalog.Warnings())
+	answer, err := askOnce(ctx, open, &methodJob{stderr: command.ErrOrStderr(), requests: requests, inputs: catalog.Inputs()})
+	switch {
+	case err != nil:
+		return err
+	case answer.SQL == "" && answer.Error == "" && answer.LinkScores != nil:
+		return printLinkScores(out, answer.LinkScores)
+	case answer.SQL == "":
+		return errors.New("no answer: " + printable(cmp.Or(answer.Error, "the reply holds no SQL"), ""))
+	}
+	fmt.Fprintf(out, "%s\n\n", printable(answer.SQL, "\n\t"))
+	result, err := database.Query(ctx, answer.SQL, f.limits)
+	if err != nil {
+		return errors.New("the query did not run: " + printable(err.Error(), "\n"))
+	}
+	return printRows(out, result, f.rows)
+}
+
+func askOnce(ctx context.Context, open methodOpener, job *methodJob) (predict.Answer, error) {
+	method, err := open(ctx, job)
+	if err != nil {
+		return predict.Answer{}, err
+	}
+	defer method.Close()
+	answers, err := predict.Ask(ctx, method, job.requests...)
+	if err != nil {
+		return predict.Answer{}, err
+	}
+	return answers[0], nil
+}
+
+func printLinkScores(out io.Writer, scores map[string]float64) error {
+	items := slices.SortedFunc(maps.Keys(scores), func(a, b string) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(a, b))
+	})
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "item\tscore")
+	for _, item := range items[:min(len(items), shownLinks)] {
+		fmt.Fprintf(table, "%s\t%.2f\n", printable(item, ""), scores[item])
+	}
+	return table.Flush()
+}
+
+func printRows(out io.Writer, result *engine.Result, limit int) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	cells := make([]string, len(result.Columns))
+	for i, name := range result.Columns {
+		cells[i] = cellText(name)
+	}
+	fmt.Fprintln(table, strings.Join(cells, "\t"))
+	shown := result.Rows[:min(len(result.Rows), cmp.Or(limit, len(result.Rows)))]
+	for _, row := range shown {
+		for i, value := range row {
+			cells[i] = cellText(value)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	switch total := len(result.Rows); {
+	case len(shown) < total:
+		fmt.Fprintf(table, "(the first %d of %d rows)\n", len(shown), total)
+	case total == 1:
+		fmt.Fprintln(table, "(1 row)")
+	default:
+		fmt.Fprintf(table, "(%d rows)\n", total)
+	}
+	return table.Flush()
+}
+
+func cellText(value dataset.Value) string {
+	switch value := value.(type) {
+	case nil:
+		return "NULL"
+	case []byte:
+		return fmt.Sprintf("(blob of %d bytes)", len(value))
+	case float64:
+		return strconv.FormatFloat(value, 'g', 15, 64)
+	case string:
+		if short := fmt.Sprintf("%.*s", shownCellLength, value); len(short) < len(value) {
+			value = short + "..."
+		}
+		return printable(value, "")
+	default:
+		return fmt.Sprint(value)
+	}
+}
+
+// printable escapes control characters, but for the allowed ones, so that a
+// model's or a database's text cannot drive the terminal or reorder a line.
+func printable(text, allowed string) string {
+	var out strings.Builder
+	for _, character := range text {
+		if (unicode.IsControl(character) || unicode.Is(unicode.Bidi_Control, character)) && !strings.ContainsRune(allowed, character) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(character), "'"))
+		} else {
+			out.WriteRune(character)
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"textsql/engine"
+	"textsql/internal/provenance"
+	"textsql/predict"
+)
+
+func init() { commands = append(commands, predictCommand) }
+
+// answerFlags are the flags that predict and ask share.
+type answerFlags struct {
+	method methodFlags
+	prompt promptFlags
+	limits engine.Limits
+}
+
+// register comes after a command's own flags, which take precedence over any method's.
+func (f *answerFlags) register(command *cobra.Command) {
+	f.prompt.register(command)
+	command.Flags().DurationVar(&f.limits.Timeout, "timeout", engine.DefaultTimeout, "the time that one query may run")
+	f.method.register(command)
+}
+
+func (f *answerFlags) requestOptions() predict.RequestOptions {
+	return predict.RequestOptions{NoEvidence: f.prompt.noEvidence, Descriptions: f.prompt.descriptions, Limits: f.limits}
+}
+
+type predictFlags struct {
+	answerFlags
+	dataset datasetFlags
+	out     string
+	restart bool
+}
+
+func predictCommand() *cobra.Command {
+	var f predictFlags
+	command := &cobra.Command{
+		Use:   "predict DATASET --method M --out FILE",
+		Short: "Answer a data set's questions",
+		Long: `Answer a data set's questions, and write the predictions as JSON Lines.
+A run that was stopped resumes when the same command is run again.`,
+		Example: `  textsql predict spider/dev.json --method lexical --out lexical.jsonl
+  textsql predict spider/dev.json --method jolt --model runs/jolt --out jolt.jsonl`,
+		Args: cobra.ExactArgs(1),
+		RunE: f.run,
+	}
+	f.dataset.register(command)
+	f.dataset.registerShard(command)
+	command.Flags().StringVar(&f.out, "out", "", "the JSON Lines `file` to write")
+	command.Flags().BoolVar(&f.restart, "restart", false, "discard an unfinished run instead of resuming it")
+	f.register(command)
+	return command
+}
+
+func (f *predictFlags) run(command *cobra.Command, arguments []string) error {
+	ctx := command.Context()
+	open, methodOptions, err := f.method.choose()
+	if err != nil {
+		return err
+	} else if f.out == "" {
+		return usageErrorf("--out is needed")
+	}
+	source, err := f.dataset.open(ctx, arguments[0])
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	selection, err := source.Load()
+	if err != nil {
+		return err
+	}
+	options := f.requestOptions()
+	requests, err := predict.Requests(ctx, source.Catalog, source.Dialect, selection.Examples, options)
+	if err != nil {
+		return fmt.Errorf("%s: %w", source.Path, err)
+	}
+	printWarnings(command, source.Warnings())
+	job := &methodJob{stderr: command.ErrOrStderr(), requests: requests, inputs: source.Inputs()}
+	method, err := open(ctx, job)
+	if err != nil {
+		return err
+	}
+	defer method.Close()
+	record, err := predictProvenance(command, methodOptions, job)
+	if err != nil {
+		return err
+	}
+	var inputs []string
+	for _, input := range record.Inputs {
+		inputs = append(inputs, input.Path)
+	}
+	if err := source.CheckOutput(f.out, inputs...); err != nil {
+		return err
+	}
+	result, err := predict.Run(ctx, method, requests, predict.RunOptions{Out: f.out, Provenance: record, Restart: f.restart, Progress: command.ErrOrStderr()})
+	if err != nil {
+		return err
+	}
+	printPredictSummary(command, f.out, result)
+	return nil
+}
+
+func predictProvenance(command *cobra.Command, methodOptions map[string]string, job *methodJob) (record provenance.Record, err error) {
+	options := newProvenance(command, 0).Options
+	delete(options, "restart")
+	maps.Copy(options, methodOptions)
+	seed, _ := strconv.ParseInt(options["seed"], 10, 64) // 0 for a method that draws nothing
+	record = provenance.New(command.Name(), options, seed)
+	if record.Engines, err = predict.Engines(command.Context(), job.requests); err != nil {
+		return record, err
+	}
+	record.Inputs, err = provenance.Hash(command.Context(), job.inputs...)
+	return record, err
+}
+
+func printPredictSummary(command *cobra.Command, path string, result *predict.Result) {
+	failed := 0
+	for _, answer := range result.Answers {
+		if answer.Error != "" {
+			failed++
+		}
+	}
+	out := command.OutOrStdout()
+	fmt.Fprintf(out, "Wrote %s\n  answers   %d\n  failed    %d\n", path, len(result.Answers), failed)
+	if result.Resumed > 0 {
+		fmt.Fprintf(out, "  resumed   %d\n", result.Resumed)
+	}
+	if usage := result.Usage; usage.PromptTokens+usage.CompletionTokens > 0 {
+		fmt.Fprintf(out, "  attempts  %d\n  tokens    %d prompt, %d completion\n  latency   %.2f s on average\n",
+			usage.Attempts, usage.PromptTokens, usage.CompletionTokens, usage.Seconds/float64(len(result.Answers)))
+	}
+	if !strings.HasSuffix(path, ".jsonl") {
+		printWarnings(command, []string{path + " holds JSON Lines; `textsql export` writes the other formats"})
+	}
+}

@@ -1,0 +1,146 @@
+package predict
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gofrs/flock"
+
+	"textsql/dataset"
+	"textsql/internal/provenance"
+)
+
+const (
+	journalSuffix  = ".partial"
+	journalVersion = 1
+)
+
+// A journal holds the answers of an unfinished run, in the order in which they
+// came. Its first line is no prediction, so it cannot be scored by mistake.
+type journal struct {
+	path string
+	lock *flock.Flock
+
+	mutex   sync.Mutex
+	file    *os.File
+	answers map[int]Answer
+}
+
+type journalHeader struct {
+	Version   int               `json:"unfinished_run_format"`
+	Run       provenance.Record `json:"run"`
+	Questions string            `json:"questions_sha256"`
+}
+
+// openJournal locks the journal of out and reads back what it holds.
+func openJournal(out string, header journalHeader, restart bool) (*journal, error) {
+	j := &journal{path: out + journalSuffix, answers: map[int]Answer{}}
+	if err := os.MkdirAll(filepath.Dir(out), 0o777); err != nil {
+		return nil, err
+	}
+	j.lock = flock.New(j.path, flock.SetPermissions(0o666))
+	if locked, err := j.lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("cannot lock %s: %w", j.path, err)
+	} else if !locked {
+		return nil, fmt.Errorf("another run is writing %s", out)
+	}
+	var err error
+	if j.file, err = os.OpenFile(j.path, os.O_RDWR|os.O_APPEND, 0); err == nil {
+		err = j.recover(header, restart)
+	}
+	if err != nil {
+		j.close()
+		return nil, err
+	}
+	return j, nil
+}
+
+// recover keeps the whole lines, and cuts off one that a kill has torn.
+func (j *journal) recover(header journalHeader, restart bool) error {
+	var kept int64
+	for reader := bufio.NewReader(j.file); !restart; {
+		line, err := reader.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		var answer Answer
+		if kept == 0 {
+			if err := header.admits(line); err != nil {
+				return fmt.Errorf("%s %w; pass --restart to discard it", j.path, err)
+			}
+		} else if json.Unmarshal(line, &answer) == nil {
+			j.answers[answer.Index] = answer
+		}
+		kept += int64(len(line))
+	}
+	if err := j.file.Truncate(kept); err != nil || kept > 0 {
+		return err
+	}
+	return json.NewEncoder(j.file).Encode(header)
+}
+
+func (h journalHeader) admits(line []byte) error {
+	var stored journalHeader
+	if json.Unmarshal(line, &stored) != nil || stored.Version != h.Version {
+		return errors.New("is not an unfinished run that this textsql can read")
+	}
+	if difference := h.Run.Difference(stored.Run); difference != "" {
+		return fmt.Errorf("holds an unfinished run with other settings (%s)", difference)
+	}
+	if stored.Questions != h.Questions {
+		return errors.New("holds an unfinished run over other questions or schemas")
+	}
+	return nil
+}
+
+func (j *journal) append(answers []Answer) error {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	if err := writeAnswers(j.file, answers); err != nil {
+		return fmt.Errorf("cannot write %s: %w", j.path, err)
+	}
+	for _, answer := range answers {
+		j.answers[answer.Index] = answer
+	}
+	return nil
+}
+
+// close releases the lock. Every write has been checked already.
+func (j *journal) close() {
+	_ = j.file.Close()
+	_ = j.lock.Close()
+}
+
+func writeAnswers(out io.Writer, answers []Answer) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	for _, answer := range answers {
+		if err := encoder.Encode(answer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// digest covers all that a method is shown.
+func digest(requests []Request) string {
+	hash := sha256.New()
+	seen := map[*dataset.Schema]bool{}
+	for _, request := range requests {
+		fmt.Fprintf(hash, "%#v %s\n", request.Example, request.Dialect)
+		if !seen[request.Schema] {
+			seen[request.Schema] = true
+			fmt.Fprintf(hash, "%#v\n", request.Schema)
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}

@@ -1,0 +1,171 @@
+package predict
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode"
+
+	"textsql/dataset"
+	"textsql/labels"
+)
+
+// Lexical is the schema linker that needs no model: it scores an item by the
+// words that its name shares with the question. It writes no SQL.
+type Lexical struct{}
+
+// Pace implements Method.
+func (Lexical) Pace() Pace { return Pace{Batch: 256} }
+
+// Close implements Method.
+func (Lexical) Close() error { return nil }
+
+// Answer implements Method.
+func (Lexical) Answer(_ context.Context, requests []Request) ([]Answer, error) {
+	answers := make([]Answer, len(requests))
+	prepared := map[*dataset.Schema]*schemaWords{}
+	for i, request := range requests {
+		if prepared[request.Schema] == nil {
+			prepared[request.Schema] = wordsOfSchema(request.Schema)
+		}
+		answers[i].LinkScores = prepared[request.Schema].score(words(request.Question + " " + request.Evidence))
+	}
+	return answers, nil
+}
+
+type schemaWords struct {
+	items  []string
+	tables []tableWords
+}
+
+type tableWords struct {
+	name    []string
+	columns []columnWords
+}
+
+type columnWords struct {
+	name   []string
+	values [][]string
+	// joins lists the tables that a foreign key ties this column to.
+	joins []int
+}
+
+func wordsOfSchema(schema *dataset.Schema) *schemaWords {
+	result := &schemaWords{items: labels.Items(schema), tables: make([]tableWords, len(schema.Tables))}
+	for i, table := range schema.Tables {
+		result.tables[i].name = words(table.Name)
+		for _, column := range table.Columns {
+			entry := columnWords{name: words(column.Name)}
+			for _, value := range column.Examples {
+				if text, isText := value.(string); isText && len(text) > 2 && len(text) < 100 {
+					entry.values = append(entry.values, words(text))
+				}
+			}
+			result.tables[i].columns = append(result.tables[i].columns, entry)
+		}
+	}
+	join := func(table int, names []string, other int) {
+		for i, column := range schema.Tables[table].Columns {
+			if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, column.Name) }) {
+				entry := &result.tables[table].columns[i]
+				entry.joins = append(entry.joins, other)
+			}
+		}
+	}
+	for child, table := range schema.Tables {
+		for _, key := range table.ForeignKeys {
+			parent := slices.IndexFunc(schema.Tables, func(table dataset.Table) bool { return strings.EqualFold(table.Name, key.Parent) })
+			if parent >= 0 && parent != child {
+				join(child, key.Columns, parent)
+				join(parent, key.ParentColumns, child)
+			}
+		}
+	}
+	return result
+}
+
+// score uses round weights that were fitted to no benchmark. A table is relevant
+// as far as it or a column is named; a column counts for more in a relevant
+// table; and a key counts when the tables at both of its ends are relevant.
+func (s *schemaWords) score(question []string) map[string]float64 {
+	mentions := make([][]float64, len(s.tables))
+	relevance := make([]float64, len(s.tables))
+	bestColumn := make([]float64, len(s.tables))
+	for i, table := range s.tables {
+		for _, column := range table.columns {
+			mention := share(column.name, question)
+			if slices.ContainsFunc(column.values, func(value []string) bool { return share(value, question) == 1 }) {
+				mention = 1
+			}
+			mentions[i] = append(mentions[i], mention)
+			bestColumn[i] = max(bestColumn[i], mention)
+		}
+		relevance[i] = 0.75*share(table.name, question) + 0.25*bestColumn[i]
+	}
+	scores := make(map[string]float64, len(s.items))
+	items := s.items
+	for i, table := range s.tables {
+		for j, column := range table.columns {
+			score := mentions[i][j] * mentions[i][j] * (0.5 + 0.5*relevance[i])
+			for _, other := range column.joins {
+				score = max(score, 0.75*relevance[i]*relevance[other])
+			}
+			scores[items[j]] = max(score, 0.04*relevance[i])
+		}
+		// A table item stands for a table that is used without any of its columns.
+		scores[items[len(table.columns)]] = 0.5 * relevance[i] * (1 - 0.75*bestColumn[i])
+		items = items[len(table.columns)+1:]
+	}
+	return scores
+}
+
+// share is the fraction of a name's words that the question holds.
+func share(name, question []string) float64 {
+	found := 0
+	for _, word := range name {
+		if slices.Contains(question, word) {
+			found++
+		}
+	}
+	return float64(found) / float64(max(len(name), 1))
+}
+
+// words splits prose, snake_case and camelCase into lower-case stems. Each Han
+// character is a word, as such text has no spaces.
+func words(text string) []string {
+	var result []string
+	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		letters := []rune(field)
+		start := 0
+		for i := 1; i <= len(letters); i++ {
+			if i == len(letters) || startsWord(letters, i) {
+				result = append(result, stem(strings.ToLower(string(letters[start:i]))))
+				start = i
+			}
+		}
+	}
+	return result
+}
+
+func startsWord(letters []rune, i int) bool {
+	previous, current := letters[i-1], letters[i]
+	// The F of "HTMLFile" starts a word, but the D of "IDs" does not.
+	endsAcronym := i+2 < len(letters) && unicode.IsLower(letters[i+1])
+	return unicode.IsDigit(previous) != unicode.IsDigit(current) ||
+		unicode.IsUpper(current) && (unicode.IsLower(previous) || endsAcronym) ||
+		unicode.Is(unicode.Han, previous) || unicode.Is(unicode.Han, current)
+}
+
+// stem gives an English noun's singular and plural one spelling.
+func stem(word string) string {
+	if len(word) > 2 && !strings.HasSuffix(word, "ss") {
+		word = strings.TrimSuffix(word, "s")
+	}
+	if len(word) > 3 {
+		word = strings.TrimSuffix(word, "e")
+		if base, found := strings.CutSuffix(word, "y"); found {
+			word = base + "i"
+		}
+	}
+	return word
+}

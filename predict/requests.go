@@ -1,0 +1,98 @@
+package predict
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/ingest"
+	"textsql/internal/parallel"
+)
+
+// A Server holds copies of a data set's databases on another engine.
+type Server interface {
+	Dialect() dataset.Dialect
+	Database(ctx context.Context, id string) (engine.Database, error)
+}
+
+// RequestOptions decide what every method is shown.
+type RequestOptions struct {
+	NoEvidence   bool
+	Descriptions bool
+	// Server, if set, gives the dialect to answer in and runs the methods' queries.
+	Server Server
+	Limits engine.Limits
+}
+
+// Requests pairs examples, whose golds are in the given dialect, with their schemas and databases.
+func Requests(ctx context.Context, catalog *ingest.Catalog, dialect dataset.Dialect, examples []dataset.Example, options RequestOptions) ([]Request, error) {
+	var ids []string
+	templates := map[string]Request{}
+	for _, example := range examples {
+		if _, seen := templates[example.DatabaseID]; !seen {
+			ids, templates[example.DatabaseID] = append(ids, example.DatabaseID), Request{}
+		}
+	}
+	prepare := func(ctx context.Context, id string) (Request, error) {
+		schema, err := catalog.SampledSchema(ctx, id)
+		if err != nil {
+			return Request{}, err
+		}
+		request := Request{Example: dataset.Example{DatabaseID: id}, Schema: schema, Dialect: dialect, GoldDialect: dialect, Limits: options.Limits}
+		if !options.Descriptions {
+			request.Schema = withoutDescriptions(schema)
+		}
+		switch location := catalog.Locate(id); {
+		case options.Server != nil:
+			request.Dialect = options.Server.Dialect()
+			request.Open = func(ctx context.Context) (engine.Database, error) { return options.Server.Database(ctx, id) }
+		case !location.Missing && (location.IsURL() || dialect == dataset.SQLite): // A file runs no other dialect.
+			request.Open = func(ctx context.Context) (engine.Database, error) { return catalog.OpenDatabase(ctx, id) }
+		}
+		return request, nil
+	}
+	for template, err := range parallel.Map(ctx, 0, parallel.Values(ids), prepare) {
+		if err != nil {
+			return nil, err
+		}
+		templates[template.DatabaseID] = template
+	}
+	requests := make([]Request, len(examples))
+	for i, example := range examples {
+		if options.NoEvidence {
+			example.Evidence = ""
+		}
+		requests[i] = templates[example.DatabaseID]
+		requests[i].Example = example
+	}
+	return requests, nil
+}
+
+func withoutDescriptions(schema *dataset.Schema) *dataset.Schema {
+	bare := &dataset.Schema{ID: schema.ID, Tables: slices.Clone(schema.Tables)}
+	for i := range bare.Tables {
+		table := &bare.Tables[i]
+		table.Columns = slices.Clone(table.Columns)
+		for j := range table.Columns {
+			table.Columns[j].Description = ""
+		}
+	}
+	return bare
+}
+
+// Engines returns the name and version of the engine behind the first request that has a database.
+func Engines(ctx context.Context, requests []Request) (map[string]string, error) {
+	for _, request := range requests {
+		if request.Open == nil {
+			continue
+		}
+		database, err := request.Open(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("database %s: %w", request.DatabaseID, err)
+		}
+		return map[string]string{string(database.Dialect()): database.Version()}, database.Close()
+	}
+	return nil, nil
+}
