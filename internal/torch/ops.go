@@ -99,6 +99,7 @@ func (t *Tensor) Div(other any) *Tensor        { return Call("div.Tensor", t, ot
 func (t *Tensor) MatMul(other *Tensor) *Tensor { return Call("matmul", t, other) }
 func (t *Tensor) Abs() *Tensor                 { return Call("abs", t) }
 func (t *Tensor) Not() *Tensor                 { return Call("logical_not", t) }
+func (t *Tensor) Log() *Tensor                 { return Call("log", t) }
 
 // Activations.
 
