@@ -198,7 +198,9 @@ func (s *Selection) alignLines(lines []answer) ([]answer, error) {
 			return answers, nil
 		}
 	}
-	for length := len(lines); length >= end; length-- {
+	// Among dialogues a blank line may be a separator, so there it cannot be taken for an answer.
+	positional := len(s.dialogueStarts) == 0 || !slices.ContainsFunc(lines[:end], answer.blank)
+	for length := len(lines); positional && length >= end; length-- {
 		if s.isCovering(length) && s.number(lines[:length]) {
 			return lines[:length], nil
 		}
