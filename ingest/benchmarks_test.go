@@ -78,6 +78,8 @@ func TestMIMICSchemaResolvesEveryDevGold(t *testing.T) {
 }
 
 func TestPublishedPredictions(t *testing.T) {
+	// These files have lines that read "sql placeholder" or "error".
+	placeholders := map[string]int{"RESDSQL_3B": 11, "RESDSQL_3B_EK": 146, "pretrained_llama2_7b": 28}
 	for path, pattern := range map[string]string{
 		"spider/dev.json":                    "predictions/spider-dev/*.sql",
 		"bird/dev.json":                      "predictions/bird-dev/*",
@@ -91,11 +93,15 @@ func TestPublishedPredictions(t *testing.T) {
 		check(t, err)
 		expect(t, pattern, len(systems), max(len(files), 1))
 		for _, system := range systems {
+			unanswered := 0
 			for i, prediction := range system.Predictions {
-				if prediction.SQL == "" || strings.HasSuffix(prediction.SQL, "\t"+selection.Examples[i].DatabaseID) {
+				if prediction.SQL == "" {
+					unanswered++
+				} else if strings.HasSuffix(prediction.SQL, "\t"+selection.Examples[i].DatabaseID) {
 					t.Errorf("%s, index %d: %q", system.Name, i, prediction.SQL)
 				}
 			}
+			expect(t, system.Name+" without an answer", unanswered, placeholders[system.Name])
 		}
 	}
 }
