@@ -32,6 +32,8 @@ type syntax struct {
 	// unitFunctions take a bare unit, such as DAY, as their first argument.
 	unitFunctions []string
 	limit         limitStyle
+	// noLimit is the count that lets every row through, where OFFSET needs a LIMIT.
+	noLimit string
 }
 
 type limitStyle uint8
@@ -84,6 +86,7 @@ var sqliteSyntax = syntax{
 		"ISNULL": powerEquality, "NOTNULL": powerEquality, "->": powerTight, "->>": powerTight,
 	},
 	flatJoins: true, flatSetOperations: true, implicitRecursion: true,
+	noLimit: "-1",
 }
 
 var postgresSyntax = syntax{
@@ -113,6 +116,7 @@ var mysqlSyntax = syntax{
 		"->": powerPrimary, "->>": powerPrimary,
 	},
 	unitFunctions: []string{"TIMESTAMPDIFF", "TIMESTAMPADD", "GET_FORMAT"},
+	noLimit:       "18446744073709551615",
 }
 
 var sqlServerSyntax = syntax{

@@ -359,7 +359,7 @@ func (p *parser) ordering() *Ordering {
 func (p *parser) startsLimit() bool {
 	next := p.peek(1)
 	return p.is("FETCH") && (next.key == "FIRST" || next.key == "NEXT") ||
-		p.is("OFFSET") && (p.dialect != dataset.SQLite && p.dialect != dataset.MySQL || next.Kind == TokenNumber)
+		p.is("OFFSET") && p.noLimit == ""
 }
 
 // limit = LIMIT (count | ALL | offset, count) | OFFSET offset [ROWS]
@@ -375,11 +375,10 @@ func (p *parser) limitClauses(query *Query) {
 			if query.Offset == nil && p.accept(",") {
 				query.Offset, query.Limit = query.Limit, p.expression()
 			}
-		case query.Offset == nil && p.accept("OFFSET"):
+		case query.Offset == nil && (p.noLimit == "" || query.Limit != nil) && p.accept("OFFSET"):
 			query.Offset = p.expression()
 			_ = p.accept("ROWS") || p.accept("ROW")
-		case query.Limit == nil && p.dialect != dataset.SQLite && p.dialect != dataset.MySQL &&
-			(p.acceptAll("FETCH", "FIRST") || p.acceptAll("FETCH", "NEXT")):
+		case query.Limit == nil && p.noLimit == "" && (p.acceptAll("FETCH", "FIRST") || p.acceptAll("FETCH", "NEXT")):
 			query.Limit = &Literal{Kind: NumberLiteral, Value: "1"}
 			if !p.is("ROW") && !p.is("ROWS") {
 				query.Limit = p.expression()
@@ -392,6 +391,9 @@ func (p *parser) limitClauses(query *Query) {
 				p.expect("ONLY")
 			}
 		default:
+			if query.Limit != nil && query.Offset != nil && Print(query.Limit, p.dialect) == p.noLimit {
+				query.Limit = nil
+			}
 			return
 		}
 	}

@@ -77,7 +77,7 @@ func (p *printer) name(name Name) {
 	opening := name.Quote
 	if strings.IndexByte(p.nameQuotes, opening) < 0 || opening == '[' && strings.Contains(name.Text, "]") {
 		opening = p.nameQuotes[0]
-		if p.namesAsStrings {
+		if p.namesAsStrings && name.Quote != '\'' {
 			opening = '`' // which, like the quote that it replaces, never makes a string
 		}
 	}
@@ -117,6 +117,7 @@ func (p *printer) query(query *Query) {
 
 	if p.limit == limitClause && !query.WithTies {
 		p.clause(" LIMIT ", query.Limit)
+		p.writeIf(query.Limit == nil && query.Offset != nil && p.noLimit != "", " LIMIT "+p.noLimit)
 		p.clause(" OFFSET ", query.Offset)
 		return
 	}
