@@ -56,7 +56,7 @@ func (a *answer) cutBIRD() {
 func jsonAnswers(text *textFile, selection *Selection) ([]answer, error) {
 	var object []answer
 	records := produce(func(emit func(*record) bool) error {
-		for value, err := range jsonValues(text) {
+		for value, err := range jsonValues(text, knownContainers) {
 			if err != nil {
 				return err
 			}

@@ -3,11 +3,13 @@ package ingest
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"math/bits"
 
 	"github.com/tidwall/gjson"
 )
@@ -21,11 +23,22 @@ type jsonValue struct {
 	line int
 }
 
+// A containerFilter is given a quoted key, and the bracket that opens its value.
+type containerFilter func(key string, bracket byte) bool
+
+func everyContainer(string, byte) bool { return true }
+
+// knownContainers leaves out token lists, and objects such as Spider's parsed "sql".
+func knownContainers(key string, bracket byte) bool {
+	f, rank := fieldNamed(key)
+	return rank > 0 && (bracket == '[' || f == fieldLinkScores)
+}
+
 // jsonValues streams the elements of a top-level array, or the values of a
-// JSON Lines file.
-func jsonValues(reader io.Reader) iter.Seq2[jsonValue, error] {
+// JSON Lines file. A record's arrays and objects come back as {} unless keep wants them.
+func jsonValues(reader io.Reader, keep containerFilter) iter.Seq2[jsonValue, error] {
 	return produce(func(emit func(jsonValue) bool) error {
-		splitter := jsonSplitter{line: 1}
+		splitter := jsonSplitter{keep: keep, line: 1}
 		scanner := bufio.NewScanner(reader)
 		scanner.Buffer(make([]byte, 4*headBytes), MaxRecordBytes)
 		scanner.Split(splitter.split)
@@ -52,6 +65,7 @@ func jsonValues(reader io.Reader) iter.Seq2[jsonValue, error] {
 // A jsonSplitter cuts a stream into records. encoding/json can do that, but
 // takes longer over Spider's indented parse trees than scoring a system does.
 type jsonSplitter struct {
+	keep        containerFilter
 	line, start int
 	inArray     bool
 	record      []byte
@@ -85,45 +99,36 @@ func (s *jsonSplitter) split(data []byte, atEnd bool) (int, []byte, error) {
 	return len(data), nil, nil
 }
 
-// copyRecord copies the value that data starts with, less its indentation, and
-// returns its length, or 0 if it does not end within data.
+// copyRecord copies the value that data starts with and returns its length, or
+// 0 if it does not end within data.
 func (s *jsonSplitter) copyRecord(data []byte) (int, error) {
-	const indent = "        "
 	record, depth := s.record[:0], 0
+	var key []byte
 	for i := 0; i < len(data); {
-		next := data[i]
-		switch next {
-		case '"':
-			length := stringLength(data[i:])
-			if length == 0 {
-				return 0, nil
-			}
-			record = append(record, data[i:i+length]...)
-			i += length
-		case '\n':
-			record = append(record, next)
-			for i++; i+len(indent) <= len(data) && string(data[i:i+len(indent)]) == indent; {
-				i += len(indent)
-			}
-		case 'N':
-			// Python writes NaN for the empty cells of a data frame.
-			if bytes.HasPrefix(data[i:], []byte("NaN")) {
-				record, i = append(record, "null"...), i+len("NaN")
-				break
-			}
-			record, i = append(record, next), i+1
-		case '{', '[':
+		next, length := data[i], 1
+		switch {
+		case next == '"':
+			length = stringLength(data[i:])
+			key = data[i : i+length]
+			record = append(record, key...)
+		case next == 'N' && bytes.HasPrefix(data[i:], []byte("NaN")): // Python writes it for a data frame's empty cells.
+			record, length = append(record, "null"...), len("NaN")
+		case (next == '{' || next == '[') && depth == 1 && !s.keep(string(key), next):
+			record, length = append(record, "{}"...), containerLength(data[i:])
+		case next == '{' || next == '[':
 			if depth++; depth > MaxJSONDepth {
 				return 0, fmt.Errorf("the record is nested deeper than the limit of %d", MaxJSONDepth)
 			}
-			record, i = append(record, next), i+1
-		case '}', ']':
-			depth--
-			fallthrough
+			record = append(record, next)
+		case next == '}' || next == ']':
+			record, depth = append(record, next), depth-1
 		default:
-			record, i = append(record, next), i+1
+			record = append(record, next)
 		}
-		if depth == 0 {
+		if length == 0 {
+			break
+		}
+		if i += length; depth == 0 {
 			s.record = record
 			return i, nil
 		}
@@ -131,17 +136,58 @@ func (s *jsonSplitter) copyRecord(data []byte) (int, error) {
 	return 0, nil
 }
 
-// stringLength measures the JSON string that data starts with, or returns 0 if it is not closed.
-func stringLength(data []byte) int {
-	for i := 1; i < len(data); i++ {
+// containerLength measures the array or object that data starts with, or returns 0 if it is not closed.
+func containerLength(data []byte) int {
+	depth := 0
+	for i := 0; i < len(data); i++ {
 		switch data[i] {
-		case '\\':
-			i++
+		case '\n':
+			i += indentLength(data[i+1:])
 		case '"':
-			return i + 1
+			length := stringLength(data[i:])
+			if length == 0 {
+				return 0
+			}
+			i += length - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth == 0 {
+				return i + 1
+			}
 		}
 	}
 	return 0
+}
+
+// indentLength counts leading spaces eight at a time, as they are most of an indented file.
+func indentLength(data []byte) int {
+	const spaces = 0x2020202020202020
+	length := 0
+	for ; length+8 <= len(data); length += 8 {
+		if others := binary.LittleEndian.Uint64(data[length:]) ^ spaces; others != 0 {
+			return length + bits.TrailingZeros64(others)/8
+		}
+	}
+	return length
+}
+
+// stringLength measures the JSON string that data starts with, or returns 0 if it is not closed.
+func stringLength(data []byte) int {
+	for length := 1; ; {
+		quote := bytes.IndexByte(data[length:], '"')
+		if quote < 0 {
+			return 0
+		}
+		length += quote + 1
+		backslashes := 0
+		for data[length-2-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return length
+		}
+	}
 }
 
 // record picks out the known fields. A bare string is a query.
@@ -158,7 +204,7 @@ func (v jsonValue) record() *record {
 		case value.Type == gjson.Null && result.has(f):
 		case value.Type != gjson.JSON || f == fieldLinkScores:
 			result.set(f, rank, value.String())
-		case value.IsArray(): // An object, such as Spider's parsed "sql", is no text.
+		case value.IsArray():
 			var texts []string
 			for _, element := range value.Array() {
 				texts = append(texts, element.String())
@@ -172,7 +218,7 @@ func (v jsonValue) record() *record {
 
 func jsonRecords(reader io.Reader) iter.Seq2[*record, error] {
 	return produce(func(emit func(*record) bool) error {
-		for value, err := range jsonValues(reader) {
+		for value, err := range jsonValues(reader, knownContainers) {
 			if err != nil || !emit(value.record()) {
 				return err
 			}

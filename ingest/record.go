@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"os"
 	"path/filepath"
@@ -186,7 +187,20 @@ func openText(path string) (*textFile, error) {
 		return nil, err
 	}
 	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	return &textFile{bufio.NewReaderSize(decoded, headBytes), file}, nil
+	text := &textFile{bufio.NewReaderSize(decoded, headBytes), file}
+	if head := text.head(); bytes.ContainsRune(head, '\r') && !bytes.ContainsRune(head, '\n') {
+		text.Reader = bufio.NewReaderSize(macLines{text.Reader}, headBytes)
+	}
+	return text, nil
+}
+
+// macLines reads a file whose lines end in CR alone, as Excel's "CSV (Macintosh)" does.
+type macLines struct{ io.Reader }
+
+func (m macLines) Read(buffer []byte) (int, error) {
+	count, err := m.Reader.Read(buffer)
+	copy(buffer, bytes.ReplaceAll(buffer[:count], []byte("\r"), []byte("\n")))
+	return count, err
 }
 
 func (t *textFile) Close() error { return t.file.Close() }

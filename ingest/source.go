@@ -245,6 +245,9 @@ type survey struct {
 	ids         map[string]int
 	repeated    []string
 	withoutGold []string
+	// withoutQuestion counts as a fault only beside examples that have one: gold files have none.
+	withoutQuestion int
+	examples        int
 }
 
 func (s *survey) add(example *dataset.Example) {
@@ -261,6 +264,9 @@ func (s *survey) add(example *dataset.Example) {
 			s.repeated = append(s.repeated, example.ID)
 		}
 	}
+	if s.examples++; strings.TrimSpace(example.Question) == "" {
+		s.withoutQuestion++
+	}
 	if strings.TrimSpace(example.SQL) == "" {
 		s.withoutGold = append(s.withoutGold, strconv.Itoa(example.Index))
 	}
@@ -269,6 +275,9 @@ func (s *survey) add(example *dataset.Example) {
 func (s *survey) report(source *Source) {
 	if len(s.repeated) > 0 {
 		source.warnf("%s has repeated ids, and every example is kept: %s", source.Path, listed(s.repeated))
+	}
+	if 0 < s.withoutQuestion && s.withoutQuestion < s.examples {
+		source.warnf("%s has an empty question in %d of %d examples", source.Path, s.withoutQuestion, s.examples)
 	}
 	if len(s.withoutGold) > 0 {
 		source.warnf("%s has no gold SQL at index %s", source.Path, listed(s.withoutGold))

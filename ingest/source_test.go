@@ -46,6 +46,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, content := range map[string]string{
 		"clean.csv":          clean,
 		"windows.csv":        "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"macintosh.csv":      strings.ReplaceAll(clean, "\n", "\r"),
 		"utf16.txt":          utf16,
 		"no newline.csv":     strings.TrimSpace(clean),
 		"title é.csv":        "My \"best question, sql\n,,,\n\n" + clean + ",,,\n\n",
@@ -78,7 +79,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		{"comma.jsonl", good + "\n\n" + `{"question": "q" "sql": "s"}`, "line 3: the record is not valid JSON"},
 		{"fields.jsonl", good + "\n" + `{"question": "q", "answer": "s"}`, "line 2: an example needs question and sql (or query) as text, and this one has: question, answer"},
 		{"wrapped.json", `{"data": [` + good + `]}`, "this one has: data"},
-		{"deep.json", `{"a": ` + strings.Repeat("[", 5000), "limit of 1000"},
+		{"deep.json", `{"sql": ` + strings.Repeat("[", 5000), "limit of 1000"},
 		{"database.csv", "question,sql\nq,SELECT 1\n", "line 2: the example has no db_id"},
 		{"unknown.csv", "text,answer\nq,s\n", `no header row that names question and sql (or query); the file starts with "text,answer"`},
 		{"twice.csv", "question,sql,SQL,db_id\nq,a,b,d\n", `"sql" and "SQL" mean the same`},
@@ -98,7 +99,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 }
 
 func TestLongRecordsAreRefused(t *testing.T) {
-	for _, err := range jsonValues(strings.NewReader(`{"a": "` + strings.Repeat("x", MaxRecordBytes))) {
+	for _, err := range jsonValues(strings.NewReader(`{"a": "`+strings.Repeat("x", MaxRecordBytes)), everyContainer) {
 		expectError(t, err, "limit of 64 MiB")
 		return
 	}
@@ -114,18 +115,22 @@ func FuzzJSONValues(f *testing.F) {
 		valid := json.Unmarshal([]byte(text), &want) == nil && len(text) < MaxJSONDepth && want != nil &&
 			!slices.ContainsFunc(want, func(object map[string]any) bool { return object == nil })
 		got := []map[string]any{}
-		for value, err := range jsonValues(iotest.OneByteReader(strings.NewReader(text))) {
-			if err == nil {
-				value.record()
-			}
+		for value, err := range jsonValues(iotest.OneByteReader(strings.NewReader(text)), everyContainer) {
 			if valid {
 				var object map[string]any
 				check(t, errors.Join(err, json.Unmarshal([]byte(value.Raw), &object)))
 				got = append(got, object)
 			}
 		}
+		count := 0
+		for _, err := range jsonRecords(strings.NewReader(text)) {
+			if err == nil {
+				count++
+			}
+		}
 		if valid {
 			expect(t, text, got, want)
+			expect(t, "records with containers skipped", count, len(want))
 		}
 	})
 }
@@ -178,9 +183,10 @@ func TestCancellationStopsReading(t *testing.T) {
 }
 
 func TestRepeatedIDsAreKeptAndReported(t *testing.T) {
-	source, selection := load(t, write(t, t.TempDir(), "q.csv", "id,question,sql,db_id\n1,a,SELECT 1,d\n1,b,SELECT 2,d\n2,c,,d\n"), Options{})
+	source, selection := load(t, write(t, t.TempDir(), "q.csv", "id,question,sql,db_id\n1,a,SELECT 1,d\n1,,SELECT 2,d\n2,c,,d\n"), Options{})
 	expect(t, "ids", convert(selection.Examples, func(e dataset.Example) string { return e.ID }), []string{"1", "1", "2"})
 	expect(t, "warnings", source.Warnings(), []string{
+		source.Path + " has an empty question in 1 of 3 examples",
 		source.Path + " has no gold SQL at index 2",
 		source.Path + " has repeated ids, and every example is kept: 1",
 	})

@@ -30,10 +30,10 @@ func (c *Catalog) addTablesFile(path string, given bool) (load func() error) {
 	c.tablesFiles = append(c.tablesFiles, path)
 	c.noteInput(path)
 	c.listings = append(c.listings, func(id string) (*dataset.Schema, error) {
-		if err := load(); err != nil || !entries[id].Exists() {
+		if err := load(); err != nil || !entries[foldName(id)].Exists() {
 			return nil, err
 		}
-		schema, err := parseTablesEntry(id, entries[id])
+		schema, err := parseTablesEntry(id, entries[foldName(id)])
 		if err != nil {
 			return nil, fmt.Errorf("%s: database %q: %w", path, id, err)
 		}
@@ -49,7 +49,7 @@ func readTablesFile(path string) (map[string]gjson.Result, error) {
 	}
 	defer text.Close()
 	entries := map[string]gjson.Result{}
-	for entry, err := range jsonValues(text) {
+	for entry, err := range jsonValues(text, everyContainer) {
 		if err != nil {
 			return nil, err
 		}
@@ -57,7 +57,7 @@ func readTablesFile(path string) (map[string]gjson.Result, error) {
 		if !id.Exists() || !entry.Get("table_names_original").IsArray() {
 			return nil, atLine(entry.line, errors.New("expected db_id and table_names_original, as in Spider's tables.json"))
 		}
-		entries[id.String()] = entry.Result
+		entries[foldName(id.String())] = entry.Result
 	}
 	return entries, nil
 }
