@@ -220,7 +220,7 @@ func compiler() (string, error) {
 // build returns the library compiled from bridge/<name>.cpp, compiling it if
 // the cache lacks it. A library built for one libtorch loads against another and
 // then fails oddly, so its file name is a hash of the source and of the exact build.
-func (i Installation) build(ctx context.Context, name string, log io.Writer) (string, error) {
+func (i Installation) build(ctx context.Context, name string, log io.Writer, flags ...string) (string, error) {
 	source, err := sources.ReadFile("bridge/" + name + ".cpp")
 	if err != nil {
 		return "", err
@@ -233,7 +233,7 @@ func (i Installation) build(ctx context.Context, name string, log io.Writer) (st
 	if err != nil {
 		return "", err
 	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%s %v %d %d", source, i, info.Size(), info.ModTime().Unix()))
+	key := sha256.Sum256(fmt.Appendf(nil, "%s %v %d %d%s", source, i, info.Size(), info.ModTime().Unix(), strings.Join(flags, " ")))
 	library := filepath.Join(cache, libraryFile(fmt.Sprintf("%s-%x", name, key[:8])))
 
 	// The ranks of a job, or the packages of a test run, all get here at once.
@@ -252,7 +252,7 @@ func (i Installation) build(ctx context.Context, name string, log io.Writer) (st
 	fmt.Fprintf(log, "Compiling %s.cpp for libtorch %s in %s\n", name, i.Version, i.Root)
 	partial := library + ".partial"
 	defer os.Remove(partial)
-	command := exec.CommandContext(ctx, program, i.compilerArguments(partial)...)
+	command := exec.CommandContext(ctx, program, append(i.compilerArguments(partial), flags...)...)
 	command.Stdin = bytes.NewReader(source)
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot compile %s.cpp for the libtorch in %s: %w\n%.3000s", name, i.Root, err, output)

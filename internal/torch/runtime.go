@@ -45,7 +45,7 @@ func Fail(format string, arguments ...any) {
 // it. It is safe for concurrent use, and a job may itself call Run; but a job
 // must not wait for another goroutine that calls Run.
 func Run(job func() error) error {
-	if err := start(func() (string, error) { return buildInstalled("bridge") }); err != nil {
+	if err := start(installedBridge); err != nil {
 		return err
 	}
 	if inside, _, _ := purego.SyscallN(bridge.isComputeThread); inside != 0 {
@@ -83,12 +83,12 @@ func guard(job func() error) (err error) {
 	return err
 }
 
-func buildInstalled(name string) (string, error) {
+func installedBridge() (string, error) {
 	installation, err := Installed()
 	if err != nil {
 		return "", err
 	}
-	return installation.build(context.Background(), name, os.Stderr)
+	return installation.build(context.Background(), "bridge", os.Stderr)
 }
 
 // start loads the bridge and starts the compute goroutine, once.

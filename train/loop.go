@@ -1,0 +1,329 @@
+package train
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"textsql/internal/torch"
+)
+
+// A Result says how far a run has come.
+type Result struct {
+	// Finished is false if the run paused at its time limit.
+	Finished   bool `json:"finished"`
+	Steps      int  `json:"steps"`
+	TotalSteps int  `json:"total_steps"`
+	// Seconds is the time spent on updates, over all sittings.
+	Seconds float64 `json:"seconds"`
+	// Loss is a running mean over the last twenty updates or so.
+	Loss float64 `json:"loss"`
+	// Validation scores the model that was kept, which is the one after ValidationStep updates.
+	Validation     Metrics `json:"validation,omitempty"`
+	ValidationStep int     `json:"validation_step,omitempty"`
+	// Folder holds the model. It is empty in all processes but the first.
+	Folder string `json:"-"`
+}
+
+// A loop is a run in progress. All processes make the same updates; the first
+// one, the leader, also validates and writes.
+type loop struct {
+	Options
+	task task
+	taskDescription
+	group     *torch.Group
+	optimizer *optimizer
+	folder    *runFolder // the leader's
+	monitor   *monitor
+
+	state
+	notes map[int][]float32
+	best  *torch.Tensor // the parameters at the best validation; kept
+}
+
+// state is what a checkpoint holds besides tensors.
+type state struct {
+	Result
+	LastValidated int   `json:"last_validated"`
+	LogBytes      int64 `json:"log_bytes"`
+}
+
+// fit trains a task's parameters, or goes on doing so, and writes the model to options.Out.
+func fit(ctx context.Context, task task, options Options) (Result, error) {
+	l := &loop{Options: options, task: task, notes: map[int][]float32{}}
+	err := torch.Run(func() (err error) {
+		if l.taskDescription = task.describe(); len(l.lengths) == 0 {
+			return errors.New("there are no examples to train on")
+		}
+		if l.TotalSteps = l.Epochs * l.stepsInEpoch(); l.MaxSteps > 0 {
+			l.TotalSteps = min(l.TotalSteps, l.MaxSteps)
+		}
+		if l.optimizer, err = newOptimizer(slices.Concat(l.weights.Trainable(), l.extra), options); err != nil {
+			return err
+		}
+		defer l.optimizer.release()
+		defer func() { l.best.Free() }()
+		if l.group, err = torch.JoinGroup(l.weights.Device); err != nil {
+			return err
+		}
+		defer l.group.Leave()
+		if l.group.Rank == 0 {
+			if l.folder, err = openRunFolder(options, l.identity()); err != nil {
+				return err
+			}
+			defer l.folder.close()
+			if err := l.resume(); err != nil {
+				return err
+			}
+		}
+		if l.followLeader(); l.Finished {
+			return nil
+		}
+		return l.train(ctx)
+	})
+	return l.Result, err
+}
+
+func (l *loop) stepsInEpoch() int { return (len(l.lengths) + l.BatchSize - 1) / l.BatchSize }
+
+// followLeader gives every process the leader's state, so that only the leader needs the folder.
+func (l *loop) followLeader() {
+	if l.group.Size == 1 {
+		return
+	}
+	type shared struct {
+		State    state
+		Notes    map[int][]float32
+		Identity string
+	}
+	own := shared{l.state, l.notes, fmt.Sprint(l.identity())}
+	leader := exchange(l.group, own)[0]
+	if leader.Identity != own.Identity {
+		torch.Fail("process %d has other options or examples than the first", l.group.Rank)
+	}
+	if l.group.Rank != 0 {
+		l.state, l.Folder = leader.State, ""
+		maps.Copy(l.notes, leader.Notes)
+	}
+	for _, tensor := range append([]*torch.Tensor{l.optimizer.firstMoment, l.optimizer.secondMoment}, l.optimizer.values...) {
+		l.group.Broadcast(tensor)
+	}
+}
+
+// exchange returns every process's value, by rank.
+func exchange[T any](group *torch.Group, value T) []T {
+	if group.Size == 1 {
+		return []T{value}
+	}
+	var buffer bytes.Buffer
+	err := gob.NewEncoder(&buffer).Encode(value)
+	values := make([]T, group.Size)
+	for rank, message := range group.Gather(buffer.Bytes()) {
+		err = errors.Join(err, gob.NewDecoder(bytes.NewReader(message)).Decode(&values[rank]))
+	}
+	if err != nil {
+		torch.Fail("cannot exchange results between processes: %w", err)
+	}
+	return values
+}
+
+func (l *loop) train(ctx context.Context) error {
+	if l.folder != nil {
+		l.monitor = newMonitor(l.Progress, l.Result)
+		defer l.monitor.close()
+	}
+	// Whatever goes wrong in an update does so before the parameters change, so the run can be saved as it stands.
+	first := l.Steps
+	if err := torch.Run(func() error { return l.iterate(ctx) }); err != nil {
+		if l.Steps > first {
+			err = errors.Join(err, l.checkpoint())
+		}
+		return err
+	}
+	if l.Finished = l.Steps == l.TotalSteps; l.folder == nil {
+		return nil
+	}
+	save := func(folder string) error { return l.task.save(ctx, folder) }
+	if !l.Finished {
+		l.Folder = filepath.Join(l.Out, snapshotFolder)
+		return errors.Join(l.checkpoint(), l.folder.snapshot(save))
+	}
+	if l.best != nil {
+		l.optimizer.setValues(l.best)
+	}
+	l.Folder = l.Out
+	if err := l.folder.finish(save, l.Result); err != nil {
+		// Room on the disk may be all that is lacking, and then the work need not be lost.
+		l.Finished = false
+		return errors.Join(err, l.checkpoint())
+	}
+	return nil
+}
+
+func (l *loop) iterate(ctx context.Context) error {
+	started, saved := time.Now(), time.Now()
+	var plan [][]int
+	for paused := false; ; {
+		if err := l.validateIfDue(ctx); err != nil || paused || l.Steps == l.TotalSteps {
+			return err
+		}
+		if time.Since(saved) >= cmp.Or(l.CheckpointEvery, 5*time.Minute) {
+			if err := l.checkpoint(); err != nil {
+				return err
+			}
+			saved = time.Now()
+		}
+		epoch, place := l.Steps/l.stepsInEpoch(), l.Steps%l.stepsInEpoch()
+		if plan == nil || place == 0 {
+			plan = epochPlan(l.Options, l.lengths, epoch)
+		}
+		u := &update{step: l.Steps, epoch: epoch, seen: epoch * len(l.lengths), examples: plan[place], seed: l.Seed, notes: l.notes, newNotes: map[int][]float32{}}
+		for _, earlier := range plan[:place] {
+			u.seen += len(earlier)
+		}
+		err := torch.Run(func() (err error) {
+			paused, err = l.step(ctx, u, started)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// A contribution is one process's part of an update, less the gradient.
+type contribution struct {
+	Metrics   Metrics
+	Notes     map[int][]float32
+	OutOfTime bool
+}
+
+func (l *loop) step(ctx context.Context, u *update, started time.Time) (outOfTime bool, err error) {
+	began := time.Now()
+	own, err := l.accumulate(ctx, u)
+	if err != nil {
+		return false, err
+	}
+	l.group.Sum(l.optimizer.gradient)
+	metrics := Metrics{}
+	parts := exchange(l.group, contribution{own, u.newNotes, l.TimeLimit > 0 && time.Since(started) >= l.TimeLimit})
+	for _, part := range parts {
+		metrics.add(part.Metrics)
+		outOfTime = outOfTime || part.OutOfTime
+	}
+	rate, norm := l.rate(u.step, l.TotalSteps), l.optimizer.gradientNorm()
+	if !finite(metrics["loss"] + norm) {
+		return false, fmt.Errorf("training diverged at step %d (loss %g, gradient norm %g): start again with a lower learning rate", u.step+1, metrics["loss"], norm)
+	}
+	l.optimizer.apply(u.step, rate, norm)
+	for _, part := range parts {
+		maps.Copy(l.notes, part.Notes)
+	}
+	l.Steps++
+	l.Seconds += time.Since(began).Seconds()
+	l.Loss += (metrics["loss"] - l.Loss) / float64(min(l.Steps, 20))
+	if l.folder == nil {
+		return outOfTime, nil
+	}
+	l.monitor.stepped(l.Result)
+	metrics.add(Metrics{"epoch": float64(u.epoch + 1), "learning_rate": rate, "gradient_norm": norm, "seconds": l.Seconds})
+	return outOfTime, l.log(metrics)
+}
+
+// accumulate adds the gradient of this process's share of an update, pass by pass.
+func (l *loop) accumulate(ctx context.Context, u *update) (Metrics, error) {
+	// A CPU gains nothing from larger passes; a GPU does.
+	budget := 1024
+	if l.weights.Device != torch.CPU {
+		budget = 4096
+	}
+	torch.Seed(randomStream(l.Seed, dropoutStream, u.step, l.group.Rank).Uint64())
+	l.weights.Training = true
+	defer func() { l.weights.Training = false }()
+	metrics := Metrics{}
+	for _, examples := range passes(u.examples, l.lengths, l.group.Rank, l.group.Size, cmp.Or(l.PassTokens, budget)) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		err := torch.Run(func() error {
+			loss, parts := l.task.loss(u, examples)
+			loss.Backward()
+			metrics.add(parts)
+			metrics["loss"] += loss.Float()
+			return nil
+		})
+		if err != nil && strings.Contains(err.Error(), "out of memory") {
+			return nil, fmt.Errorf("%w\nlower --pass-tokens, or use gradient checkpointing or a smaller model", err)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return metrics, nil
+}
+
+func (l *loop) validateIfDue(ctx context.Context) error {
+	due := l.Steps%cmp.Or(l.ValidateEvery, l.stepsInEpoch()) == 0 || l.Steps == l.TotalSteps
+	if !due || l.Steps == l.LastValidated || l.folder == nil {
+		return nil
+	}
+	var metrics Metrics
+	err := torch.Run(func() (err error) {
+		torch.NoGrad(func() { metrics, err = l.task.validate(ctx) })
+		return err
+	})
+	if err != nil || len(metrics) == 0 {
+		return err
+	}
+	if _, known := metrics[l.KeepBest]; !known && l.KeepBest != "" {
+		return fmt.Errorf("no validation metric is named %s: there are %v", l.KeepBest, slices.Sorted(maps.Keys(metrics)))
+	}
+	// A metric that is undefined on these examples has no place in JSON.
+	maps.DeleteFunc(metrics, func(_ string, value float64) bool { return !finite(value) })
+	if l.improves(metrics) {
+		if l.Validation, l.ValidationStep = metrics, l.Steps; l.KeepBest != "" {
+			l.best.Free()
+			l.best = l.optimizer.copyValues().Keep()
+		}
+	}
+	l.LastValidated = l.Steps
+	l.monitor.validated(l.Steps, metrics)
+	logged := Metrics{}
+	for name, value := range metrics {
+		logged["validation_"+name] = value
+	}
+	return l.log(logged)
+}
+
+// improves lets the later model win a tie.
+func (l *loop) improves(metrics Metrics) bool {
+	old, hadOld := l.Validation[l.KeepBest]
+	value, hasValue := metrics[l.KeepBest]
+	if strings.HasSuffix(l.KeepBest, "loss") {
+		old, value = -old, -value
+	}
+	return !hadOld || hasValue && value >= old
+}
+
+func (l *loop) log(metrics Metrics) error {
+	metrics["step"] = float64(l.Steps)
+	written, err := l.folder.log(metrics)
+	l.LogBytes += written
+	return err
+}
+
+func (m Metrics) add(other Metrics) {
+	for name, value := range other {
+		m[name] += value
+	}
+}
+
+func finite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
