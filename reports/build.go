@@ -28,11 +28,11 @@ type TableSpec struct {
 	Caption string `yaml:"caption"`
 	// Rows, Columns and Group are labels, or dimensions of the examples such as
 	// hardness. Group cuts the rows into blocks, each with its own best.
-	Rows    []string `yaml:"rows"`
-	Columns []string `yaml:"columns"`
-	Group   []string `yaml:"group"`
-	Metrics []string `yaml:"metrics"`
-	Where   Filter   `yaml:"where"`
+	Rows    List   `yaml:"rows"`
+	Columns List   `yaml:"columns"`
+	Group   List   `yaml:"group"`
+	Metrics List   `yaml:"metrics"`
+	Where   Filter `yaml:"where"`
 	// Baseline names the row from which differences are taken and tested.
 	Baseline  string `yaml:"baseline"`
 	Intervals bool   `yaml:"intervals"`
@@ -151,7 +151,7 @@ func (b *builder) formatter(column int) func(float64) string {
 
 func (b *builder) writeNumbers(column int) {
 	format, heading := b.formatter(column), b.grid.columns[column]
-	mixed := b.grid.mixed(column)
+	mixed := b.grid.mixed(func(other int) bool { return other == column })
 	for r, row := range b.grid.rows {
 		source, cell := row.cells[column], Cell{Text: absent}
 		cell.Marks = b.notebook.marksOf(source, heading.metric, mixed)

@@ -133,7 +133,7 @@ func (e *Entry) sliced(label string) []*Entry {
 
 // A Filter keeps the entries whose labels each have one of the listed values,
 // in the order of the lists. An absent label has the empty value.
-type Filter map[string][]string
+type Filter map[string]List
 
 func (f Filter) keeps(labels map[string]string) bool {
 	for label, values := range f {

@@ -36,25 +36,30 @@ func (c gridCell) comparable(metric string) string {
 	})), "\n")
 }
 
-// mixed reports whether a column has numbers on different bases, beyond what the headings say.
-func (g *grid) mixed(column int) bool {
+// mixed reports whether the chosen columns have numbers on different bases, beyond what the headings say.
+func (g *grid) mixed(chosen func(column int) bool) bool {
 	var bases []basis
-	for _, row := range g.rows {
-		for _, entry := range measuredOf(row.cells[column].entries) {
-			basis := basisOf(entry, g.columns[column].metric)
-			if g.shows(LabelDataset) {
-				basis.dataset = ""
-			}
-			if g.shows(LabelEngine) {
-				basis.engine = ""
-			}
-			if g.shows(LabelRule) {
-				basis.rule = ""
-			}
-			bases = append(bases, basis)
+	for i, column := range g.columns {
+		if !chosen(i) {
+			continue
+		}
+		for _, row := range g.rows {
+			bases = append(bases, mapped(measuredOf(row.cells[i].entries), func(entry *Entry) basis {
+				return g.unsaid(basisOf(entry, column.metric))
+			})...)
 		}
 	}
 	return len(distinct(bases)) > 1
+}
+
+// unsaid leaves the parts of a basis that no heading gives.
+func (g *grid) unsaid(basis basis) basis {
+	for label, part := range map[string]*string{LabelDataset: &basis.dataset, LabelEngine: &basis.engine, LabelRule: &basis.rule} {
+		if g.shows(label) {
+			*part = ""
+		}
+	}
+	return basis
 }
 
 // describe says what entries of one data set and rule were scored on.

@@ -1,0 +1,167 @@
+package reports
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"textsql/evaluate"
+	"textsql/internal/atomicfile"
+)
+
+const (
+	// PageFile is the HTML report within a report's folder.
+	PageFile = "report.html"
+	// MarkerFile tells a report's folder from a user's own, which may well hold a page and tables too.
+	MarkerFile = ".textsql-report"
+)
+
+// A Report is tables and figures, with the entries whose examples its page shows.
+type Report struct {
+	Title   string
+	Entries []*Entry
+	Tables  []*Table
+	Figures []*Figure
+}
+
+// Standard returns the report that suits any entries: a leaderboard shaped by
+// lead, the verdicts, the slices, and each figure that there is data for.
+func Standard(entries []*Entry, logs []*Log, lead TableSpec) (*Report, error) {
+	main := string(mainMetric(entries))
+	if lead.Sort == "" && len(lead.Metrics) == 0 && anyHas(entries, main) {
+		lead.Sort = main
+	}
+	if lead.Caption == "" {
+		lead.Caption = "Leaderboard"
+	}
+	lead.Name = "results"
+	leaderboard, err := lead.Build(entries)
+	if err != nil {
+		return nil, err
+	}
+	// The other tables and figures have slices of their own.
+	where := Filter{}
+	for label, values := range lead.Where {
+		if !isSlice(label) {
+			where[label] = values
+		}
+	}
+	entries = slices.DeleteFunc(slices.Clone(entries), func(entry *Entry) bool { return !where.keeps(entry.Labels) })
+	measured := measuredOf(entries)
+	slices.SortStableFunc(measured, func(a, b *Entry) int {
+		first, _ := a.score(main)
+		second, _ := b.score(main)
+		return cmp.Compare(second.Value, first.Value)
+	})
+	report := &Report{Entries: measured, Tables: []*Table{leaderboard}}
+	datasets := valuesOf(measuredOf(entries), LabelDataset)
+	for _, name := range datasets {
+		own := slices.DeleteFunc(slices.Clone(measured), func(entry *Entry) bool { return entry.Labels[LabelDataset] != name })
+		part, err := detailsOf(own)
+		if err != nil {
+			return nil, err
+		}
+		if len(datasets) > 1 {
+			part.rename(name)
+		}
+		report.Tables, report.Figures = append(report.Tables, part.Tables...), append(report.Figures, part.Figures...)
+	}
+	for _, spec := range []FigureSpec{{Kind: Loss, Caption: "Training loss"}, {Kind: Coverage, Caption: "Coverage by round"}} {
+		// The only error is that no log has the figure's fields.
+		if figure, err := spec.Build(nil, logs); err == nil {
+			report.Figures = append(report.Figures, figure)
+		}
+	}
+	report.Title = "Results on " + joinNames(datasets)
+	return report, nil
+}
+
+// detailsOf returns the slices and figures of the entries of one data set.
+func detailsOf(entries []*Entry) (*Report, error) {
+	tables, err := Results(entries, ResultsOptions{By: dimensionsOf(entries, evaluate.Dimensions...)})
+	if err != nil {
+		return nil, err
+	}
+	report := &Report{Tables: tables[1:]}
+	main := mainMetric(entries).Title()
+	specs := []FigureSpec{{Name: "scores", Kind: Bars, Caption: main + " by system"}}
+	if len(valuesOf(entries, LabelEngine)) > 1 {
+		specs = []FigureSpec{{Name: "by-engine", Kind: Bars, X: LabelEngine, Caption: main + " by engine"}}
+		if len(valuesOf(entries, LabelSystem)) > len(palette) {
+			specs[0].X, specs[0].Series = LabelSystem, List{LabelEngine}
+		}
+	}
+	if len(entries) <= len(palette) {
+		for _, grade := range names(dimensionsOf(entries, evaluate.ByHardness, evaluate.ByDifficulty)) {
+			grades := mapped(evaluate.SliceBy(evaluate.Dimension(grade), entries[0].Records), func(slice evaluate.Slice) string { return slice.Name })
+			specs = append(specs, FigureSpec{Name: "by-" + grade, Kind: Bars, X: grade, Where: Filter{grade: grades}, Caption: main + " by " + grade})
+		}
+	}
+	if anyHas(entries, string(evaluate.ROCAUC)) {
+		specs = append(specs,
+			FigureSpec{Kind: ROC, Caption: "Schema linking: ROC curve"},
+			FigureSpec{Kind: PR, Caption: "Schema linking: precision and recall"},
+			FigureSpec{Kind: Threshold, Caption: "Schema linking by threshold"})
+	}
+	for _, spec := range specs {
+		figure, err := spec.Build(entries, nil)
+		if err != nil {
+			return nil, err
+		}
+		report.Figures = append(report.Figures, figure)
+	}
+	return report, nil
+}
+
+// rename says in each name and caption which data set it is about.
+func (r *Report) rename(dataset string) {
+	for _, table := range r.Tables {
+		table.Name, table.Caption = dataset+"-"+table.Name, dataset+": "+table.Caption
+	}
+	for _, figure := range r.Figures {
+		figure.Name, figure.Caption = dataset+"-"+figure.Name, dataset+": "+figure.Caption
+	}
+}
+
+// WriteFolder writes the page, tables/NAME in each table format and figures/NAME
+// in each figure format, whole or not at all.
+func (r *Report) WriteFolder(ctx context.Context, path string) error {
+	return atomicfile.WriteFolder(path, MarkerFile, func(folder string) error {
+		type file struct {
+			path string
+			fill func(io.Writer) error
+		}
+		files := []file{{filepath.Join(folder, PageFile), r.WriteHTML}}
+		uses := map[string]int{}
+		add := func(kind, name string, formats []Format, write func(io.Writer, Format) error) {
+			stem := filepath.Join(folder, kind, cmp.Or(Slug(name), "untitled"))
+			if uses[stem]++; uses[stem] > 1 {
+				stem += fmt.Sprint("_", uses[stem])
+			}
+			for _, format := range formats {
+				files = append(files, file{stem + format.Extension(), func(writer io.Writer) error { return write(writer, format) }})
+			}
+		}
+		// Both folders are always made, so that none of an earlier report's files outlives it.
+		if err := errors.Join(os.Mkdir(filepath.Join(folder, "tables"), 0o777), os.Mkdir(filepath.Join(folder, "figures"), 0o777)); err != nil {
+			return err
+		}
+		for _, table := range r.Tables {
+			add("tables", table.Name, tableFormats, func(writer io.Writer, format Format) error { return WriteTables(writer, format, table) })
+		}
+		for _, figure := range r.Figures {
+			add("figures", figure.Name, figureFormats, figure.Write)
+		}
+		for _, file := range files {
+			if err := cmp.Or(ctx.Err(), atomicfile.Write(file.path, file.fill)); err != nil {
+				return err
+			}
+		}
+		return atomicfile.WriteBytes(filepath.Join(folder, MarkerFile), []byte("format 1\n"))
+	})
+}
