@@ -1,12 +1,12 @@
 // Package engine runs untrusted SQL on a database, read-only and within
-// limits, and reads schemas.
+// limits, and reads schemas. It also copies SQLite databases to PostgreSQL,
+// MySQL, SQL Server and Oracle.
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"textsql/dataset"
@@ -65,26 +65,36 @@ var (
 	ErrRefused  = errors.New("refused")
 	ErrTooLarge = errors.New("too large")
 	ErrEmpty    = errors.New("no SQL statement")
+	// ErrUnavailable says nothing of the statement: the server is out of reach, or the file is damaged.
+	ErrUnavailable = errors.New("the database is unavailable")
 )
 
-// Open opens the SQLite file at location. It never creates or changes a file.
+var (
+	errNotAQuery       = fmt.Errorf("%w: not a read-only query", ErrRefused)
+	errSecondStatement = fmt.Errorf("%w: more than one statement", ErrRefused)
+	// An engine may stop reading at the NUL, and run only what comes before it.
+	errNUL = errors.New("the SQL holds a NUL character")
+)
+
+func timedOut(timeout time.Duration) error { return fmt.Errorf("%w after %v", ErrTimeout, timeout) }
+
+func (l Limits) tooManyRows() error {
+	return fmt.Errorf("%w: the result has more than %d rows", ErrTooLarge, l.Rows)
+}
+
+func (l Limits) tooManyBytes() error {
+	return fmt.Errorf("%w: the result has more than %d bytes", ErrTooLarge, l.Bytes)
+}
+
+// Open opens a SQLite file, which it never creates or changes, or the database
+// that a URL names. For many databases of one server, use Connect.
 func Open(ctx context.Context, location string) (Database, error) {
-	if scheme, _, isURL := strings.Cut(location, "://"); isURL {
-		// The rest of a URL may hold a password.
-		return nil, fmt.Errorf("cannot open a %s:// database: unknown engine", scheme)
+	if IsURL(location) {
+		return openServerDatabase(ctx, location)
 	}
 	database, err := openSQLite(ctx, location)
 	if err != nil {
 		return nil, err
 	}
 	return database, nil
-}
-
-// QuoteName writes a table's or column's name so that the dialect reads it as it is.
-func QuoteName(dialect dataset.Dialect, name string) string {
-	quote := `"`
-	if dialect == dataset.MySQL {
-		quote = "`"
-	}
-	return quote + strings.ReplaceAll(name, quote, quote+quote) + quote
 }

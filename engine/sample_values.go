@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"textsql/dataset"
 )
@@ -35,6 +37,29 @@ func SampleValues(ctx context.Context, database Database, schema *dataset.Schema
 		}
 	}
 	return nil
+}
+
+// sampleRows is how many non-NULL cells of a server's column are searched.
+const sampleRows = 1000
+
+// Repeats are dropped here, because a server has no DISTINCT for some types.
+func (d *serverDatabase) distinctValues(ctx context.Context, table, column string, n int) ([]dataset.Value, error) {
+	vendor := d.server.address.vendor
+	sql := fmt.Sprintf(vendor.firstCells, QuoteName(vendor.dialect, column), QuoteName(vendor.dialect, table), sampleRows)
+	result, err := d.Query(ctx, sql, Limits{})
+	if errors.Is(err, ErrUnavailable) {
+		return nil, err
+	} else if err != nil {
+		return nil, nil //nolint:nilerr // A column that cannot be computed has no examples.
+	}
+	var values []dataset.Value
+	for _, row := range result.Rows {
+		same := func(value dataset.Value) bool { return reflect.DeepEqual(value, row[0]) }
+		if len(values) < n && !slices.ContainsFunc(values, same) {
+			values = append(values, row[0])
+		}
+	}
+	return values, nil
 }
 
 // sampleSteps is enough for SQLite to search about 400,000 rows. Counting steps

@@ -3,7 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	"sync"
+	"time"
 
 	"textsql/dataset"
 )
@@ -29,24 +32,61 @@ func (d *sqliteDatabase) Query(ctx context.Context, sql string, limits Limits) (
 }
 
 func (d *sqliteDatabase) query(ctx context.Context, sql string, limits Limits, steps int64) (*Result, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
 	limits = limits.withDefaults()
-	connection, err := d.acquire()
+	result := &Result{}
+	err := d.use(ctx, limits.Timeout, func(connection *connection) (err error) {
+		var batches []batch
+		result.Columns, err = connection.scan(sql, limits, steps, func(rows batch) error {
+			batches = append(batches, rows)
+			return nil
+		})
+		if err == nil {
+			result.Rows = joinBatches(batches)
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	var result *Result
-	lost, err := connection.supervise(ctx, limits.Timeout, func() (err error) {
-		result, err = connection.query(sql, limits, steps)
+	return result, nil
+}
+
+// eachRow streams a query's rows, without limits. It returns only once visit has stopped.
+func (d *sqliteDatabase) eachRow(ctx context.Context, sql string, visit rowVisitor) error {
+	var visiting sync.Mutex
+	err := d.use(ctx, math.MaxInt64, func(connection *connection) error {
+		_, err := connection.scan(sql, Limits{Rows: math.MaxInt, Bytes: math.MaxInt64}, 0, func(rows batch) error {
+			visiting.Lock()
+			defer visiting.Unlock()
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return rows.each(visit)
+		})
 		return err
 	})
-	if lost {
-		return nil, err
+	visiting.Lock()
+	defer visiting.Unlock()
+	return err
+}
+
+// use lends work a connection. After a timeout or cancellation, work may still be running.
+func (d *sqliteDatabase) use(ctx context.Context, timeout time.Duration, work func(*connection) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	d.release(connection)
-	return result, err
+	connection, err := d.acquire()
+	if err != nil {
+		return fmt.Errorf("%w: %s: %w", ErrUnavailable, d.id, err)
+	}
+	lost, err := connection.supervise(ctx, timeout, func() error { return work(connection) })
+	if !lost {
+		d.release(connection)
+	}
+	if isFileError(err) {
+		return fmt.Errorf("%w: %s: %w", ErrUnavailable, d.id, err)
+	}
+	return err
 }
 
 func (d *sqliteDatabase) acquire() (*connection, error) {

@@ -5,7 +5,7 @@
 
 // SQLite's own heap limit is shared by the process, so one greedy query would
 // fail its neighbours, and the count behind it takes a global lock on every
-// allocation. A query stays on one thread, so a count per thread avoids both.
+// allocation. A call from Go stays on one thread, so a count per thread avoids both.
 static const int64_t UNLIMITED = INT64_MAX / 2;
 static __thread int64_t heap_left = INT64_MAX / 2;
 
@@ -190,7 +190,7 @@ static int pack_name(bridge_connection *connection, const char *name) {
   return code != SQLITE_OK ? code : append(&connection->cells, &cell, sizeof cell);
 }
 
-static int pack_value(bridge_connection *connection, sqlite3_value *value, int64_t *bytes_left) {
+static int pack_value(bridge_connection *connection, sqlite3_value *value) {
   bridge_cell cell = {connection->text.length, 0, sqlite3_value_type(value)};
   const void *content = NULL;
   if (cell.kind == SQLITE_INTEGER) {
@@ -203,24 +203,33 @@ static int pack_value(bridge_connection *connection, sqlite3_value *value, int64
     cell.length = sqlite3_value_bytes(value);
     if (!content && (cell.kind == SQLITE_TEXT || cell.length > 0)) return SQLITE_NOMEM;
   }
-  *bytes_left -= (int64_t)sizeof cell + cell.length;
-  if (*bytes_left < 0) return BRIDGE_TOO_MANY_BYTES;
+  connection->left.bytes -= (int64_t)sizeof cell + cell.length;
+  if (connection->left.bytes < 0) return BRIDGE_TOO_MANY_BYTES;
   int code = append(&connection->text, content, cell.length);
   return code != SQLITE_OK ? code : append(&connection->cells, &cell, sizeof cell);
 }
 
-static int pack_rows(bridge_connection *connection, sqlite3_stmt *statement, bridge_limits limits) {
-  // The first step compiles the statement again if the schema has changed, so names come after it.
-  int stepped = sqlite3_step(statement), code = SQLITE_OK;
-  int width = connection->width = sqlite3_column_count(statement);
-  for (int i = 0; i < width && code == SQLITE_OK; i++) code = pack_name(connection, sqlite3_column_name(statement, i));
-  if (code != SQLITE_OK) return code;
+// Packs the row that the last step gave, and those after it until the batch is full.
+static int pack_rows(bridge_connection *connection, int stepped) {
+  sqlite3_stmt *statement = connection->statement;
   for (; stepped == SQLITE_ROW; stepped = sqlite3_step(statement)) {
-    if (limits.rows-- == 0) return BRIDGE_TOO_MANY_ROWS;
-    for (int i = 0; i < width; i++)
-      if ((code = pack_value(connection, sqlite3_column_value(statement, i), &limits.bytes)) != SQLITE_OK) return code;
+    if (connection->left.rows-- == 0) return BRIDGE_TOO_MANY_ROWS;
+    for (int i = 0; i < connection->width; i++) {
+      int code = pack_value(connection, sqlite3_column_value(statement, i));
+      if (code != SQLITE_OK) return code;
+    }
+    if (connection->cells.length + connection->text.length > BRIDGE_BATCH_BYTES) return BRIDGE_MORE;
   }
   return stepped == SQLITE_DONE || connection->steps_left < 0 ? SQLITE_OK : stepped;
+}
+
+static int pack_first_batch(bridge_connection *connection) {
+  // The first step compiles the statement again if the schema has changed, so names come after it.
+  int stepped = sqlite3_step(connection->statement), code = SQLITE_OK;
+  connection->width = sqlite3_column_count(connection->statement);
+  for (int i = 0; i < connection->width && code == SQLITE_OK; i++)
+    code = pack_name(connection, sqlite3_column_name(connection->statement, i));
+  return code != SQLITE_OK ? code : pack_rows(connection, stepped);
 }
 
 // Whether anything but comments and semicolons is left. Some pragmas act while
@@ -245,21 +254,40 @@ static int check(bridge_connection *connection, sqlite3_stmt *statement, const c
   return sqlite3_bind_parameter_count(statement) > 0 ? BRIDGE_PLACEHOLDER : SQLITE_OK;
 }
 
-int bridge_query(bridge_connection *connection, const char *sql, bridge_limits limits) {
+void bridge_finish(bridge_connection *connection) {
+  sqlite3_finalize(connection->statement);
+  connection->statement = NULL;
+}
+
+// Go may ask for the next batch from another thread, so the query takes its count of the heap along.
+static void begin_batch(bridge_connection *connection) {
   connection->cells.length = connection->text.length = 0;
+  heap_left = connection->heap_left;
+}
+
+static int end_batch(bridge_connection *connection, int code) {
+  connection->heap_left = heap_left;
+  heap_left = UNLIMITED;
+  if (code != BRIDGE_MORE) bridge_finish(connection);
+  return code > SQLITE_OK && connection->denied ? BRIDGE_NOT_A_QUERY : code;
+}
+
+int bridge_query(bridge_connection *connection, const char *sql, bridge_limits limits) {
   connection->guard = GUARD_EXPECT_SELECT;
   connection->denied = 0;
+  connection->left = limits;
   connection->steps_left = UNLIMITED;
-  heap_left = BRIDGE_HEAP_LIMIT;
+  connection->heap_left = BRIDGE_HEAP_LIMIT;
+  begin_batch(connection);
 
-  sqlite3_stmt *statement;
   const char *tail;
-  int code = sqlite3_prepare_v2(connection->database, sql, -1, &statement, &tail);
-  if (code == SQLITE_OK) code = check(connection, statement, tail);
+  int code = sqlite3_prepare_v2(connection->database, sql, -1, &connection->statement, &tail);
+  if (code == SQLITE_OK) code = check(connection, connection->statement, tail);
   if (limits.steps > 0) connection->steps_left = limits.steps;
-  if (code == SQLITE_OK) code = pack_rows(connection, statement, limits);
-  sqlite3_finalize(statement);
+  return end_batch(connection, code == SQLITE_OK ? pack_first_batch(connection) : code);
+}
 
-  heap_left = UNLIMITED;
-  return code > SQLITE_OK && connection->denied ? BRIDGE_NOT_A_QUERY : code;
+int bridge_next(bridge_connection *connection) {
+  begin_batch(connection);
+  return end_batch(connection, pack_rows(connection, sqlite3_step(connection->statement)));
 }

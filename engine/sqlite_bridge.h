@@ -1,5 +1,5 @@
-// The bridge runs a whole statement in one call from Go, since a call for each
-// cell would cost more than SQLite's own work.
+// The bridge hands rows to Go in batches, since a call for each cell would cost
+// more than SQLite's own work.
 #ifndef TEXTSQL_SQLITE_BRIDGE_H
 #define TEXTSQL_SQLITE_BRIDGE_H
 
@@ -15,10 +15,14 @@ enum {
   BRIDGE_PLACEHOLDER = -4,
   BRIDGE_TOO_MANY_ROWS = -5,
   BRIDGE_TOO_MANY_BYTES = -6,
+  BRIDGE_MORE = -7, // a batch is ready, and bridge_next gives the next
 };
 
 // What SQLite may allocate for one query. Sorts and temporary tables spill to disk long before.
 enum { BRIDGE_HEAP_LIMIT = 512 << 20 };
+
+// A batch ends past this size, so that it is still in the processor's cache when Go reads it.
+enum { BRIDGE_BATCH_BYTES = 128 << 10 };
 
 typedef struct {
   int64_t bits;   // an integer, the bits of a float, or an offset into the text
@@ -42,7 +46,11 @@ typedef struct {
   int guard;          // what the authorizer allows now
   int denied;         // whether it has turned something down
   int64_t steps_left;
-  // The last result: a row of column names, then the rows.
+  // The running query, and what it may still use.
+  sqlite3_stmt *statement;
+  bridge_limits left;
+  int64_t heap_left;
+  // The last batch. The first starts with a row of column names.
   int width;
   bridge_buffer cells, text;
 } bridge_connection;
@@ -52,6 +60,8 @@ int bridge_load(bridge_connection *, const void *image, int64_t size);
 int bridge_execute(bridge_connection *, const char *script);
 int bridge_insert(bridge_connection *, const char *sql, const bridge_cell *, int64_t rows, const char *text);
 int bridge_query(bridge_connection *, const char *sql, bridge_limits);
+int bridge_next(bridge_connection *);
+void bridge_finish(bridge_connection *);
 void bridge_stop(bridge_connection *);
 void bridge_close(bridge_connection *);
 

@@ -74,11 +74,7 @@ func fill(builder *connection, script string, tables []TableRows) error {
 func (t TableRows) insertStatement() (sql string, width int) {
 	target, width := QuoteName(dataset.SQLite, t.Table), len(t.Rows[0])
 	if len(t.Columns) > 0 {
-		names := make([]string, len(t.Columns))
-		for i, name := range t.Columns {
-			names[i] = QuoteName(dataset.SQLite, name)
-		}
-		target, width = target+" ("+strings.Join(names, ", ")+")", len(names)
+		target, width = target+" ("+quoteNames(dataset.SQLite, t.Columns)+")", len(t.Columns)
 	}
 	return "INSERT INTO " + target + " VALUES (" + strings.TrimSuffix(strings.Repeat("?,", width), ",") + ")", width
 }

@@ -46,6 +46,12 @@ func isStatementError(err error) bool {
 	return errors.As(err, &failure) && failure.code == C.SQLITE_ERROR
 }
 
+// isFileError reports a failure that is the file's fault, whatever the query.
+func isFileError(err error) bool {
+	failure, ok := errors.AsType[sqliteError](err)
+	return ok && (failure.code == C.SQLITE_CORRUPT || failure.code == C.SQLITE_NOTADB)
+}
+
 func sqliteVersion() string { return C.GoString(C.sqlite3_libversion()) }
 
 // cString lends text to C for the length of one call.
@@ -89,7 +95,7 @@ func (c *connection) supervise(ctx context.Context, timeout time.Duration, work 
 	case <-ctx.Done():
 		err = ctx.Err()
 	case <-deadline.C:
-		err = fmt.Errorf("%w after %v", ErrTimeout, timeout)
+		err = timedOut(timeout)
 	}
 	C.bridge_stop(c.bridge)
 	go func() {
@@ -109,37 +115,55 @@ func (c *connection) execute(script string) error {
 
 func (c *connection) inTransaction() bool { return C.sqlite3_get_autocommit(c.bridge.database) == 0 }
 
-// SQLite would stop reading at the NUL, and run only what comes before it.
-var errNUL = errors.New("the SQL holds a NUL character")
-
-// query runs an untrusted statement. If steps is not 0, it returns the rows
-// found within that many steps of SQLite's virtual machine.
-func (c *connection) query(sql string, limits Limits, steps int64) (*Result, error) {
+// scan runs an untrusted statement, and gives visit its rows a batch at a time.
+// If steps is not 0, it ends with the rows found within that many steps of
+// SQLite's virtual machine.
+func (c *connection) scan(sql string, limits Limits, steps int64, visit func(batch) error) (columns []string, err error) {
 	if strings.ContainsRune(sql, 0) {
 		return nil, errNUL
 	}
 	defer trim(&c.bridge.cells)
 	defer trim(&c.bridge.text)
 	bounds := C.bridge_limits{rows: C.int64_t(limits.Rows), bytes: C.int64_t(limits.Bytes), steps: C.int64_t(steps)}
-	switch code := C.bridge_query(c.bridge, cString(sql), bounds); code {
-	case C.SQLITE_OK:
-		return c.unpack(), nil
+	for code := C.bridge_query(c.bridge, cString(sql), bounds); ; code = C.bridge_next(c.bridge) {
+		if code != C.SQLITE_OK && code != C.BRIDGE_MORE {
+			return nil, c.queryFailure(code, limits)
+		}
+		rows := batch{width: int(c.bridge.width), cells: c.unpack()}
+		if columns == nil {
+			for _, name := range rows.cells[:rows.width] {
+				columns = append(columns, strings.Clone(asText(name)))
+			}
+			rows.cells = rows.cells[rows.width:]
+		}
+		if err := visit(rows); err != nil {
+			C.bridge_finish(c.bridge)
+			return nil, err
+		}
+		if code == C.SQLITE_OK {
+			return columns, nil
+		}
+	}
+}
+
+func (c *connection) queryFailure(code C.int, limits Limits) error {
+	switch code {
 	case C.BRIDGE_EMPTY:
-		return nil, ErrEmpty
+		return ErrEmpty
 	case C.BRIDGE_NOT_A_QUERY:
-		return nil, fmt.Errorf("%w: not a read-only query", ErrRefused)
+		return errNotAQuery
 	case C.BRIDGE_SECOND_STATEMENT:
-		return nil, fmt.Errorf("%w: more than one statement", ErrRefused)
+		return errSecondStatement
 	case C.BRIDGE_PLACEHOLDER:
-		return nil, errors.New("the query has a placeholder, such as ? or :name, in place of a value")
+		return errors.New("the query has a placeholder, such as ? or :name, in place of a value")
 	case C.BRIDGE_TOO_MANY_ROWS:
-		return nil, fmt.Errorf("%w: the result has more than %d rows", ErrTooLarge, limits.Rows)
+		return limits.tooManyRows()
 	case C.BRIDGE_TOO_MANY_BYTES:
-		return nil, fmt.Errorf("%w: the result has more than %d bytes", ErrTooLarge, limits.Bytes)
+		return limits.tooManyBytes()
 	case C.SQLITE_NOMEM, C.SQLITE_TOOBIG:
-		return nil, fmt.Errorf("%w: the query needs more than %d MiB of memory", ErrTooLarge, C.BRIDGE_HEAP_LIMIT>>20)
+		return fmt.Errorf("%w: the query needs more than %d MiB of memory", ErrTooLarge, C.BRIDGE_HEAP_LIMIT>>20)
 	default:
-		return nil, c.failure(code)
+		return c.failure(code)
 	}
 }
 
@@ -151,34 +175,31 @@ func trim(buffer *C.bridge_buffer) {
 	}
 }
 
-// unpack copies the last result out of C. Its strings share one allocation, as do its rows.
-func (c *connection) unpack() *Result {
-	width := int(c.bridge.width)
+// unpack copies the last batch out of C. Its strings share one allocation.
+func (c *connection) unpack() []dataset.Value {
 	cells := unsafe.Slice((*C.bridge_cell)(unsafe.Pointer(c.bridge.cells.data)), c.bridge.cells.length/C.sizeof_bridge_cell)
 	text := string(unsafe.Slice((*byte)(unsafe.Pointer(c.bridge.text.data)), c.bridge.text.length))
-	content := func(cell C.bridge_cell) string { return text[cell.bits:][:cell.length] }
-
-	result := &Result{Columns: make([]string, width), Rows: make([][]dataset.Value, len(cells)/width-1)}
-	for i, cell := range cells[:width] {
-		result.Columns[i] = strings.Clone(content(cell))
+	var kinds [C.SQLITE_NULL + 1]int
+	for _, cell := range cells {
+		kinds[cell.kind]++
 	}
-	values := make([]dataset.Value, len(cells)-width)
-	for i, cell := range cells[width:] {
+	integers := newSlab[int64](kinds[C.SQLITE_INTEGER])
+	floats := newSlab[float64](kinds[C.SQLITE_FLOAT])
+	texts := newSlab[string](kinds[C.SQLITE_TEXT])
+	values := make([]dataset.Value, len(cells))
+	for i, cell := range cells {
 		switch cell.kind {
 		case C.SQLITE_INTEGER:
-			values[i] = int64(cell.bits)
+			values[i] = integers.box(int64(cell.bits))
 		case C.SQLITE_FLOAT:
-			values[i] = math.Float64frombits(uint64(cell.bits))
+			values[i] = floats.box(math.Float64frombits(uint64(cell.bits)))
 		case C.SQLITE_TEXT:
-			values[i] = content(cell)
+			values[i] = texts.box(text[cell.bits:][:cell.length])
 		case C.SQLITE_BLOB:
-			values[i] = []byte(content(cell))
+			values[i] = []byte(text[cell.bits:][:cell.length])
 		}
 	}
-	for i := range result.Rows {
-		result.Rows[i], values = values[:width:width], values[width:]
-	}
-	return result
+	return values
 }
 
 // insert runs a statement with width placeholders once for each row.

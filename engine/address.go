@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"textsql/dataset"
+)
+
+// IsURL tells a server's URL from a file's path.
+func IsURL(location string) bool { return strings.Contains(location, "://") }
+
+// Redact returns a location that is fit to show or store: a URL loses its
+// password and its parameters, which may hold another.
+func Redact(location string) string {
+	if !IsURL(location) {
+		return location
+	}
+	parsed, err := parseURL(location)
+	if err != nil {
+		scheme, _, _ := strings.Cut(location, "://")
+		return scheme + "://..."
+	}
+	shown := url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path}
+	if parsed.User != nil {
+		shown.User = url.User(parsed.User.Username())
+	}
+	return shown.String()
+}
+
+// The library's errors quote the URL. And with a bare / ? or # in a password,
+// it takes the password's start for a host and port.
+func parseURL(location string) (*url.URL, error) {
+	parsed, err := url.Parse(location)
+	if err != nil || strings.Contains(parsed.EscapedPath()+parsed.RawQuery+parsed.Fragment, "@") {
+		return nil, errors.New("the database URL is malformed: write ENGINE://USER:PASSWORD@HOST:PORT/DATABASE, " +
+			"with any @ / ? # % or space in the password percent-encoded")
+	}
+	return parsed, nil
+}
+
+// An address is a server's URL, understood.
+type address struct {
+	vendor *vendor
+	url    *url.URL
+	// reader, if set, logs in instead of the URL's own user.
+	reader *login
+}
+
+func parseAddress(location string) (address, error) {
+	parsed, err := parseURL(location)
+	if err != nil {
+		return address{}, err
+	}
+	// SQLAlchemy's URLs name a driver too, as in postgresql+psycopg.
+	scheme, _, _ := strings.Cut(parsed.Scheme, "+")
+	dialect, _ := dataset.ParseDialect(scheme)
+	for _, vendor := range []*vendor{&postgres, &mysql, &sqlServer, &oracle} {
+		if vendor.dialect == dialect && IsURL(location) {
+			parsed.Scheme = string(dialect)
+			return address{vendor: vendor, url: parsed}, nil
+		}
+	}
+	return address{}, fmt.Errorf("%s is not a server's URL, which starts with postgres://, mysql://, sqlserver:// or oracle://", Redact(location))
+}
+
+func (a address) String() string { return Redact(a.url.String()) }
+
+// database is the URL's own database, if it names one.
+func (a address) database() string {
+	if name := a.url.Query().Get("database"); name != "" {
+		return name
+	}
+	return strings.TrimPrefix(a.url.Path, "/")
+}
+
+// credentials returns the URL with the user that is to log in.
+func (a address) credentials() *url.URL {
+	result := *a.url
+	if a.reader != nil {
+		result.User = url.UserPassword(a.reader.Name, a.reader.Password)
+	}
+	return &result
+}
+
+// errParameters stands in for a driver's complaint, which may quote a password.
+var errParameters = errors.New("the driver does not accept the URL's parameters")

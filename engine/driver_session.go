@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"textsql/dataset"
+	"textsql/sqlparse"
+)
+
+// A driverSession is the part of a session that database/sql makes the same on
+// MySQL, SQL Server and Oracle. It serves one untrusted query only: a new
+// connection is the one sure way to leave no variable, lock or setting behind.
+type driverSession struct {
+	pool       *sql.DB
+	connection *sql.Conn
+	// classify turns the driver's errors about a statement into complaints.
+	classify func(error) error
+	// cell turns what the driver read from a column of the given type into a Value.
+	cell func(kind string, value any) dataset.Value
+	used bool
+}
+
+func (s *driverSession) connect(ctx context.Context, connector driver.Connector) (err error) {
+	s.pool = sql.OpenDB(connector)
+	if s.connection, err = s.pool.Conn(ctx); err != nil {
+		s.pool.Close()
+	}
+	return err
+}
+
+func (s *driverSession) run(ctx context.Context, sql string, visit rowVisitor) error {
+	if visit == nil {
+		_, err := s.connection.ExecContext(ctx, sql)
+		return s.classify(err)
+	}
+	_, err := s.read(ctx, s.connection, sql, visit)
+	return err
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, arguments ...any) (*sql.Rows, error)
+}
+
+func (s *driverSession) read(ctx context.Context, source querier, query string, visit rowVisitor) ([]string, error) {
+	rows, err := source.QueryContext(ctx, query)
+	if err != nil {
+		return nil, s.classify(err)
+	}
+	defer rows.Close()
+	types, err := rows.ColumnTypes()
+	if err != nil {
+		return nil, s.classify(err)
+	}
+	names, cells, targets := make([]string, len(types)), make([]any, len(types)), make([]any, len(types))
+	for i, column := range types {
+		names[i], targets[i] = column.Name(), &cells[i]
+	}
+	for rows.Next() {
+		if err := rows.Scan(targets...); err != nil {
+			return nil, s.classify(err)
+		}
+		row := make([]dataset.Value, len(types))
+		for i, cell := range cells {
+			row[i] = s.cell(types[i].DatabaseTypeName(), cell)
+		}
+		if err := visit(row); err != nil {
+			return nil, err
+		}
+	}
+	// SQL Server needs no semicolon between two statements.
+	if rows.NextResultSet() {
+		return nil, complaint{errSecondStatement}
+	}
+	return names, s.classify(rows.Err())
+}
+
+// readInTransaction runs a query in a transaction that is never committed, for
+// servers that cannot say beforehand whether a statement is a query.
+func (s *driverSession) readInTransaction(ctx context.Context, dialect dataset.Dialect, first, query string, visit rowVisitor) ([]string, error) {
+	if tokens, _ := sqlparse.Tokenize(query, dialect); len(tokens) == 0 || !slices.ContainsFunc([]string{"SELECT", "WITH", "("}, tokens[0].Is) {
+		return nil, complaint{errNotAQuery}
+	}
+	transaction, err := s.connection.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer transaction.Rollback() //nolint:errcheck // Closing the connection rolls back too.
+	if _, err := transaction.ExecContext(ctx, first); err != nil {
+		return nil, err
+	}
+	return s.read(ctx, transaction, query, visit)
+}
+
+func (s *driverSession) leave(context.Context) bool { return !s.used }
+
+// These drivers send the server their own signal when a context ends.
+func (s *driverSession) abort(context.Context) {}
+
+func (s *driverSession) close() {
+	s.connection.Close()
+	s.pool.Close()
+}
+
+// inTransaction commits what work did, if it succeeds.
+func (s *driverSession) inTransaction(ctx context.Context, work func(*sql.Tx) error) error {
+	transaction, err := s.connection.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	if err := work(transaction); err != nil {
+		return errors.Join(s.classify(err), transaction.Rollback())
+	}
+	return transaction.Commit()
+}
+
+// inBatches gives send the rows in groups of about a megabyte.
+func inBatches(rows rowSource, send func([][]dataset.Value) error) error {
+	var group [][]dataset.Value
+	size := int64(0)
+	err := rows(func(row []dataset.Value) error {
+		group = append(group, row)
+		if size += rowBytes(row); size < 1<<20 {
+			return nil
+		}
+		full := group
+		group, size = nil, 0
+		return send(full)
+	})
+	if err != nil || len(group) == 0 {
+		return err
+	}
+	return send(group)
+}
+
+// plainCell converts the Go types that drivers use for any column.
+func plainCell(value any) dataset.Value {
+	switch value := value.(type) {
+	case bool:
+		return truth(value)
+	case uint64:
+		return parseNumber(strconv.FormatUint(value, 10))
+	case float32:
+		// Widened as it is, 0.1 would gain digits that were never stored.
+		return parseFloat(strconv.FormatFloat(float64(value), 'g', -1, 32))
+	case time.Time:
+		return value.Format("2006-01-02 15:04:05.999999999")
+	default:
+		return value
+	}
+}
+
+// trimFraction drops the zeros that a fixed precision adds to the seconds.
+func trimFraction(moment string) string {
+	if !strings.Contains(moment, ".") {
+		return moment
+	}
+	return strings.TrimSuffix(strings.TrimRight(moment, "0"), ".")
+}

@@ -1,0 +1,270 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/big"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	mysqldriver "github.com/go-sql-driver/mysql"
+
+	"textsql/dataset"
+	"textsql/sqlparse"
+)
+
+const mysqlPort = "3306"
+
+var mysql = vendor{
+	dialect:    dataset.MySQL,
+	port:       mysqlPort,
+	dial:       dialMySQL,
+	privileges: mysqlPrivileges,
+
+	version:     "SELECT version()",
+	listSchemas: "SELECT schema_name FROM information_schema.schemata",
+	listTables: `
+SELECT table_name, table_type = 'VIEW' FROM information_schema.tables WHERE table_schema = %[1]s ORDER BY table_name`,
+	listColumns: `
+SELECT table_name, column_name, CAST(column_type AS CHAR), is_nullable = 'NO'
+FROM information_schema.columns WHERE table_schema = %[1]s ORDER BY ordinal_position`,
+	listKeys: `
+SELECT table_name, constraint_name, column_name, referenced_table_name, referenced_column_name
+FROM information_schema.key_column_usage
+WHERE table_schema = %[1]s AND (constraint_name = 'PRIMARY' OR referenced_table_name IS NOT NULL)
+ORDER BY table_name, constraint_name, ordinal_position`,
+	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
+
+	columnTypes: mysqlTypes,
+	// Unlike utf8mb4_bin, this collation counts trailing spaces.
+	createSchema:        "CREATE DATABASE %[1]s CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin",
+	analyze:             "ANALYZE TABLE %[1]s",
+	caseSensitiveTables: "SELECT @@lower_case_table_names = 0",
+	findLogin:           "SELECT 1 FROM mysql.user WHERE user = %[1]s",
+	setLogin: func(reader login, exists bool) []string {
+		// Otherwise a login may change its own password.
+		return []string{fmt.Sprintf("%s USER %s IDENTIFIED BY %s PASSWORD REQUIRE CURRENT",
+			createOrAlter(exists), QuoteName(dataset.MySQL, reader.Name), sqlparse.QuoteString(reader.Password, dataset.MySQL))}
+	},
+	grant: func(ctx context.Context, server session, schema string, _ []string, reader string) ([]string, error) {
+		// The name is a pattern, unless partial revokes are on.
+		literal, err := fetchValue(ctx, server, "SELECT @@partial_revokes")
+		if literal != int64(1) {
+			schema = strings.NewReplacer(`\`, `\\`, "_", `\_`, "%", `\%`).Replace(schema)
+		}
+		return []string{"GRANT SELECT ON " + QuoteName(dataset.MySQL, schema) + ".* TO " + QuoteName(dataset.MySQL, reader)}, err
+	},
+	loginAdvice: `  CREATE USER reader IDENTIFIED BY '...' PASSWORD REQUIRE CURRENT;
+  GRANT SELECT ON your_database.* TO reader;`,
+}
+
+// A row holds 65,535 bytes of VARCHAR, at four a character. Under 64 characters
+// a column must also fit in half a page, where a wide table's would not.
+func mysqlTypes(table *TablePlan) []string {
+	room := 15_000
+	return table.types(func(column ColumnPlan) string {
+		if column.Kind != Text {
+			return [...]string{Integer: "BIGINT", Float: "DOUBLE", Date: "DATE", Timestamp: "DATETIME", Blob: "LONGBLOB"}[column.Kind]
+		}
+		if width := column.width(); column.indexed || width <= maxKeyWidth && width <= room {
+			room -= width
+			return fmt.Sprintf("VARCHAR(%d) COLLATE utf8mb4_0900_bin", width)
+		}
+		return "LONGTEXT COLLATE utf8mb4_0900_bin"
+	})
+}
+
+// SHOW GRANTS includes the privileges of active roles, and a query cannot activate another.
+func mysqlPrivileges(ctx context.Context, server session) ([]string, error) {
+	grants, err := fetchTexts(ctx, server, "SHOW GRANTS")
+	var privileges []string
+	for _, grant := range grants {
+		privileges = append(privileges, grantsBeyondReading(grant)...)
+	}
+	return privileges, err
+}
+
+// grantsBeyondReading reads a line such as: GRANT SELECT (a, b), UPDATE ON d.t TO u WITH GRANT OPTION.
+func grantsBeyondReading(grant string) []string {
+	tokens, _ := sqlparse.Tokenize(grant, dataset.MySQL)
+	end := slices.IndexFunc(tokens, func(token sqlparse.Token) bool { return token.Is("ON") })
+	if end < 0 || !tokens[0].Is("GRANT") {
+		return nil
+	}
+	var privileges, words []string
+	inColumns := false
+	for _, token := range tokens[1 : end+1] {
+		switch {
+		case token.Is("("), token.Is(")"):
+			inColumns = token.Is("(")
+		case inColumns:
+		case token.Is(","), token.Is("ON"):
+			if name := strings.Join(words, " "); !slices.Contains([]string{"USAGE", "SELECT", "SHOW VIEW", "SHOW DATABASES"}, name) {
+				privileges = append(privileges, name)
+			}
+			words = nil
+		default:
+			words = append(words, token.Text)
+		}
+	}
+	return privileges
+}
+
+type mysqlSession struct {
+	driverSession
+	id dataset.Value
+}
+
+// No database is chosen at login, since the reader may have no right to the URL's.
+func dialMySQL(ctx context.Context, address address) (session, error) {
+	url := address.credentials()
+	config, err := mysqldriver.ParseDSN("/?" + url.Query().Encode())
+	if err != nil {
+		return nil, errParameters
+	}
+	host := cmp.Or(url.Hostname(), "localhost")
+	config.Net, config.Addr = "tcp", net.JoinHostPort(host, cmp.Or(url.Port(), mysqlPort))
+	config.User = url.User.Username()
+	config.Passwd, _ = url.User.Password()
+	if local := host == "localhost" || net.ParseIP(host).IsLoopback(); !local && config.TLSConfig == "" {
+		config.TLSConfig = "preferred"
+	}
+	if config.TLS != nil {
+		// It was derived from the default address.
+		config.TLS.ServerName = host
+	}
+	config.MultiStatements, config.ParseTime, config.Logger = false, false, &mysqldriver.NopLogger{}
+	connector, err := mysqldriver.NewConnector(config)
+	if err != nil {
+		return nil, errParameters
+	}
+	session := &mysqlSession{driverSession: driverSession{classify: mysqlError, cell: mysqlCell}}
+	return session, session.connect(ctx, connector)
+}
+
+// A division keeps four decimals by default, and GROUP_CONCAT cuts its result at 1,024 bytes.
+// Literals compare as the database's own text does.
+const mysqlSettings = `SET SESSION transaction_read_only = ON, max_execution_time = %d,
+div_precision_increment = 30, group_concat_max_len = 67108864,
+collation_connection = IF(@@character_set_database = 'utf8mb4', @@collation_database, @@collation_connection)`
+
+func (s *mysqlSession) enter(ctx context.Context, schema string, timeout time.Duration) (err error) {
+	s.used = true
+	if s.id, err = fetchValue(ctx, s, "SELECT connection_id()"); err != nil {
+		return err
+	}
+	return runAll(ctx, s, "USE "+QuoteName(dataset.MySQL, schema), fmt.Sprintf(mysqlSettings, serverTimeout(timeout)))
+}
+
+// Only a query can stand in parentheses, so the server's own parser tells one
+// from any other statement without running it.
+func (s *mysqlSession) query(ctx context.Context, sql string, visit rowVisitor) ([]string, error) {
+	err := s.parse(ctx, "("+sql+"\n)")
+	if isMySQLSyntaxError(err) {
+		if err = s.parse(ctx, sql); err == nil || !isMySQLSyntaxError(err) && isComplaint(mysqlError(err)) {
+			return nil, complaint{errNotAQuery}
+		}
+	}
+	if err != nil {
+		return nil, mysqlError(err)
+	}
+	return s.read(ctx, s.connection, sql, visit)
+}
+
+func (s *mysqlSession) parse(ctx context.Context, sql string) error {
+	statement, err := s.connection.PrepareContext(ctx, sql)
+	if err != nil {
+		return err
+	}
+	return statement.Close()
+}
+
+// A query's hints can lift max_execution_time, and MySQL does not notice that its client has gone.
+func (s *mysqlSession) abort(ctx context.Context) {
+	if s.id != nil {
+		s.connection.Close()
+		_, _ = s.pool.ExecContext(ctx, fmt.Sprintf("KILL %d", s.id))
+	}
+}
+
+func (s *mysqlSession) load(ctx context.Context, schema string, table *TablePlan, rows rowSource) error {
+	// LOAD DATA LOCAL is off on a default server.
+	insert := "INSERT INTO " + qualify(dataset.MySQL, schema, table.Name) + " VALUES "
+	return s.inTransaction(ctx, func(transaction *sql.Tx) error {
+		return inBatches(rows, func(rows [][]dataset.Value) error {
+			statement := []byte(insert)
+			for _, row := range rows {
+				statement = append(appendMySQLRow(statement, row), ',')
+			}
+			_, err := transaction.ExecContext(ctx, string(statement[:len(statement)-1]))
+			return err
+		})
+	})
+}
+
+// Text goes in hexadecimal, which means the same in every sql_mode.
+func appendMySQLRow(statement []byte, row []dataset.Value) []byte {
+	separator := byte('(')
+	for _, cell := range row {
+		statement, separator = append(statement, separator), ','
+		switch cell := cell.(type) {
+		case int64:
+			statement = strconv.AppendInt(statement, cell, 10)
+		case float64:
+			statement = strconv.AppendFloat(statement, cell, 'e', -1, 64)
+		case string:
+			statement = append(hex.AppendEncode(append(statement, "_utf8mb4 X'"...), []byte(cell)), '\'')
+		case []byte:
+			statement = append(hex.AppendEncode(append(statement, "X'"...), cell), '\'')
+		default:
+			statement = append(statement, "NULL"...)
+		}
+	}
+	return append(statement, ')')
+}
+
+func isMySQLSyntaxError(err error) bool {
+	failure, ok := errors.AsType[*mysqldriver.MySQLError](err)
+	return ok && failure.Number == 1064
+}
+
+// The numbers are those of https://dev.mysql.com/doc/mysql-errors/8.4/en/server-error-reference.html.
+func mysqlError(err error) error {
+	failure, ok := errors.AsType[*mysqldriver.MySQLError](err)
+	if !ok {
+		return err
+	}
+	switch failure.Number {
+	case 1053, 1317, 4031: // shutdown, killed, idle for too long
+		return err
+	case 1044, 1045, 1142, 1143, 1227, 1792: // no privilege, read-only transaction
+		return refusal(failure.Message)
+	default:
+		return complaint{errors.New(failure.Message)}
+	}
+}
+
+func mysqlCell(kind string, value any) dataset.Value {
+	text, ok := value.([]byte)
+	switch {
+	case !ok:
+		return plainCell(value)
+	case kind == "DECIMAL":
+		return parseNumber(string(text))
+	case kind == "DATETIME", kind == "TIMESTAMP", kind == "TIME":
+		return trimFraction(string(text))
+	case kind == "BIT":
+		return new(big.Int).SetBytes(text).Int64()
+	case strings.HasSuffix(kind, "BLOB"), strings.HasSuffix(kind, "BINARY"), kind == "GEOMETRY":
+		return text
+	default:
+		return string(text)
+	}
+}

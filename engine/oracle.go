@@ -1,0 +1,207 @@
+package engine
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	goora "github.com/sijms/go-ora/v2"
+	"github.com/sijms/go-ora/v2/network"
+
+	"textsql/dataset"
+)
+
+const oraclePort = "1521"
+
+var oracle = vendor{
+	dialect: dataset.Oracle,
+	port:    oraclePort,
+	dial:    dialOracle,
+	privileges: func(ctx context.Context, server session) ([]string, error) {
+		return fetchTexts(ctx, server, oraclePrivileges)
+	},
+
+	version:     "SELECT version FROM product_component_version WHERE product LIKE 'Oracle%'",
+	ownSchema:   "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM dual",
+	listSchemas: "SELECT username FROM all_users",
+	listTables: `
+SELECT object_name, CASE object_type WHEN 'VIEW' THEN 1 ELSE 0 END FROM all_objects
+WHERE owner = %[1]s AND object_type IN ('TABLE', 'VIEW') ORDER BY object_id`,
+	listColumns: `
+SELECT table_name, column_name, data_type, CASE nullable WHEN 'N' THEN 1 ELSE 0 END
+FROM all_tab_columns WHERE owner = %[1]s ORDER BY column_id`,
+	listKeys: `
+SELECT k.table_name, k.constraint_name, c.column_name, p.table_name, p.column_name
+FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name
+LEFT JOIN all_cons_columns p ON p.owner = k.r_owner AND p.constraint_name = k.r_constraint_name AND p.position = c.position
+WHERE k.owner = %[1]s AND (k.constraint_type = 'P' OR k.constraint_type = 'R' AND p.table_name IS NOT NULL)
+ORDER BY k.table_name, k.constraint_name, c.position`,
+	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL AND ROWNUM <= %[3]d",
+
+	columnTypes: func(table *TablePlan) []string {
+		return table.types(func(column ColumnPlan) string {
+			switch {
+			case column.Kind != Text:
+				return [...]string{Integer: "NUMBER(19)", Float: "BINARY_DOUBLE", Date: "DATE", Timestamp: "TIMESTAMP(0)", Blob: "BLOB"}[column.Kind]
+			case column.width() > oracleLongestText:
+				return "CLOB"
+			default:
+				return fmt.Sprintf("VARCHAR2(%d BYTE)", column.width())
+			}
+		})
+	},
+	// A schema is a user; this one cannot log in.
+	createSchema: `BEGIN EXECUTE IMMEDIATE q'[CREATE USER %[1]s NO AUTHENTICATION]';
+EXECUTE IMMEDIATE q'[GRANT UNLIMITED TABLESPACE TO %[1]s]'; END;`,
+	emptyIsNull: true,
+	findLogin:   "SELECT 1 FROM all_users WHERE username = UPPER(%[1]s)",
+	setLogin: func(reader login, exists bool) []string {
+		name := oracleLogin(reader.Name)
+		return []string{
+			fmt.Sprintf("%s USER %s IDENTIFIED BY %s", createOrAlter(exists), name, QuoteName(dataset.Oracle, reader.Password)),
+			"GRANT CREATE SESSION TO " + name,
+		}
+	},
+	// Unlike SELECT, READ does not let a query lock rows.
+	grant: func(_ context.Context, _ session, schema string, tables []string, reader string) ([]string, error) {
+		var statements []string
+		for _, table := range tables {
+			statements = append(statements, "GRANT READ ON "+qualify(dataset.Oracle, schema, table)+" TO "+oracleLogin(reader))
+		}
+		return statements, nil
+	},
+	loginAdvice: `  CREATE USER reader IDENTIFIED BY "...";
+  GRANT CREATE SESSION TO reader;
+  GRANT READ ON your_schema.each_table TO reader;`,
+}
+
+const oracleLongestText = 4000
+
+const oraclePrivileges = `
+SELECT privilege FROM session_privs WHERE privilege NOT IN ('CREATE SESSION', 'SET CONTAINER', 'READ ANY TABLE', 'SELECT ANY TABLE')
+UNION SELECT privilege FROM user_tab_privs_recd WHERE privilege NOT IN ('READ', 'SELECT')
+UNION SELECT privilege FROM user_col_privs_recd
+UNION SELECT privilege FROM role_tab_privs WHERE privilege NOT IN ('READ', 'SELECT')
+UNION SELECT 'it owns tables' FROM user_tables`
+
+func oracleLogin(name string) string { return QuoteName(dataset.Oracle, strings.ToUpper(name)) }
+
+type oracleSession struct{ driverSession }
+
+func dialOracle(ctx context.Context, address address) (session, error) {
+	url := address.credentials()
+	if url.Port() == "" {
+		url.Host = net.JoinHostPort(url.Hostname(), oraclePort)
+	}
+	if _, err := goora.ParseConfig(url.String()); err != nil {
+		return nil, errParameters
+	}
+	session := &oracleSession{driverSession{classify: oracleError, cell: oracleCell}}
+	if err := session.connect(ctx, goora.NewConnector(url.String())); err != nil {
+		return nil, err
+	}
+	// Dates and numbers meet text in the forms that SQLite uses.
+	err := session.run(ctx, `ALTER SESSION SET NLS_DATE_FORMAT = 'YYYY-MM-DD' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS'
+NLS_NUMERIC_CHARACTERS = '.,' NLS_SORT = BINARY NLS_COMP = BINARY`, nil)
+	if err != nil {
+		session.close()
+		return nil, err
+	}
+	return session, nil
+}
+
+func (s *oracleSession) enter(ctx context.Context, schema string, _ time.Duration) error {
+	s.used = true
+	if schema == "" {
+		return nil
+	}
+	return s.run(ctx, "ALTER SESSION SET CURRENT_SCHEMA = "+QuoteName(dataset.Oracle, schema), nil)
+}
+
+func (s *oracleSession) query(ctx context.Context, sql string, visit rowVisitor) ([]string, error) {
+	return s.readInTransaction(ctx, dataset.Oracle, "SET TRANSACTION READ ONLY", sql, visit)
+}
+
+// load binds an array for each column. A table with large objects goes a row at a time.
+func (s *oracleSession) load(ctx context.Context, schema string, table *TablePlan, rows rowSource) error {
+	placeholders, large := make([]string, len(table.Columns)), false
+	for i, column := range table.Columns {
+		placeholders[i] = fmt.Sprintf(":%d", i+1)
+		// A float travels as text, which the driver would otherwise turn into a NUMBER of smaller range.
+		if column.Kind == Float {
+			placeholders[i] = "TO_BINARY_DOUBLE(" + placeholders[i] + ")"
+		}
+		large = large || column.Kind == Blob || column.width() > oracleLongestText
+	}
+	insert := "INSERT INTO " + qualify(dataset.Oracle, schema, table.Name) + " VALUES (" + strings.Join(placeholders, ", ") + ")"
+	return s.inTransaction(ctx, func(transaction *sql.Tx) error {
+		send := func(arguments []any) error {
+			_, err := transaction.ExecContext(ctx, insert, arguments...)
+			return err
+		}
+		if large {
+			return rows(func(row []dataset.Value) error { return send(oracleRow(row)) })
+		}
+		return inBatches(rows, func(rows [][]dataset.Value) error { return send(oracleArrays(rows)) })
+	})
+}
+
+// oracleText sends any cell but a blob as text, which the session's formats convert exactly.
+func oracleText(cell dataset.Value) sql.NullString {
+	return sql.NullString{String: cellText(cell), Valid: cell != nil}
+}
+
+func oracleRow(row []dataset.Value) []any {
+	for i, cell := range row {
+		if blob, ok := cell.([]byte); ok {
+			row[i] = goora.Blob{Data: blob, Valid: true}
+		} else if text := asText(cell); len(text) > oracleLongestText {
+			row[i] = goora.Clob{String: text, Valid: true}
+		} else {
+			row[i] = oracleText(cell)
+		}
+	}
+	return row
+}
+
+func oracleArrays(rows [][]dataset.Value) []any {
+	arrays := make([]any, len(rows[0]))
+	for i := range arrays {
+		column := make([]sql.NullString, len(rows))
+		for j, row := range rows {
+			column[j] = oracleText(row[i])
+		}
+		arrays[i] = goora.NewBatch(column)
+	}
+	return arrays
+}
+
+func oracleError(err error) error {
+	failure, ok := errors.AsType[*network.OracleError](err)
+	if !ok {
+		return err
+	}
+	switch failure.ErrCode {
+	case 28, 1012, 1013, 1089, 3113, 3114, 3135: // killed, cancelled, shut down, cut off
+		return err
+	case 1031, 1456, 41900: // no privilege, read-only transaction
+		return refusal(strings.TrimSpace(failure.Error()))
+	default:
+		return complaint{errors.New(strings.TrimSpace(failure.Error()))}
+	}
+}
+
+// A DATE always has a time of day, which is left out at midnight.
+func oracleCell(kind string, value any) dataset.Value {
+	if text, ok := value.(string); ok && kind == "NUMBER" {
+		return parseNumber(text)
+	}
+	if value = plainCell(value); kind == "DATE" && value != nil {
+		return strings.TrimSuffix(asText(value), " 00:00:00")
+	}
+	return value
+}

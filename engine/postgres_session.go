@@ -1,0 +1,219 @@
+package engine
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"textsql/dataset"
+	"textsql/sqlparse"
+)
+
+type postgresSession struct{ connection *pgconn.PgConn }
+
+func dialPostgres(ctx context.Context, address address) (session, error) {
+	config, err := pgconn.ParseConfig(address.url.String())
+	if err != nil {
+		return nil, errParameters
+	}
+	if reader := address.reader; reader != nil {
+		// The default database is named after the URL's user.
+		config.Database = cmp.Or(config.Database, config.User)
+		config.User, config.Password = reader.Name, reader.Password
+	}
+	// Cells are read from text, so its form must not depend on the server's settings.
+	for name, value := range map[string]string{
+		"application_name": "textsql", "client_encoding": "UTF8", "DateStyle": "ISO", "bytea_output": "hex",
+		"extra_float_digits": "3", "standard_conforming_strings": "on",
+	} {
+		config.RuntimeParams[name] = value
+	}
+	connection, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	// One row cannot outgrow the limit on a whole result unnoticed.
+	connection.Frontend().SetMaxBodyLen(DefaultBytes)
+	return &postgresSession{connection}, nil
+}
+
+func (s *postgresSession) run(ctx context.Context, sql string, visit rowVisitor) error {
+	results := s.connection.Exec(ctx, sql)
+	for visit != nil && results.NextResult() {
+		if err := readPostgresRows(results.ResultReader(), visit); err != nil {
+			results.Close()
+			return err
+		}
+	}
+	return postgresError(results.Close())
+}
+
+func (s *postgresSession) enter(ctx context.Context, schema string, timeout time.Duration) error {
+	// The SELECT takes a snapshot, after which the transaction cannot be made writable.
+	sql := fmt.Sprintf("BEGIN READ ONLY; SELECT set_config('statement_timeout', '%d', true)", serverTimeout(timeout))
+	if schema != "" {
+		sql += ", set_config('search_path', " + sqlparse.QuoteString(QuoteName(dataset.Postgres, schema), dataset.Postgres) + ", true)"
+	}
+	return s.run(ctx, sql, nil)
+}
+
+// The server describes the statement before it runs. One with no columns is no
+// query; one with columns that writes is stopped by the transaction.
+func (s *postgresSession) query(ctx context.Context, sql string, visit rowVisitor) ([]string, error) {
+	description, err := s.connection.Prepare(ctx, "", sql, nil)
+	if err != nil {
+		return nil, postgresError(err)
+	}
+	if len(description.Fields) == 0 {
+		return nil, complaint{errNotAQuery}
+	}
+	var columns []string
+	for _, field := range description.Fields {
+		columns = append(columns, field.Name)
+	}
+	return columns, readPostgresRows(s.connection.ExecPrepared(ctx, "", nil, nil, nil), visit)
+}
+
+// Locks and prepared statements outlive a rollback.
+func (s *postgresSession) leave(ctx context.Context) bool {
+	return (s.connection.TxStatus() == 'I' || s.run(ctx, "ROLLBACK", nil) == nil) && s.run(ctx, "DISCARD ALL", nil) == nil
+}
+
+// If the request fails, statement_timeout ends the query.
+func (s *postgresSession) abort(ctx context.Context) { _ = s.connection.CancelRequest(ctx) }
+
+func (s *postgresSession) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
+	defer cancel()
+	s.connection.Close(ctx)
+}
+
+// The codes are those of https://www.postgresql.org/docs/current/errcodes-appendix.html.
+func postgresError(err error) error {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case !ok, failure.SeverityUnlocalized != "ERROR", failure.Code == "57014": // cancelled, perhaps by another session
+		return err
+	case failure.Code == "25006", failure.Code == "42501": // read-only transaction, no privilege
+		return refusal(failure.Message)
+	case failure.Code == "2BP01": // Only the detail says what depends on an object.
+		return complaint{fmt.Errorf("%s: %s", failure.Message, failure.Detail)}
+	default:
+		return complaint{errors.New(failure.Message)}
+	}
+}
+
+func readPostgresRows(reader *pgconn.ResultReader, visit rowVisitor) error {
+	for reader.NextRow() {
+		fields := reader.FieldDescriptions()
+		row := make([]dataset.Value, len(fields))
+		for i, text := range reader.Values() {
+			if text != nil {
+				row[i] = postgresCell(fields[i].DataTypeOID, text)
+			}
+		}
+		if err := visit(row); err != nil {
+			_, _ = reader.Close()
+			return err
+		}
+	}
+	_, err := reader.Close()
+	return postgresError(err)
+}
+
+func postgresCell(kind uint32, text []byte) dataset.Value {
+	switch kind {
+	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID:
+		return parseNumber(string(text))
+	case pgtype.Float4OID, pgtype.Float8OID:
+		return parseFloat(string(text))
+	case pgtype.BoolOID:
+		return truth(string(text) == "t")
+	case pgtype.TimestamptzOID:
+		return strings.TrimSuffix(string(text), "+00")
+	case pgtype.ByteaOID:
+		if blob, err := hex.DecodeString(strings.TrimPrefix(string(text), `\x`)); err == nil {
+			return blob
+		}
+	}
+	return string(text)
+}
+
+// load streams binary COPY, which spares both sides the text form of numbers.
+// FREEZE, allowed because the table is new in this transaction, spares the
+// first reader from rewriting every page.
+func (s *postgresSession) load(ctx context.Context, schema string, table *TablePlan, rows rowSource) error {
+	options := "FORMAT binary, FREEZE"
+	if table.Name == manifestTable {
+		options = "FORMAT binary"
+	}
+	reader, writer := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		err := writeCopy(bufio.NewWriterSize(writer, 60<<10), table, rows)
+		writer.CloseWithError(err)
+		written <- err
+	}()
+	_, err := s.connection.CopyFrom(ctx, reader, fmt.Sprintf("COPY %s FROM STDIN (%s)",
+		qualify(dataset.Postgres, schema, table.Name), options))
+	reader.Close()
+	if err := <-written; err != nil && !errors.Is(err, io.ErrClosedPipe) {
+		return err
+	}
+	return postgresError(err)
+}
+
+// The format is in https://www.postgresql.org/docs/current/sql-copy.html.
+func writeCopy(writer *bufio.Writer, table *TablePlan, rows rowSource) error {
+	_, _ = writer.WriteString("PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00")
+	var tuple []byte
+	err := rows(func(row []dataset.Value) error {
+		tuple = binary.BigEndian.AppendUint16(tuple[:0], uint16(len(row)))
+		for i, cell := range row {
+			tuple = appendCopyCell(tuple, table.Columns[i].Kind, cell)
+		}
+		_, err := writer.Write(tuple)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	_, _ = writer.WriteString("\xff\xff")
+	return writer.Flush()
+}
+
+func appendCopyCell(tuple []byte, kind Kind, cell dataset.Value) []byte {
+	const year2000, day = 946_684_800, 24 * 60 * 60
+	order := binary.BigEndian
+	switch cell := cell.(type) {
+	case int64:
+		return order.AppendUint64(order.AppendUint32(tuple, 8), uint64(cell))
+	case float64:
+		return order.AppendUint64(order.AppendUint32(tuple, 8), math.Float64bits(cell))
+	case []byte:
+		return append(order.AppendUint32(tuple, uint32(len(cell))), cell...)
+	case string:
+		if kind == Text {
+			return append(order.AppendUint32(tuple, uint32(len(cell))), cell...)
+		}
+		moment, _ := parseMoment(kind, cell)
+		seconds := moment.Unix() - year2000
+		if kind == Date {
+			return order.AppendUint32(order.AppendUint32(tuple, 4), uint32(seconds/day))
+		}
+		return order.AppendUint64(order.AppendUint32(tuple, 8), uint64(seconds*1e6))
+	default:
+		return order.AppendUint32(tuple, math.MaxUint32)
+	}
+}

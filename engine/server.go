@@ -1,0 +1,274 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"textsql/dataset"
+	"textsql/sqlparse"
+)
+
+const (
+	// answerTimeout bounds connecting, and the statements around a query.
+	answerTimeout = 15 * time.Second
+	// abortTimeout keeps Ctrl-C prompt when the server is out of reach.
+	abortTimeout = 2 * time.Second
+)
+
+// poolSize stays far below the servers' default limits, which start at 100 connections.
+func poolSize() int { return min(max(runtime.GOMAXPROCS(0), 4), 16) }
+
+// A Server is a pool of connections that all its databases share, under a login
+// that can do nothing but read. It is safe for concurrent use.
+type Server struct {
+	address address
+	version string
+	size    int64
+	turns   *semaphore.Weighted
+
+	mutex     sync.Mutex
+	idle      []session
+	databases map[string]*serverDatabase
+	closed    bool
+}
+
+// Connect logs in to the server at a postgres://, mysql://, sqlserver:// or
+// oracle:// URL. It uses the reader that a migration to the same URL made, if
+// there is one, and refuses any login that can do more than read.
+func Connect(ctx context.Context, location string) (*Server, error) {
+	own, err := parseAddress(location)
+	if err != nil {
+		return nil, err
+	}
+	saved := own
+	if saved.reader, err = readLogin(own); err != nil {
+		return nil, err
+	}
+	server, err := connectAs(ctx, saved)
+	if saved.reader != nil && errors.Is(err, ErrUnavailable) {
+		// The server may have been set up afresh since the migration.
+		return connectAs(ctx, own)
+	}
+	return server, err
+}
+
+func connectAs(ctx context.Context, address address) (*Server, error) {
+	size := int64(poolSize())
+	server := &Server{address: address, size: size, turns: semaphore.NewWeighted(size), databases: map[string]*serverDatabase{}}
+	first, err := dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	if server.version, err = inspect(ctx, address, first); err != nil {
+		first.close()
+		return nil, err
+	}
+	server.idle = append(server.idle, first)
+	return server, nil
+}
+
+func dial(ctx context.Context, address address) (session, error) {
+	limited, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	session, err := address.vendor.dial(limited, address)
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		return nil, unavailable(address, err)
+	}
+	return session, nil
+}
+
+// unavailable keeps only the cause's words, so that it cannot pass for a verdict on a query.
+func unavailable(address address, cause error) error {
+	return fmt.Errorf("%w: %s: %s", ErrUnavailable, address, cause.Error())
+}
+
+// inspect checks the login, and returns the server's version.
+func inspect(ctx context.Context, address address, server session) (string, error) {
+	privileges, err := address.vendor.privileges(ctx, server)
+	if err != nil {
+		return "", fmt.Errorf("cannot check the login's privileges on %s: %w", address, err)
+	}
+	if shown := 3; len(privileges) > shown {
+		privileges = append(privileges[:shown], "and more")
+	}
+	if len(privileges) > 0 {
+		return "", fmt.Errorf("the login for %s can do more than read (%s), so it may not run a model's SQL.\n"+
+			"'textsql migrate' makes a safe login and remembers it for this URL. For data that you loaded yourself, "+
+			"run these statements, and put the new login in the URL:\n%s",
+			address, strings.Join(privileges, ", "), address.vendor.loginAdvice)
+	}
+	version, err := fetchValue(ctx, server, address.vendor.version)
+	number, _, _ := strings.Cut(asText(version), " ")
+	return number, err
+}
+
+// Dialect is the SQL that the server speaks.
+func (s *Server) Dialect() dataset.Dialect { return s.address.vendor.dialect }
+
+// Version is the server's version number.
+func (s *Server) Version() string { return s.version }
+
+// Close lets queries that are still running finish.
+func (s *Server) Close() error {
+	s.mutex.Lock()
+	s.closed = true
+	s.mutex.Unlock()
+	s.closeIdle()
+	return nil
+}
+
+func (s *Server) closeIdle() {
+	s.mutex.Lock()
+	idle := s.idle
+	s.idle = nil
+	s.mutex.Unlock()
+	for _, session := range idle {
+		session.close()
+	}
+}
+
+func (s *Server) acquire(ctx context.Context) (session, error) {
+	var session session
+	s.mutex.Lock()
+	if last := len(s.idle) - 1; last >= 0 {
+		session, s.idle = s.idle[last], s.idle[:last]
+	}
+	closed := s.closed
+	s.mutex.Unlock()
+	switch {
+	case session != nil:
+		return session, nil
+	case closed:
+		return nil, unavailable(s.address, errors.New("it has been closed"))
+	default:
+		return dial(ctx, s.address)
+	}
+}
+
+func (s *Server) release(ctx context.Context, session session) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	reusable := session.leave(ctx)
+	s.mutex.Lock()
+	if reusable = reusable && !s.closed; reusable {
+		s.idle = append(s.idle, session)
+	}
+	s.mutex.Unlock()
+	if !reusable {
+		session.close()
+	}
+}
+
+// use lends work a session. Any login may end its own other sessions, so one
+// query can break the connection of the next. Work that loses its connection
+// therefore runs once more, alone: if it does so again while the server still
+// answers, the fault is its own.
+func (s *Server) use(ctx context.Context, work func(session) error) error {
+	err := s.attempt(ctx, 1, work)
+	if err != nil && !isComplaint(err) && ctx.Err() == nil {
+		err = s.attempt(ctx, s.size, work)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err == nil, isComplaint(err), errors.Is(err, ErrUnavailable):
+		return err
+	}
+	answers := func(session session) error { return session.run(ctx, s.address.vendor.version, nil) }
+	if s.attempt(ctx, s.size, answers) != nil {
+		return unavailable(s.address, err)
+	}
+	return fmt.Errorf("the query broke its own connection: %s", err.Error())
+}
+
+func (s *Server) attempt(ctx context.Context, turns int64, work func(session) error) error {
+	if err := s.turns.Acquire(ctx, turns); err != nil {
+		return err
+	}
+	defer s.turns.Release(turns)
+	if turns == s.size {
+		s.closeIdle()
+	}
+	session, err := s.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	err = work(session)
+	if abandoned := errors.Is(err, ErrTimeout) || errors.Is(err, ErrTooLarge); err == nil || isComplaint(err) && !abandoned {
+		s.release(ctx, session)
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+	defer cancel()
+	session.abort(ctx)
+	session.close()
+	return err
+}
+
+// query runs untrusted SQL. The checks on its text only name the verdict: what
+// protects the data is the login, and the session's read-only transaction.
+func (s *Server) query(ctx context.Context, schema, sql string, limits Limits) (*Result, error) {
+	statements := sqlparse.Split(sql, s.Dialect())
+	switch {
+	case strings.ContainsRune(sql, 0):
+		return nil, errNUL
+	case len(statements) == 0:
+		return nil, ErrEmpty
+	case len(statements) > 1:
+		return nil, errSecondStatement
+	}
+	limits = limits.withDefaults()
+	var result *Result
+	err := s.use(ctx, func(session session) (err error) {
+		entering, cancel := context.WithTimeout(ctx, answerTimeout)
+		defer cancel()
+		if err := session.enter(entering, schema, limits.Timeout); err != nil {
+			return unavailable(s.address, err)
+		}
+		result, err = queryWithin(ctx, session, statements[0], limits)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func queryWithin(ctx context.Context, session session, sql string, limits Limits) (*Result, error) {
+	deadline := time.Now().Add(limits.Timeout)
+	limited, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	result := &Result{Rows: [][]dataset.Value{}}
+	add := collect(result, limits)
+	var overflow, err error
+	result.Columns, err = session.query(limited, sql, func(row []dataset.Value) error {
+		if overflow = add(row); overflow != nil {
+			// Otherwise the driver would read the rest of the rows.
+			cancel()
+		}
+		return overflow
+	})
+	switch {
+	case overflow != nil:
+		return nil, complaint{overflow}
+	// The server's own timer starts after ours. MySQL's can end a SLEEP with no error.
+	case !time.Now().Before(deadline):
+		return nil, complaint{timedOut(limits.Timeout)}
+	default:
+		return result, err
+	}
+}
+
+// serverTimeout is the timeout in whole milliseconds, within the range that servers take.
+func serverTimeout(timeout time.Duration) int64 {
+	return min(timeout.Milliseconds()+1, 1<<31-1)
+}

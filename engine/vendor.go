@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"textsql/dataset"
+	"textsql/sqlparse"
+)
+
+// A vendor lists how one kind of server differs from the others.
+type vendor struct {
+	dialect dataset.Dialect
+	port    string
+	dial    func(context.Context, address) (session, error)
+	// privileges names what the session's login can do beyond reading.
+	privileges func(context.Context, session) ([]string, error)
+
+	// Catalog queries. In those about one schema, %[1]s is its name as a string.
+	version     string
+	ownSchema   string // where unqualified names lead by default; if empty, the URL's database is a schema
+	listSchemas string
+	listTables  string // name, 1 for a view; those that the login may read
+	listColumns string // table, name, type, 1 for NOT NULL; in order
+	listKeys    string // table, key, column, parent table (NULL in a primary key), parent column; in order
+	// firstCells selects %[3]d non-NULL cells of column %[1]s of table %[2]s.
+	firstCells string
+
+	// What a migration needs.
+	columnTypes func(*TablePlan) []string
+	// begin and commit surround a database's copy, where a transaction can hold DDL.
+	begin, commit string
+	// createSchema creates %[1]s; analyze gathers statistics on table %[1]s.
+	createSchema, analyze string
+	// caseSensitiveTables asks for 1 if a table is found by one spelling only.
+	caseSensitiveTables string
+	// ignoresTrailingSpace is true where 'a' = 'a ', and emptyIsNull where '' IS NULL.
+	ignoresTrailingSpace, emptyIsNull bool
+	// findLogin returns a row if the login named by the string %[1]s exists.
+	findLogin string
+	// setLogin gives the statements that create a login, or set its password if it exists.
+	setLogin func(reader login, exists bool) []string
+	// grant gives the statements that let a login read a schema.
+	grant func(ctx context.Context, server session, schema string, tables []string, reader string) ([]string, error)
+	// loginAdvice tells a person how to make a safe login.
+	loginAdvice string
+}
+
+// A session is one connection to a server. An error that is neither a
+// complaint nor the visitor's own means that the connection is lost.
+type session interface {
+	// run sends one of this package's own statements. Visit may be nil.
+	run(ctx context.Context, sql string, visit rowVisitor) error
+	// enter prepares for one untrusted query, with unqualified names leading
+	// to schema or, if that is empty, to the URL's own.
+	enter(ctx context.Context, schema string, timeout time.Duration) error
+	// query runs that query, if the server finds it to be one.
+	query(ctx context.Context, sql string, visit rowVisitor) (columns []string, err error)
+	// leave undoes enter and all that the query did, and reports whether it could.
+	leave(ctx context.Context) bool
+	// abort stops the server's work on a query that nobody waits for any longer.
+	abort(ctx context.Context)
+	// load adds rows, whose cells have their columns' kinds, to a table.
+	load(ctx context.Context, schema string, table *TablePlan, rows rowSource) error
+	close()
+}
+
+// A rowSource gives a table's rows to visit.
+type rowSource func(visit rowVisitor) error
+
+// A complaint is a server's answer to a statement, or our verdict on one.
+type complaint struct{ error }
+
+func (c complaint) Unwrap() error { return c.error }
+
+func isComplaint(err error) bool { return errors.As(err, new(complaint)) }
+
+func refusal(message string) error { return complaint{fmt.Errorf("%w: %s", ErrRefused, message)} }
+
+// about fills a name into a catalog query.
+func (v *vendor) about(query, name string) string {
+	return fmt.Sprintf(query, sqlparse.QuoteString(name, v.dialect))
+}
+
+// fetch returns all rows of one of this package's own queries.
+func fetch(ctx context.Context, server session, sql string) ([][]dataset.Value, error) {
+	var rows [][]dataset.Value
+	err := server.run(ctx, sql, func(row []dataset.Value) error {
+		rows = append(rows, row)
+		return nil
+	})
+	return rows, err
+}
+
+// fetchTexts returns the first column of such a query.
+func fetchTexts(ctx context.Context, server session, sql string) ([]string, error) {
+	rows, err := fetch(ctx, server, sql)
+	return firstTexts(rows), err
+}
+
+func firstTexts(rows [][]dataset.Value) []string {
+	texts := make([]string, len(rows))
+	for i, row := range rows {
+		texts[i] = asText(row[0])
+	}
+	return texts
+}
+
+// fetchValue returns the first cell of such a query, or nil.
+func fetchValue(ctx context.Context, server session, sql string) (dataset.Value, error) {
+	rows, err := fetch(ctx, server, sql)
+	if len(rows) == 0 {
+		return nil, err
+	}
+	return rows[0][0], err
+}
+
+func runAll(ctx context.Context, server session, statements ...string) error {
+	for _, statement := range statements {
+		if statement == "" {
+			continue
+		}
+		if err := server.run(ctx, statement, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// parseNumber reads a decimal. One written without a point is an integer if it
+// fits; NaN, which is no Value, stays text.
+func parseNumber(text string) dataset.Value {
+	if integer, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return integer
+	}
+	return parseFloat(text)
+}
+
+func parseFloat(text string) dataset.Value {
+	if number, err := strconv.ParseFloat(text, 64); err == nil && text != "NaN" {
+		return number
+	}
+	return text
+}
+
+func truth(value bool) int64 {
+	if value {
+		return 1
+	}
+	return 0
+}
