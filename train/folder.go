@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -71,11 +72,17 @@ func (f *runFolder) claim(options Options, identity map[string]string) error {
 	if err := atomicfile.CheckFolder(f.path, recordFile); err != nil {
 		return err
 	}
-	content, err := os.ReadFile(f.join(recordFile))
+	// The record is the first entry, even if empty, so that a kill at any moment leaves a folder known as a run's.
+	file, err := os.OpenFile(f.join(recordFile), os.O_RDONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(file)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return err
+	case len(content) == 0:
 	case json.Unmarshal(content, &f.record) != nil || f.record.FormatVersion != recordVersion || f.record.Identity == nil:
 		return fmt.Errorf("%s was not written by this version of textsql: choose another folder", f.join(recordFile))
 	case options.Restart:
@@ -130,8 +137,15 @@ func (f *runFolder) discard() error {
 
 // removeLeftovers removes what a kill in the middle of writing has left, which can be gigabytes.
 func (f *runFolder) removeLeftovers() error {
-	names, err := fs.Glob(os.DirFS(f.path), "."+checkpointFile+"*")
-	return errors.Join(err, f.remove(append(names, scratchFolder)...))
+	names := []string{scratchFolder}
+	for _, name := range []string{checkpointFile, recordFile} {
+		pending, _ := fs.Glob(os.DirFS(f.path), "."+name+"*")
+		names = append(names, pending...)
+	}
+	if f.record.Result != nil {
+		names = append(names, snapshotFolder, checkpointFile)
+	}
+	return f.remove(names...)
 }
 
 // openLog cuts the log back to where the checkpoint was made, so that no step is in it twice.
@@ -206,7 +220,7 @@ func (f *runFolder) finish(save func(folder string) error, result Result) error 
 	if err := f.writeRecord(); err != nil {
 		return err
 	}
-	return f.remove(scratchFolder, snapshotFolder, checkpointFile)
+	return f.removeLeftovers()
 }
 
 func (f *runFolder) close() {

@@ -17,7 +17,7 @@ type Metrics map[string]float64
 type task interface {
 	describe() taskDescription
 	// loss returns the part of the update's loss that comes from the given examples,
-	// scaled so that the parts add up to it, and likewise parts of any other metrics.
+	// scaled so that the parts add up to it, and likewise parts of any metrics besides "loss".
 	loss(update *update, examples []int) (*torch.Tensor, Metrics)
 	// validate scores the model on held-out examples, without dropout or gradients.
 	// It returns no metrics if there are no such examples.

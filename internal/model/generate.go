@@ -50,6 +50,9 @@ type GenerateOptions struct {
 
 	// Beams above 1 searches that many answers at once, as transformers does by default.
 	Beams int
+	// BeamMargin, unless 0, drops a beam whose log-probability is that far below the best
+	// beam's or answer's. Where the model is sure, the search then costs little more than a greedy one.
+	BeamMargin float64
 
 	// BatchSize is the most prompts decoded together; 0 means 32.
 	BatchSize int
@@ -63,8 +66,8 @@ type Answer struct {
 	Tokens []int32
 	// Cut says that the answer reached MaxTokens before its end.
 	Cut bool
-	// Score is the mean log-probability of the tokens. Only beam search sets it.
-	Score float64
+	// LogProbability is the sum over the tokens, and Score, which ranks answers, their mean. Only beam search sets them.
+	LogProbability, Score float64
 	// Others are the runners-up of a beam search, best first.
 	Others []Answer
 }

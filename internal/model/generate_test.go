@@ -134,3 +134,17 @@ func TestGenerateRefusesBadRequests(t *testing.T) {
 		t.Errorf("got %v after cancelling", err)
 	}
 }
+
+func TestBeamMarginSpansGreedyToFullSearch(t *testing.T) {
+	decoder := tinyDecoder(t, torchtest.Require(t), tinyConfig("llama", ""))
+	search := func(beams int, margin float64) (texts [][]int32) {
+		for _, answer := range generate(t, decoder, tinyPrompts()[5:], GenerateOptions{MaxTokens: 12, Stop: decoder.StopTokens(), Beams: beams, BeamMargin: margin}) {
+			texts = append(texts, answer.Tokens)
+		}
+		return texts
+	}
+	greedy, full := search(1, 0), search(4, 0)
+	if reflect.DeepEqual(greedy, full) || !reflect.DeepEqual(search(4, 1e-9), greedy) || !reflect.DeepEqual(search(4, 1e9), full) {
+		t.Errorf("greedy %v, full %v, narrow %v, wide %v", greedy, full, search(4, 1e-9), search(4, 1e9))
+	}
+}

@@ -110,12 +110,19 @@ func (g *generation) beamSearch() search {
 func (g *generation) advanceBeams(candidates []hypothesis, finished *[]Answer) []hypothesis {
 	slices.SortStableFunc(candidates, func(a, b hypothesis) int { return cmp.Compare(b.logProbability, a.logProbability) })
 	mean := func(h hypothesis) float64 { return h.logProbability / float64(len(h.tokens)) }
+	floor := math.Inf(-1)
+	if g.BeamMargin > 0 && len(candidates) > 0 {
+		floor = candidates[0].logProbability - g.BeamMargin
+		for _, answer := range *finished {
+			floor = max(floor, answer.LogProbability-g.BeamMargin)
+		}
+	}
 	var beams []hypothesis
-	for rank := 0; rank < len(candidates) && len(beams) < g.Beams; rank++ {
+	for rank := 0; rank < len(candidates) && len(beams) < g.Beams && candidates[rank].logProbability >= floor; rank++ {
 		if answer, ended := g.ending(candidates[rank]); !ended {
 			beams = append(beams, candidates[rank])
 		} else if rank < g.Beams {
-			answer.Score = mean(candidates[rank])
+			answer.LogProbability, answer.Score = candidates[rank].logProbability, mean(candidates[rank])
 			*finished = append(*finished, answer)
 		}
 	}
