@@ -26,7 +26,7 @@ func readAnswers(path string, selection *Selection) ([]answer, error) {
 	case formatJSON:
 		answers, err = jsonAnswers(text, selection)
 	case formatParquet:
-		answers, err = recordAnswers(parquetRecords(text.file), selection)
+		err = errors.New("predictions cannot be Parquet: save them as JSON Lines with index and sql")
 	case formatCSV:
 		answers, err = recordAnswers(csvRecords(text, "sql", stopAtMisshapenRow, fieldPrediction), selection)
 	case formatLines:

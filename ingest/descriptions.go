@@ -23,13 +23,14 @@ func (c *Catalog) describe(schema *dataset.Schema) error {
 	if path == "" {
 		return nil
 	}
+	findTable := tableFinder(schema)
 	for _, name := range listFolder(path).names() {
 		if !strings.EqualFold(filepath.Ext(name), ".csv") || name[0] == '.' {
 			continue
 		}
 		// Descriptions are optional, and BIRD's have faults: none of them stops a job.
 		file := filepath.Join(path, name)
-		if table := findLoosely(schema.Tables, stem(name), func(t *dataset.Table) string { return t.Name }); table == nil {
+		if table := findTable(stem(name)); table == nil {
 			c.warnf("%s describes a table that the database lacks", file)
 		} else if err := c.readDescriptions(file, table); err != nil {
 			c.warnf("ignoring %v", inFile(file, err))
@@ -39,15 +40,16 @@ func (c *Catalog) describe(schema *dataset.Schema) error {
 }
 
 func copyDescriptions(from, to *dataset.Schema) {
-	for _, table := range from.Tables {
-		for _, column := range table.Columns {
-			if column.Description == "" {
-				continue
-			}
-			if target := to.Table(table.Name); target != nil {
-				if target := target.Column(column.Name); target != nil {
-					target.Description = column.Description
-				}
+	findTable := tableFinder(from)
+	for _, table := range to.Tables {
+		source := findTable(table.Name)
+		if source == nil {
+			continue
+		}
+		findColumn := columnFinder(source)
+		for i := range table.Columns {
+			if column := findColumn(table.Columns[i].Name); column != nil && column.Description != "" {
+				table.Columns[i].Description = column.Description
 			}
 		}
 	}
@@ -61,12 +63,13 @@ func (c *Catalog) readDescriptions(path string, table *dataset.Table) error {
 	defer text.Close()
 	c.noteInput(path)
 	var unknown []string
+	findColumn := columnFinder(table)
 	for row, err := range csvRecords(text, "original_column_name", func(error) error { return nil }, fieldColumn) {
 		if err != nil {
 			return err
 		}
 		name := row.values[fieldColumn]
-		if column := findLoosely(table.Columns, name, func(c *dataset.Column) string { return c.Name }); column != nil {
+		if column := findColumn(name); column != nil {
 			column.Description = cmp.Or(description(row), column.Description)
 		} else if name != "" {
 			unknown = append(unknown, name)
@@ -93,21 +96,23 @@ func description(row *record) string {
 	return strings.Join(parts, "; ")
 }
 
-// findLoosely prefers the exact name, then one that differs in case, spaces or
-// underscores, as OrderDetails.csv does from the table "Order Details".
-func findLoosely[T any](items []T, name string, nameOf func(*T) string) *T {
-	for i := range items {
-		if nameOf(&items[i]) == name {
-			return &items[i]
-		}
+// looseFinder returns a lookup that prefers the exact name, then one that differs
+// in case, spaces or underscores, as OrderDetails.csv does from the table "Order Details".
+func looseFinder[T any](items []T, nameOf func(*T) string) func(name string) *T {
+	exact, loose := map[string]*T{}, map[string]*T{}
+	for i := range slices.Backward(items) {
+		item := &items[i]
+		exact[nameOf(item)], loose[squeeze(nameOf(item))] = item, item
 	}
-	name = squeeze(name)
-	for i := range items {
-		if squeeze(nameOf(&items[i])) == name {
-			return &items[i]
-		}
-	}
-	return nil
+	return func(name string) *T { return cmp.Or(exact[name], loose[squeeze(name)]) }
+}
+
+func tableFinder(schema *dataset.Schema) func(name string) *dataset.Table {
+	return looseFinder(schema.Tables, func(table *dataset.Table) string { return table.Name })
+}
+
+func columnFinder(table *dataset.Table) func(name string) *dataset.Column {
+	return looseFinder(table.Columns, func(column *dataset.Column) string { return column.Name })
 }
 
 func squeeze(name string) string {

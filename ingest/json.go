@@ -174,20 +174,15 @@ func indentLength(data []byte) int {
 
 // stringLength measures the JSON string that data starts with, or returns 0 if it is not closed.
 func stringLength(data []byte) int {
-	for length := 1; ; {
-		quote := bytes.IndexByte(data[length:], '"')
-		if quote < 0 {
-			return 0
-		}
-		length += quote + 1
-		backslashes := 0
-		for data[length-2-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			return length
+	for i := 1; i < len(data); i++ {
+		switch data[i] {
+		case '\\':
+			i++
+		case '"':
+			return i + 1
 		}
 	}
+	return 0
 }
 
 // record picks out the known fields. A bare string is a query.

@@ -84,7 +84,7 @@ func ReadSystems(paths []string, selection *Selection) ([]dataset.System, error)
 	return systems, tellApart(systems, convert(groups, func(g *group) string { return g.paths[0] }))
 }
 
-// tellApart lengthens names that clash: by the extension, the folder, and then to the whole path.
+// tellApart replaces names that clash: first with folder and name, then with name and extension, then with the path.
 func tellApart(systems []dataset.System, paths []string) error {
 	longer := []func(path string) string{
 		func(path string) string { return filepath.Base(filepath.Dir(path)) + "/" + stem(path) },
