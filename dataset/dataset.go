@@ -47,6 +47,15 @@ type Prediction struct {
 	LinkScores map[string]float64 `json:"link_scores,omitempty"`
 	// Error says why there is no answer, where the system knows.
 	Error string `json:"error,omitempty"`
+	Cost
+}
+
+// A Cost is what an answer took, over all of its attempts. Zero means unknown.
+type Cost struct {
+	PromptTokens     int `json:"prompt_tokens,omitempty"`
+	CompletionTokens int `json:"completion_tokens,omitempty"`
+	// Seconds is the latency, or for a batch an equal share of it.
+	Seconds float64 `json:"seconds,omitempty"`
 }
 
 // A System is a named list of predictions, parallel to the selected examples.

@@ -132,6 +132,12 @@ func recordAnswers(records iter.Seq2[*record, error], selection *Selection) ([]a
 func (r *record) answer() (answer, error) {
 	result := answer{database: strings.TrimSpace(r.values[fieldDatabase]), unit: r.unit, number: r.place}
 	result.Error = r.values[fieldError]
+	// A cost that is not a number stays unknown.
+	result.PromptTokens, _ = strconv.Atoi(r.values[fieldPromptTokens])
+	result.CompletionTokens, _ = strconv.Atoi(r.values[fieldCompletionTokens])
+	if seconds := gjson.Parse(r.values[fieldSeconds]); gjson.Valid(r.values[fieldSeconds]) && seconds.Type == gjson.Number {
+		result.Seconds = seconds.Num
+	}
 	switch {
 	case r.has(fieldPrediction): // Beside it, "sql" is the gold.
 		result.SQL = r.values[fieldPrediction]

@@ -31,6 +31,10 @@ type Catalog struct {
 	databases map[string]*catalogEntry
 	inputs    map[string]bool
 	warnings  map[string]bool
+
+	// There is at most one server in use, because the first URL stands for every db_id.
+	serverMutex sync.Mutex
+	server      *engine.Server
 }
 
 // A listing returns a fresh copy of a schema that is written down somewhere, or nil.
@@ -85,7 +89,7 @@ func OpenSingle(location string) (*Catalog, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	if !isURL(location) {
+	if !engine.IsURL(location) {
 		catalog.addFolder(filepath.Join(location, "..", "..")) // for BIRD's descriptions
 	}
 	return catalog, catalog.soleDatabase(), nil
@@ -124,7 +128,23 @@ func (c *Catalog) OpenDatabase(ctx context.Context, id string) (engine.Database,
 	if location.Missing {
 		return nil, fmt.Errorf("the database %q is missing: name its folder with --databases", id)
 	}
-	return engine.Open(ctx, location.Path)
+	if !location.IsURL() {
+		return engine.Open(ctx, location.Path)
+	}
+	server, err := c.connect(ctx, location.Path)
+	if err != nil {
+		return nil, err
+	}
+	return server.Database(ctx, id)
+}
+
+func (c *Catalog) connect(ctx context.Context, url string) (server *engine.Server, err error) {
+	c.serverMutex.Lock()
+	defer c.serverMutex.Unlock()
+	if c.server == nil {
+		c.server, err = engine.Connect(ctx, url)
+	}
+	return c.server, err
 }
 
 // Schema returns the schema of a db_id: the database's own, or where that is
@@ -149,7 +169,8 @@ func (c *Catalog) SampledSchema(ctx context.Context, id string) (*dataset.Schema
 }
 
 func (c *Catalog) readSchema(ctx context.Context, id string, sample bool) (*dataset.Schema, error) {
-	if c.Locate(id).Missing {
+	location := c.Locate(id)
+	if location.Missing {
 		schema, err := c.listedSchema(id)
 		if schema == nil && err == nil {
 			err = fmt.Errorf("%w for the database %q: name its folder with --databases, or a tables file with --tables", ErrNoSchema, id)
@@ -162,6 +183,9 @@ func (c *Catalog) readSchema(ctx context.Context, id string, sample bool) (*data
 	}
 	defer database.Close()
 	schema, err := database.Schema(ctx)
+	if err == nil && location.IsURL() {
+		err = c.keepListedTables(id, schema)
+	}
 	if err == nil && sample {
 		err = engine.SampleValues(ctx, database, schema, exampleValues)
 	}
@@ -170,6 +194,17 @@ func (c *Catalog) readSchema(ctx context.Context, id string, sample bool) (*data
 	}
 	schema.ID = id
 	return schema, nil
+}
+
+// keepListedTables narrows a server's schema to the tables that a tables file
+// gives the db_id, if it has them all: mini-dev's dumps put eleven databases into one.
+func (c *Catalog) keepListedTables(id string, schema *dataset.Schema) error {
+	listed, err := c.listedSchema(id)
+	if listed == nil || slices.ContainsFunc(listed.Tables, func(table dataset.Table) bool { return schema.Table(table.Name) == nil }) {
+		return err
+	}
+	schema.Tables = slices.DeleteFunc(schema.Tables, func(table dataset.Table) bool { return listed.Table(table.Name) == nil })
+	return nil
 }
 
 func (c *Catalog) listedSchema(id string) (*dataset.Schema, error) {
@@ -221,10 +256,12 @@ func (c *Catalog) CheckOutput(path string, others ...string) error {
 	return atomicfile.CheckNotInput(path, inputs...)
 }
 
-// Close forgets the cached schemas. Databases from OpenDatabase stay open.
+// Close ends the connections to a server, which its databases from OpenDatabase share.
 func (c *Catalog) Close() error {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	clear(c.databases)
-	return nil
+	c.serverMutex.Lock()
+	defer c.serverMutex.Unlock()
+	if c.server == nil {
+		return nil
+	}
+	return c.server.Close()
 }

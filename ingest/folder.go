@@ -15,6 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"textsql/dataset"
+	"textsql/engine"
 	"textsql/internal/atomicfile"
 	"textsql/internal/parallel"
 	"textsql/internal/version"
@@ -130,7 +131,7 @@ func (c *Catalog) rootsHolding(ids []string) ([]string, error) {
 	paths := []string{}
 	for _, root := range c.roots {
 		holds := func(id string) bool { _, found := root.locate(id); return found }
-		if isURL(root.path) || !slices.ContainsFunc(ids, holds) {
+		if engine.IsURL(root.path) || !slices.ContainsFunc(ids, holds) {
 			continue
 		}
 		path, err := filepath.Abs(root.path)

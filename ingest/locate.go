@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"golang.org/x/text/unicode/norm"
+
+	"textsql/engine"
 )
 
 // A Location is where the database of one db_id is.
@@ -23,9 +25,7 @@ type Location struct {
 }
 
 // IsURL tells a server from a file.
-func (l Location) IsURL() bool { return isURL(l.Path) }
-
-func isURL(location string) bool { return strings.Contains(location, "://") }
+func (l Location) IsURL() bool { return engine.IsURL(l.Path) }
 
 var databaseExtensions = []string{".sqlite", ".sqlite3", ".db"}
 
@@ -37,19 +37,19 @@ type root struct {
 
 // soleID is the db_id that a file or server goes by.
 func (r root) soleID() string {
-	if !isURL(r.path) {
+	if !engine.IsURL(r.path) {
 		return stem(r.path)
 	}
-	address, err := url.Parse(r.path)
+	address, err := url.Parse(engine.Redact(r.path))
 	if err != nil {
-		return "database" // Opening it reports the fault, without showing the password.
+		return "database" // Connecting reports the fault.
 	}
-	return cmp.Or(strings.Trim(address.Path, "/"), address.Query().Get("database"), "database")
+	return cmp.Or(strings.Trim(address.Path, "/"), "database")
 }
 
 func (r root) locate(id string) (Location, bool) {
 	if r.folder == nil {
-		return Location{Path: r.path}, isURL(r.path) || foldName(r.soleID()) == foldName(id)
+		return Location{Path: r.path}, engine.IsURL(r.path) || foldName(r.soleID()) == foldName(id)
 	}
 	if own := r.folder.find(id); isFolder(own) {
 		folder := listFolder(own)
@@ -119,7 +119,7 @@ func (f *listedFolder) findDatabase(id string) string {
 
 // addGiven adds a place that the user named.
 func (c *Catalog) addGiven(location string) error {
-	if !isURL(location) {
+	if !engine.IsURL(location) {
 		if _, err := os.Stat(location); err != nil {
 			return fmt.Errorf("no databases: %w", inFile(location, err))
 		}

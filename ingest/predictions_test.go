@@ -134,6 +134,7 @@ func TestWrittenPredictionsReadBack(t *testing.T) {
 		system.Predictions = append(system.Predictions, dataset.Prediction{Index: i, SQL: fmt.Sprintf(`SELECT %d < "é"`, i)})
 	}
 	system.Predictions[1] = dataset.Prediction{Index: 1, Error: "no reply", LinkScores: map[string]float64{"t.a": 0.25}}
+	system.Predictions[3].Cost = dataset.Cost{PromptTokens: 90, CompletionTokens: 7, Seconds: 1.5}
 	system.Predictions[2].SQL = "-- total\nSELECT\tsum(a) FROM t"
 	for _, format := range []PredictionFormat{SpiderLines, BIRDObject, JSONLines} {
 		var text strings.Builder

@@ -38,6 +38,9 @@ const (
 	fieldPrediction
 	fieldLinkScores
 	fieldError
+	fieldPromptTokens
+	fieldCompletionTokens
+	fieldSeconds
 	fieldColumn
 	fieldColumnTitle
 	fieldColumnDescription
@@ -102,6 +105,12 @@ func fieldNamed(name string) (_ field, rank int8) {
 		return fieldLinkScores, 1
 	case "error":
 		return fieldError, 1
+	case "prompttokens":
+		return fieldPromptTokens, 1
+	case "completiontokens":
+		return fieldCompletionTokens, 1
+	case "seconds":
+		return fieldSeconds, 1
 	case "originalcolumnname":
 		return fieldColumn, 1
 	case "columnname":
