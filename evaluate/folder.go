@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/tidwall/gjson"
+
 	"textsql/internal/atomicfile"
 )
 
@@ -27,13 +29,26 @@ type manifest struct {
 	*Run
 }
 
-// CheckRunFolder reports, before a long run, whether Write may use folder.
-func CheckRunFolder(folder string) error {
+// CheckRunFolder reports, before a long run, whether Write may use folder
+// without replacing one of the inputs or anything that is not an earlier run.
+func CheckRunFolder(folder string, inputs ...string) error {
+	for _, name := range []string{ManifestFile, examplesFile, recordsFile} {
+		if err := atomicfile.CheckNotInput(filepath.Join(folder, name), inputs...); err != nil {
+			return err
+		}
+	}
+	// Other tools also write a run.json.
+	if content, err := os.ReadFile(filepath.Join(folder, ManifestFile)); err == nil && !gjson.GetBytes(content, "rule_version").Exists() {
+		return fmt.Errorf("%s holds a %s that eval did not write: choose another folder", folder, ManifestFile)
+	}
 	return atomicfile.CheckFolder(folder, ManifestFile)
 }
 
 // Write stores the run in folder, whole or not at all.
 func (r *Run) Write(folder string) error {
+	if err := CheckRunFolder(folder); err != nil {
+		return err
+	}
 	return atomicfile.WriteFolder(folder, ManifestFile, func(scratch string) error {
 		return errors.Join(
 			atomicfile.Write(filepath.Join(scratch, examplesFile), func(writer io.Writer) error {

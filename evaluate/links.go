@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// resamples is the number of bootstrap draws behind a link metric's interval.
-const resamples = 500
+// linkResamples is the number of bootstrap draws behind a link metric's interval.
+const linkResamples = 500
 
 // A CurvePoint is the state of linking when every item with a score of at least
 // Threshold is kept. Recall is also the true positive rate.
@@ -121,7 +121,7 @@ func (p linkPool) measure(weights []float64, threshold float64) map[Metric]float
 
 // linkScores resamples whole examples for its intervals, because the items of
 // one example are not independent.
-func linkScores(records []Record, threshold float64) map[Metric]Score {
+func linkScores(records []Record, threshold float64, resamples int) map[Metric]Score {
 	scores := map[Metric]Score{}
 	pool := poolLinks(records)
 	if len(pool.items) == 0 {

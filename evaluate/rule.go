@@ -52,3 +52,5 @@ func DefaultRule(benchmark dataset.Benchmark) Rule {
 		return Strict
 	}
 }
+
+func (r Rule) isSpider() bool { return r == Spider || r == SpiderDistinct }

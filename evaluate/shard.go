@@ -5,36 +5,20 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
+	"textsql/ingest"
 	"textsql/internal/provenance"
 )
 
-// A Shard is part Number, from 1, of Count parts. The zero Shard is the whole.
+// A Shard is an ingest.Shard as a run stores it: every Count-th selected
+// example from the one at Index. The zero Shard is the whole selection.
 type Shard struct {
-	Number int `json:"number"`
-	Count  int `json:"count"`
+	Index int `json:"index"`
+	Count int `json:"count"`
 }
 
-// ParseShard reads "i/n", where i counts from 1.
-func ParseShard(text string) (Shard, error) {
-	first, second, _ := strings.Cut(text, "/")
-	number, numberErr := strconv.Atoi(strings.TrimSpace(first))
-	count, countErr := strconv.Atoi(strings.TrimSpace(second))
-	if numberErr != nil || countErr != nil || number < 1 || number > count {
-		return Shard{}, fmt.Errorf("bad shard %q: write i/n with i from 1 to n, such as 2/4", text)
-	}
-	return Shard{number, count}, nil
-}
-
-func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Number, s.Count) }
-
-// Has reports whether the shard takes the example at a position of the
-// selection. Examples are dealt in turn, which spreads slow databases evenly.
-func (s Shard) Has(position int) bool {
-	return s.Count == 0 || position%s.Count == s.Number-1
-}
+func (s Shard) String() string { return ingest.Shard(s).String() }
 
 // ReadRuns reads run folders and joins the shards among them into whole runs,
 // each at the place of its first shard. A missing or repeated shard is an error.
@@ -81,16 +65,26 @@ func merge(shards []*Run) (*Run, error) {
 	if shards[0].Shard.Count == 0 {
 		return shards[0], nil
 	}
-	slices.SortStableFunc(shards, func(a, b *Run) int { return cmp.Compare(a.Shard.Number, b.Shard.Number) })
+	slices.SortStableFunc(shards, func(a, b *Run) int { return cmp.Compare(a.Shard.Index, b.Shard.Index) })
 	if err := checkShards(shards); err != nil {
 		return nil, err
 	}
 	whole := *shards[0]
 	whole.Shard, whole.Examples, whole.Systems = Shard{}, nil, slices.Clone(whole.Systems)
 	delete(whole.Provenance.Options, "shard")
+	whole.Provenance.Engines = map[string]string{}
 	for s := range whole.Systems {
 		whole.Systems[s].Records = nil
 	}
+	for _, shard := range shards {
+		whole.Warnings = append(whole.Warnings, shard.Warnings...)
+		whole.Provenance.Inputs = append(whole.Provenance.Inputs, shard.Provenance.Inputs...)
+		maps.Copy(whole.Provenance.Engines, shard.Provenance.Engines)
+	}
+	slices.SortFunc(whole.Provenance.Inputs, func(a, b provenance.Input) int { return cmp.Compare(a.Path, b.Path) })
+	whole.Provenance.Inputs = slices.Compact(whole.Provenance.Inputs)
+	slices.Sort(whole.Warnings)
+	whole.Warnings = slices.Compact(whole.Warnings)
 	for position := range whole.Dataset.Size {
 		shard, i := shards[position%len(shards)], position/len(shards)
 		if i >= len(shard.Examples) {
@@ -111,27 +105,20 @@ func checkShards(shards []*Run) error {
 		switch {
 		case i > 0 && shard.Shard == shards[i-1].Shard:
 			return fmt.Errorf("shard %s is given twice", shard.Shard)
-		case shard.Shard.Number != i+1:
-			return fmt.Errorf("shard %s is missing", Shard{i + 1, first.Shard.Count})
+		case shard.Shard.Index != i:
+			return fmt.Errorf("shard %s is missing", Shard{i, first.Shard.Count})
 		}
 		if difference := settingsDifference(first, shard); difference != "" {
 			return fmt.Errorf("shards %s and %s differ in %s", first.Shard, shard.Shard, difference)
 		}
 	}
 	if len(shards) < first.Shard.Count {
-		return fmt.Errorf("shard %s is missing", Shard{len(shards) + 1, first.Shard.Count})
+		return fmt.Errorf("shard %s is missing", Shard{len(shards), first.Shard.Count})
 	}
 	return nil
 }
 
-// settingsDifference ignores paths, since shards may come from several machines.
 func settingsDifference(a, b *Run) string {
-	digests := func(inputs []provenance.Input) (all []string) {
-		for _, input := range inputs {
-			all = append(all, input.SHA256)
-		}
-		return slices.Sorted(slices.Values(all))
-	}
 	switch {
 	case a.RuleVersion != b.RuleVersion || a.Provenance.Version != b.Provenance.Version:
 		return "the version of textsql"
@@ -139,8 +126,11 @@ func settingsDifference(a, b *Run) string {
 		return "their witness databases"
 	case a.LinkThreshold != b.LinkThreshold:
 		return "the link threshold"
-	case !slices.Equal(digests(a.Provenance.Inputs), digests(b.Provenance.Inputs)):
-		return "the content of their input files"
+	}
+	for _, input := range a.Provenance.Inputs {
+		if slices.ContainsFunc(b.Provenance.Inputs, func(other provenance.Input) bool { return other.Path == input.Path && other != input }) {
+			return "the content of " + input.Path
+		}
 	}
 	for _, option := range []string{"timeout", "ves", "max-rows"} {
 		if a.Provenance.Options[option] != b.Provenance.Options[option] {

@@ -117,7 +117,14 @@ type Summary struct {
 
 // Summarize totals any of the run's records, such as a system's or a slice's.
 func (r *Run) Summarize(records []Record) Summary {
-	summary := Summary{Count: len(records), Verdicts: map[Verdict]int{}, Scores: linkScores(records, r.LinkThreshold)}
+	return r.summarize(records, linkResamples)
+}
+
+// SummarizeQuickly skips the resampling behind the intervals of link metrics, which it leaves without width.
+func (r *Run) SummarizeQuickly(records []Record) Summary { return r.summarize(records, 0) }
+
+func (r *Run) summarize(records []Record, resamples int) Summary {
+	summary := Summary{Count: len(records), Verdicts: map[Verdict]int{}, Scores: linkScores(records, r.LinkThreshold, resamples)}
 	for i := range records {
 		record := &records[i]
 		summary.Verdicts[record.Verdict]++

@@ -1,0 +1,180 @@
+package evaluate
+
+import (
+	"bytes"
+	"cmp"
+	"hash/maphash"
+	"math"
+	"slices"
+
+	"textsql/dataset"
+)
+
+// Tolerance is the relative difference within which two numbers are equal under
+// Strict and across engines. Two integers must be the same: neighbouring
+// identifiers are not rounding errors.
+const Tolerance = 1e-6
+
+type row = []dataset.Value
+
+// sameCell is Python's equality, in which 1 equals 1.0, widened by tolerance.
+func sameCell(a, b dataset.Value, tolerance float64) bool {
+	switch a := a.(type) {
+	case int64:
+		if b, ok := b.(float64); ok {
+			return sameCell(b, a, tolerance)
+		}
+	case float64:
+		switch b := b.(type) {
+		case float64:
+			return a == b || near(a, b, tolerance) || math.IsNaN(a) && math.IsNaN(b)
+		case int64:
+			whole, isWhole := asInteger(a)
+			return isWhole && whole == b || near(a, float64(b), tolerance)
+		}
+	case []byte:
+		b, ok := b.([]byte)
+		return ok && bytes.Equal(a, b)
+	}
+	return a == b
+}
+
+func near(a, b, tolerance float64) bool {
+	return math.Abs(a-b) < tolerance*max(math.Abs(a), math.Abs(b))
+}
+
+func asInteger(number float64) (int64, bool) {
+	return int64(number), number == math.Trunc(number) && number >= math.MinInt64 && number < math.MaxInt64
+}
+
+func asNumber(cell dataset.Value) (float64, bool) {
+	if whole, ok := cell.(int64); ok {
+		return float64(whole), true
+	}
+	number, ok := cell.(float64)
+	return number, ok
+}
+
+func sameRow(a, b row, tolerance float64) bool {
+	return slices.EqualFunc(a, b, func(a, b dataset.Value) bool { return sameCell(a, b, tolerance) })
+}
+
+// sameList compares rows position by position.
+func sameList(a, b []row, tolerance float64) bool {
+	if len(a) > 0 && len(a) == len(b) && &a[0] == &b[0] {
+		return true
+	}
+	return slices.EqualFunc(a, b, func(a, b row) bool { return sameRow(a, b, tolerance) })
+}
+
+// A hasher gives equal cells equal hashes. Equality within a tolerance is not
+// transitive, so all numbers in a stretch of overlapping neighbourhoods share a
+// hash, and a match of hashes is always confirmed on the cells.
+type hasher struct{ stretches []stretch }
+
+type stretch struct{ low, high float64 }
+
+var hashSeed = maphash.MakeSeed()
+
+func newHasher(tolerance float64, tables ...[]row) hasher {
+	if tolerance == 0 {
+		return hasher{}
+	}
+	var numbers []float64
+	for _, rows := range tables {
+		for _, cells := range rows {
+			for _, cell := range cells {
+				if number, ok := cell.(float64); ok && !math.IsNaN(number) && !math.IsInf(number, 0) {
+					numbers = append(numbers, number)
+				}
+			}
+		}
+	}
+	slices.Sort(numbers)
+	var stretches []stretch
+	for _, number := range numbers {
+		// The tolerance is relative to the larger of two numbers, so it reaches a little further than this one's share.
+		reach := math.Abs(number) * tolerance * (1 + 2*tolerance)
+		if last := len(stretches) - 1; last >= 0 && number-reach <= stretches[last].high {
+			stretches[last].high = number + reach
+		} else {
+			stretches = append(stretches, stretch{number - reach, number + reach})
+		}
+	}
+	return hasher{stretches}
+}
+
+// Tags keep values of different types apart.
+const (
+	tagNull uint64 = iota + 1
+	tagInteger
+	tagFloat
+	tagStretch
+	tagBlob
+)
+
+func (h hasher) cell(cell dataset.Value) uint64 {
+	if number, ok := asNumber(cell); ok && len(h.stretches) > 0 {
+		at, _ := slices.BinarySearchFunc(h.stretches, number, func(s stretch, number float64) int { return cmp.Compare(s.high, number) })
+		if at < len(h.stretches) && h.stretches[at].low <= number {
+			return mix(tagStretch, uint64(at))
+		}
+	}
+	switch cell := cell.(type) {
+	case int64:
+		return mix(tagInteger, uint64(cell))
+	case float64:
+		if whole, ok := asInteger(cell); ok {
+			return mix(tagInteger, uint64(whole))
+		} else if math.IsNaN(cell) {
+			return tagFloat
+		}
+		return mix(tagFloat, math.Float64bits(cell))
+	case string:
+		return maphash.String(hashSeed, cell)
+	case []byte:
+		return mix(tagBlob, maphash.Bytes(hashSeed, cell))
+	}
+	return mix(tagNull, 0)
+}
+
+// cells appends the hash of each cell of a row.
+func (h hasher) cells(hashes []uint64, cells row) []uint64 {
+	for _, cell := range cells {
+		hashes = append(hashes, h.cell(cell))
+	}
+	return hashes
+}
+
+// mix folds value into state with the finaliser of SplitMix64.
+func mix(state, value uint64) uint64 {
+	x := (state+1)*0x9e3779b97f4a7c15 + value
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// distinctRows keeps the first of each set of exactly equal rows, in order.
+func distinctRows(rows []row) []row {
+	if len(rows) < 2 {
+		return rows
+	}
+	return distinctBy(rows, len(rows[0]))
+}
+
+// distinctBy is distinctRows on the first width columns.
+func distinctBy(rows []row, width int) []row {
+	var kept []row
+	seen := map[uint64]int32{}
+	for _, cells := range rows {
+		var hash uint64
+		for _, cell := range cells[:width] {
+			hash = mix(hash, hasher{}.cell(cell))
+		}
+		if first, ok := seen[hash]; !ok || !sameRow(kept[first][:width], cells[:width], 0) {
+			seen[hash] = int32(len(kept))
+			kept = append(kept, cells)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,184 @@
+package evaluate
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/ingest"
+	"textsql/internal/provenance"
+)
+
+// DefaultLinkThreshold is the score from which an item counts as linked.
+const DefaultLinkThreshold = 0.5
+
+// Options says how to score. The zero value scores by the benchmark's own rule on its own databases.
+type Options struct {
+	Rule   Rule
+	Limits engine.Limits
+	// Engines holds the URLs of servers to run the predictions on, and "sqlite"
+	// for the dataset's own files. Of several engines, a system whose name ends in
+	// a dialect, as gpt4_mysql does, runs on that one alone.
+	Engines []string
+	// LinkThreshold is DefaultLinkThreshold if it is 0.
+	LinkThreshold float64
+	// Timings is how often each right answer and its gold are timed, for VES and R-VES.
+	Timings int
+	// Previews keeps the first rows of each result.
+	Previews bool
+	// Provenance goes into the run, with the engines' versions added.
+	Provenance provenance.Record
+	// Workers is the number of queries that run at once; 0 means one for each core.
+	Workers int
+	// Progress shows a bar, if it is a terminal.
+	Progress io.Writer
+}
+
+// An evaluation is a run in the making.
+type evaluation struct {
+	Options
+	source *ingest.Source
+	run    *Run
+	// selected holds the examples of every shard.
+	selected []dataset.Example
+	// predictions is parallel to the run's systems.
+	predictions [][]dataset.Prediction
+	warnings    sync.Map
+}
+
+// Evaluate scores systems, whose predictions are parallel to the selection. A wrong,
+// endless or harmful prediction and a failing gold are verdicts. The error is
+// for what would make the scores untrue, such as a missing database.
+func Evaluate(ctx context.Context, source *ingest.Source, selection *ingest.Selection, systems []dataset.System, options Options) (*Run, error) {
+	options.Rule = cmp.Or(options.Rule, DefaultRule(source.Benchmark))
+	if _, err := ParseRule(string(options.Rule)); err != nil {
+		return nil, err
+	}
+	e := &evaluation{Options: options, source: source, selected: selection.Examples}
+	if source.Shard().Count > 1 {
+		var err error
+		if e.selected, err = source.Unsharded(); err != nil {
+			return nil, err
+		}
+	}
+	if len(e.selected) == 0 {
+		return nil, fmt.Errorf("%s has no examples to score", source.Path)
+	}
+	targets, err := e.connect(ctx)
+	defer closeTargets(targets)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.layOut(selection.Examples, systems, targets); err != nil {
+		return nil, err
+	}
+	if err := e.scoreTexts(ctx); err != nil {
+		return nil, err
+	}
+	for _, target := range targets {
+		if err := e.execute(ctx, target); err != nil {
+			return nil, err
+		}
+	}
+	for warning := range e.warnings.Range {
+		e.run.Warnings = append(e.run.Warnings, warning.(string))
+	}
+	slices.Sort(e.run.Warnings)
+	return e.run, nil
+}
+
+func (e *evaluation) warn(format string, arguments ...any) {
+	e.warnings.Store(fmt.Sprintf(format, arguments...), true)
+}
+
+// layOut makes the run, with a blank record for each system, engine and example of the shard.
+func (e *evaluation) layOut(examples []dataset.Example, systems []dataset.System, targets []*target) error {
+	e.run = &Run{
+		Dataset:       Dataset{e.source.Name, e.source.Benchmark, digest(e.selected), len(e.selected)},
+		Rule:          e.Rule,
+		RuleVersion:   e.Rule.Version(),
+		LinkThreshold: cmp.Or(e.LinkThreshold, DefaultLinkThreshold),
+		Shard:         Shard(e.source.Shard()),
+		Provenance:    e.Provenance,
+	}
+	e.run.Provenance.Engines = map[string]string{}
+	for _, example := range examples {
+		e.run.Examples = append(e.run.Examples, &Example{
+			Index: example.Index, DatabaseID: example.DatabaseID, Question: example.Question, Evidence: example.Evidence,
+			Gold: example.SQL, Alternatives: example.Alternatives, Turn: example.Turn, Difficulty: example.Difficulty,
+		})
+	}
+	for _, system := range systems {
+		if len(system.Predictions) != len(examples) {
+			return fmt.Errorf("%s has %d predictions for %d examples", system.Name, len(system.Predictions), len(examples))
+		}
+		name, engines, err := route(system.Name, targets)
+		if err != nil {
+			return err
+		}
+		for _, engine := range engines {
+			if err := e.addSystem(System{Name: name, Engine: engine}, system.Predictions); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *evaluation) addSystem(system System, predictions []dataset.Prediction) error {
+	if slices.ContainsFunc(e.run.Systems, func(other System) bool { return other.Name == system.Name && other.Engine == system.Engine }) {
+		return fmt.Errorf("two systems are named %s: rename one of the files", system.Name)
+	}
+	system.Records = make([]Record, len(predictions))
+	for i, prediction := range predictions {
+		example := e.run.Examples[i]
+		system.Records[i] = Record{
+			Example: example, System: system.Name, Engine: system.Engine, Index: example.Index, Prediction: prediction.SQL,
+		}
+	}
+	e.run.Systems = append(e.run.Systems, system)
+	e.predictions = append(e.predictions, predictions)
+	return nil
+}
+
+func digest(examples []dataset.Example) string {
+	hash := sha256.New()
+	for _, example := range examples {
+		fmt.Fprintf(hash, "%d\x00%s\x00%s\x00", example.Index, example.DatabaseID, example.Question)
+		for _, gold := range example.Golds() {
+			fmt.Fprintf(hash, "%s\x00", gold)
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+func (e *Example) golds() []string { return append([]string{e.Gold}, e.Alternatives...) }
+
+// forEach hands out positions in order. Unlike an ordered pipeline, it lets the
+// other workers go on while one waits for a deadline.
+func (e *evaluation) forEach(ctx context.Context, count int, work func(ctx context.Context, position int) error) error {
+	group, groupContext := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range cmp.Or(max(e.Workers, 0), runtime.GOMAXPROCS(0)) {
+		group.Go(func() error {
+			for position := next.Add(1) - 1; position < int64(count) && groupContext.Err() == nil; position = next.Add(1) - 1 {
+				if err := work(groupContext, int(position)); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}

@@ -1,0 +1,234 @@
+package evaluate
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"textsql/dataset"
+	"textsql/internal/progress"
+)
+
+// A task is the examples that share a database and golds, as paraphrases do.
+// One worker scores them for all systems, so the gold's rows are held once.
+type task struct {
+	site      *sharedSite
+	positions []int
+}
+
+// A sharedSite is opened by its first task and closed by its last.
+type sharedSite struct {
+	order   int
+	once    sync.Once
+	site    *site
+	err     error
+	pending atomic.Int64
+}
+
+func (s *sharedSite) release() {
+	if s.pending.Add(-1) == 0 {
+		s.close()
+	}
+}
+
+func (s *sharedSite) close() {
+	if s.site != nil {
+		s.site.close()
+		s.site = nil
+	}
+}
+
+// planTasks puts the tasks of one database together, so that few are open at once.
+func planTasks(examples []*Example) []*task {
+	type key struct{ database, golds string }
+	var tasks []*task
+	known, sites := map[key]*task{}, map[string]*sharedSite{}
+	for position, example := range examples {
+		id := example.DatabaseID
+		if sites[id] == nil {
+			sites[id] = &sharedSite{order: len(sites)}
+		}
+		key := key{id, strings.Join(example.golds(), "\x00")}
+		if known[key] == nil {
+			known[key] = &task{site: sites[id]}
+			sites[id].pending.Add(1)
+			tasks = append(tasks, known[key])
+		}
+		known[key].positions = append(known[key].positions, position)
+	}
+	slices.SortStableFunc(tasks, func(a, b *task) int { return cmp.Compare(a.site.order, b.site.order) })
+	return tasks
+}
+
+// execute fills in the records of the systems that run on target.
+func (e *evaluation) execute(ctx context.Context, target *target) error {
+	tasks := planTasks(e.run.Examples)
+	defer func() {
+		for _, task := range tasks {
+			task.site.close()
+		}
+	}()
+	bar := progress.New(e.Progress, "scoring on "+target.dialect.Title(), len(e.run.Examples))
+	defer bar.Close()
+	var versions, largeResults sync.Mutex
+	err := e.forEach(ctx, len(tasks), func(ctx context.Context, position int) error {
+		task, shared := tasks[position], tasks[position].site
+		defer shared.release()
+		shared.once.Do(func() {
+			if shared.site, shared.err = e.openSite(ctx, target, e.run.Examples[task.positions[0]].DatabaseID); shared.err == nil {
+				versions.Lock()
+				defer versions.Unlock()
+				for _, database := range []*memo{shared.site.gold, shared.site.predicted} {
+					e.run.Provenance.Engines[string(database.Dialect())] = database.Version()
+				}
+			}
+		})
+		if shared.err != nil {
+			return shared.err
+		}
+		turn := &turn{lock: &largeResults}
+		defer turn.end()
+		defer bar.Add(len(task.positions))
+		return e.scoreTask(ctx, target.dialect, task, turn)
+	})
+	if err != nil || e.Timings == 0 {
+		return err
+	}
+	return e.time(ctx, target)
+}
+
+func (e *evaluation) scoreTask(ctx context.Context, dialect dataset.Dialect, task *task, turn *turn) error {
+	examiner, err := e.newExaminer(ctx, task.site.site, turn, e.run.Examples[task.positions[0]].golds())
+	if err != nil {
+		return err
+	}
+	scored := map[string]*Record{}
+	for _, position := range task.positions {
+		if example, result := e.run.Examples[position], examiner.gold.Result; e.Previews && result != nil && example.GoldResult == nil {
+			example.GoldResult = newPreview(result)
+		}
+		for s, system := range e.run.Systems {
+			if system.Engine != dialect {
+				continue
+			}
+			record := &system.Records[position]
+			if scored[record.Prediction] == nil {
+				if scored[record.Prediction], err = examiner.score(ctx, record.Prediction); err != nil {
+					return err
+				}
+			}
+			record.takeExecution(scored[record.Prediction])
+			record.explainSilence(e.predictions[s][position])
+		}
+	}
+	return nil
+}
+
+func (r *Record) takeExecution(from *Record) {
+	r.Verdict, r.Reason, r.EX, r.Vacuous, r.Result = from.Verdict, from.Reason, from.EX, from.Vacuous, from.Result
+	r.EXStrict, r.StrictReason, r.SoftF1 = from.EXStrict, from.StrictReason, from.SoftF1
+}
+
+// explainSilence passes on the system's own reason for giving no answer.
+func (r *Record) explainSilence(prediction dataset.Prediction) {
+	if r.Verdict == NoAnswer && prediction.Error != "" {
+		r.Reason = shorten(prediction.Error, reasonLength)
+	}
+}
+
+// An examiner scores predictions for one task under every rule that the run shows.
+type examiner struct {
+	*evaluation
+	site     *site
+	turn     *turn
+	golds    []string
+	database *session
+	// gold is under the run's rule.
+	gold, strict *Gold
+}
+
+func (e *evaluation) judge(rule Rule) Judge {
+	return Judge{Rule: rule, Limits: e.Limits, AcrossEngines: len(e.Engines) > 0}
+}
+
+func (e *evaluation) newExaminer(ctx context.Context, site *site, turn *turn, golds []string) (*examiner, error) {
+	goldDatabase := &session{memo: site.gold, turn: turn}
+	x := &examiner{evaluation: e, site: site, turn: turn, golds: golds, database: goldDatabase}
+	if site.predicted != site.gold {
+		x.database = &session{memo: site.predicted, turn: turn}
+	}
+	var err error
+	x.gold, err = e.judge(e.Rule).Gold(ctx, goldDatabase, golds...)
+	if x.strict = x.gold; err == nil && e.Rule != Strict {
+		x.strict, err = e.judge(Strict).Gold(ctx, goldDatabase, golds...)
+	}
+	return x, err
+}
+
+// score returns a record with only the fields that come from running sql.
+func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
+	outcome, err := x.gold.Check(ctx, x.database, sql)
+	strict := outcome
+	if err == nil && x.strict != x.gold {
+		strict, err = x.strict.Check(ctx, x.database, sql)
+	}
+	if err == nil && outcome.Verdict == Match && len(x.site.suite) > 0 {
+		outcome, err = x.checkSuite(ctx, sql, outcome)
+	}
+	if err != nil {
+		return nil, err
+	}
+	record := &Record{
+		Verdict: outcome.Verdict, Reason: outcome.Reason, Vacuous: outcome.Vacuous,
+		EX: new(outcome.Verdict == Match), EXStrict: new(strict.Verdict == Match),
+	}
+	if outcome.Verdict == Match {
+		record.StrictReason = strict.Reason
+	}
+	if !x.Rule.isSpider() || x.source.Benchmark == dataset.BIRD {
+		// Strict runs both queries as written, as BIRD does.
+		record.SoftF1 = new(x.strict.softF1(strict, x.judge(BIRD).tolerance()))
+	}
+	if x.Previews && outcome.Result != nil {
+		record.Result = newPreview(outcome.Result)
+	}
+	return record, nil
+}
+
+// checkSuite keeps a match only if the prediction agrees with one gold on every file of the test suite.
+func (x *examiner) checkSuite(ctx context.Context, sql string, match Outcome) (Outcome, error) {
+	var failure Outcome
+	for _, gold := range x.golds {
+		outcome, err := x.checkFiles(ctx, gold, sql)
+		if err != nil || outcome.Verdict == Match {
+			match.Vacuous = outcome.Vacuous
+			return match, err
+		} else if failure.Verdict == "" {
+			failure = outcome
+		}
+	}
+	failure.Result = match.Result
+	return failure, nil
+}
+
+func (x *examiner) checkFiles(ctx context.Context, goldSQL, sql string) (Outcome, error) {
+	names, vacuous := append([]string{"the main database"}, x.site.paths...), true
+	for i, file := range append([]*memo{x.site.gold}, x.site.suite...) {
+		database := &session{memo: file, turn: x.turn}
+		gold, err := x.judge(x.Rule).Gold(ctx, database, goldSQL)
+		if err != nil {
+			return Outcome{}, err
+		}
+		outcome, err := gold.Check(ctx, database, sql)
+		if err != nil || outcome.Verdict != Match {
+			outcome.Reason = "on " + filepath.Base(names[i]) + ": " + outcome.Reason
+			return outcome, err
+		}
+		vacuous = vacuous && outcome.Vacuous
+	}
+	return Outcome{Verdict: Match, Vacuous: vacuous}, nil
+}

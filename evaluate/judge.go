@@ -1,0 +1,202 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"textsql/engine"
+)
+
+const noSQL = "the prediction holds no SQL"
+
+// A Judge decides whether SQL gives a gold's answer on a database.
+type Judge struct {
+	Rule   Rule
+	Limits engine.Limits
+	// AcrossEngines compares values across types, and numbers within Tolerance, under any rule.
+	AcrossEngines bool
+}
+
+func (j Judge) tolerance() float64 {
+	if j.Rule == Strict || j.AcrossEngines {
+		return Tolerance
+	}
+	return 0
+}
+
+// An execution is a query's result, or the engine's reason for giving none.
+type execution struct {
+	sql     string
+	result  *engine.Result
+	failure error
+}
+
+// run returns an error only where the fault is not the query's.
+func (j Judge) run(ctx context.Context, database engine.Database, sql string) (execution, error) {
+	result, err := database.Query(ctx, sql, j.Limits)
+	switch {
+	case ctx.Err() != nil:
+		return execution{}, ctx.Err()
+	case errors.Is(err, engine.ErrUnavailable):
+		return execution{}, err
+	case err == nil && j.AcrossEngines:
+		result = portableResult(result)
+	}
+	return execution{sql, result, err}, nil
+}
+
+func (e execution) failed() Outcome {
+	outcome := Outcome{Verdict: Failed, Reason: shorten(e.failure.Error(), reasonLength)}
+	switch {
+	case errors.Is(e.failure, engine.ErrTimeout):
+		outcome.Verdict = Timeout
+	case errors.Is(e.failure, engine.ErrRefused):
+		outcome.Verdict = Refused
+	case errors.Is(e.failure, engine.ErrEmpty):
+		outcome.Verdict = NoAnswer
+	}
+	return outcome
+}
+
+// A Gold is an example's gold queries on one database, against which any
+// number of predictions can be checked. It is not safe for concurrent use.
+type Gold struct {
+	// Result is that of the first gold that runs. If none does, it is nil and Failure says why.
+	Result  *engine.Result
+	Failure string
+
+	judge      Judge
+	database   engine.Database
+	references []reference
+}
+
+// A reference is one gold. An alternative runs only once a prediction needs it.
+type reference struct {
+	execution
+	// order is read from the SQL when first needed.
+	order *goldOrder
+}
+
+// Gold runs the golds, of which a prediction may match any. The error is for
+// cancellation or a lost server; a gold that fails gives the verdict GoldError.
+func (j Judge) Gold(ctx context.Context, database engine.Database, golds ...string) (*Gold, error) {
+	gold := &Gold{judge: j, database: database, Failure: "there is no gold"}
+	for _, sql := range golds {
+		gold.references = append(gold.references, reference{execution: execution{sql: j.Rule.rewrite(sql, database.Dialect())}})
+	}
+	for i := range gold.references {
+		reference, err := gold.reference(ctx, i)
+		switch {
+		case err != nil:
+			return nil, err
+		case reference.failure == nil:
+			gold.Result, gold.Failure = reference.result, ""
+			return gold, nil
+		case i == 0:
+			gold.Failure = "the gold fails: " + reference.failed().Reason
+		}
+	}
+	return gold, nil
+}
+
+func (g *Gold) reference(ctx context.Context, i int) (*reference, error) {
+	reference := &g.references[i]
+	if reference.result == nil && reference.failure == nil {
+		execution, err := g.judge.run(ctx, g.database, reference.sql)
+		if err != nil {
+			return nil, err
+		}
+		reference.execution = execution
+	}
+	return reference, nil
+}
+
+// Check runs sql on database, which may be on another engine than the gold's,
+// and judges it. The error is for cancellation or a lost server.
+func (g *Gold) Check(ctx context.Context, database engine.Database, sql string) (Outcome, error) {
+	if g.Result == nil {
+		return Outcome{Verdict: GoldError, Reason: g.Failure}, nil
+	}
+	if strings.TrimSpace(sql) == "" {
+		return Outcome{Verdict: NoAnswer, Reason: noSQL}, nil
+	}
+	predicted, err := g.runPrediction(ctx, database, sql)
+	if err != nil {
+		return Outcome{}, err
+	} else if predicted.failure != nil {
+		return predicted.failed(), nil
+	}
+	var first Outcome
+	for i := range g.references {
+		reference, err := g.reference(ctx, i)
+		if err != nil {
+			return Outcome{}, err
+		} else if reference.failure != nil {
+			continue
+		}
+		outcome, err := g.compare(ctx, reference, predicted.result)
+		if err != nil || outcome.Verdict == Match {
+			return outcome, err
+		} else if first.Verdict == "" {
+			first = outcome
+		}
+	}
+	return first, nil
+}
+
+func (g *Gold) runPrediction(ctx context.Context, database engine.Database, sql string) (execution, error) {
+	sql = g.judge.Rule.rewrite(sql, database.Dialect())
+	for _, reference := range g.references {
+		if database == g.database && reference.sql == sql && reference.result != nil {
+			return reference.execution, nil
+		}
+	}
+	predicted, err := g.judge.run(ctx, database, sql)
+	if err != nil || predicted.failure == nil || !g.judge.Rule.isSpider() || predicted.failed().Verdict != Failed {
+		return predicted, err
+	}
+	// The engine has now shown that a bare `value` names nothing real.
+	if filled := editTokens(sql, database.Dialect(), fillPlaceholder); filled != sql {
+		if retried, err := g.judge.run(ctx, database, filled); err != nil || retried.failure == nil {
+			return retried, err
+		}
+	}
+	return predicted, nil
+}
+
+func (g *Gold) compare(ctx context.Context, reference *reference, predicted *engine.Result) (Outcome, error) {
+	c := comparison{rule: g.judge.Rule, tolerance: g.judge.tolerance(), gold: reference.result, predicted: predicted}
+	if c.rule != Strict {
+		return c.outcome(mentionsOrder(reference.sql)), nil
+	}
+	if c.sameShape() && sameList(c.gold.Rows, predicted.Rows, c.tolerance) {
+		return c.match(), nil
+	}
+	if reference.order == nil {
+		reference.order = readOrder(reference.sql, g.database.Dialect())
+	}
+	outcome := c.outcome(reference.order.ordered)
+	if outcome.Verdict == Match || !c.sameShape() {
+		return outcome, nil
+	}
+	// Finding the ties costs another run of the gold, so it comes last.
+	ties, err := reference.order.ties(ctx, g.judge, g.database, reference.result)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if ties != nil && newMatcher(*ties, predicted.Rows, c.width(), c.tolerance).matchesPermuted() {
+		return c.match(), nil
+	}
+	return outcome, nil
+}
+
+// softF1 returns the best score against any gold, given the outcome of Check.
+func (g *Gold) softF1(outcome Outcome, tolerance float64) (best float64) {
+	for _, reference := range g.references {
+		if outcome.Result != nil && reference.result != nil {
+			best = max(best, softF1(reference.result.Rows, outcome.Result.Rows, tolerance))
+		}
+	}
+	return best
+}

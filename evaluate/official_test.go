@@ -1,0 +1,84 @@
+package evaluate
+
+import (
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/ingest"
+	"textsql/internal/testenv"
+)
+
+// An officialScore is what the official scorer says about one prediction.
+type officialScore struct {
+	Index          int
+	EX             bool
+	EXKeepDistinct bool    `json:"ex_keep_distinct"`
+	SoftF1         float64 `json:"soft_f1"`
+}
+
+func scorePublished(t *testing.T, questions, folder string, selecting ingest.Options, options Options) *Run {
+	t.Helper()
+	paths := slices.DeleteFunc(must(filepath.Glob(testenv.Data(t, "predictions", folder, "*"))), func(path string) bool { return filepath.Ext(path) == "" })
+	return scoreFiles(t, testenv.Data(t, questions), selecting, options, paths...)
+}
+
+func officialScores(t *testing.T, folder string, system System) []officialScore {
+	return must(readLines[officialScore](testenv.Data(t, "expected", folder, system.Name+".jsonl"), len(system.Records)))
+}
+
+func TestSpiderEqualsTheOfficialScorer(t *testing.T) {
+	for _, rule := range []Rule{Spider, SpiderDistinct} {
+		run := scorePublished(t, "spider/dev.json", "spider-dev", ingest.Options{}, Options{Rule: rule, Limits: engine.Limits{Timeout: 5 * time.Second}})
+		secondStatements := 0
+		for _, system := range run.Systems {
+			for i, official := range officialScores(t, "spider-dev", system) {
+				record, want := system.Records[i], map[Rule]bool{Spider: official.EX, SpiderDistinct: official.EXKeepDistinct}[rule]
+				if strings.Contains(record.Prediction, "\t") {
+					continue // The official scorer cuts a prediction at a tab.
+				}
+				if want && record.Verdict == Refused {
+					secondStatements++
+				} else if *record.EX != want {
+					t.Errorf("%s, %s, example %d: %s (%s): %s", rule, system.Name, i, record.Verdict, record.Reason, record.Prediction)
+				}
+			}
+		}
+		if want := map[Rule]int{Spider: 3}[rule]; len(run.Systems) != 6 || secondStatements != want {
+			t.Errorf("%s: %d systems, and %d official matches refused, want %d", rule, len(run.Systems), secondStatements, want)
+		}
+	}
+}
+
+func TestBIRDEqualsTheOfficialScorer(t *testing.T) {
+	run := scorePublished(t, "bird/dev.json", "bird-dev", ingest.Options{OnlyDatabases: []string{"superhero"}}, Options{})
+	if len(run.Systems) != 4 || run.Rule != BIRD {
+		t.Fatalf("%d systems under %s", len(run.Systems), run.Rule)
+	}
+	for _, system := range run.Systems {
+		for i, official := range officialScores(t, "bird-dev", system) {
+			if record := system.Records[i]; record.Index != official.Index || *record.EX != official.EX || math.Abs(*record.SoftF1-official.SoftF1) > 1e-6 {
+				t.Errorf("%s: got %s (%s) and %v, want %+v", system.Name, record.Verdict, record.Reason, *record.SoftF1, official)
+			}
+		}
+	}
+}
+
+func TestMIMICSQLGoldMatchesItselfOnText(t *testing.T) {
+	source := must(ingest.Open(t.Context(), testenv.Data(t, "mimicsql/mimicsql_natural_v2/test.json"), ingest.Options{}))
+	selection := must(source.Load())
+	system := dataset.System{Name: "gold"}
+	for _, example := range selection.Examples {
+		system.Predictions = append(system.Predictions, dataset.Prediction{SQL: example.SQL})
+	}
+	run := must(Evaluate(t.Context(), source, selection, []dataset.System{system}, Options{}))
+	summary := run.Summarize(run.Systems[0].Records)
+	if _, hasEX := summary.Scores[EX]; hasEX || summary.Scores[LFA].Value != 1 || summary.Verdicts[Match] != 1000 {
+		t.Errorf("got %+v", summary)
+	}
+}

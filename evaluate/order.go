@@ -1,0 +1,212 @@
+package evaluate
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/sqlparse"
+)
+
+const (
+	// keyTolerance lets sums that differ in their last bits tie. It is far below
+	// Tolerance, at which Julian days two days apart would.
+	keyTolerance = 1e-14
+	// The gold is asked for tieWindow rows past its limit, and for tieWindow
+	// times as many while the tie at the cut goes on.
+	tieWindow = 64
+)
+
+// A goldOrder is what a gold says about the order of its rows.
+type goldOrder struct {
+	ordered bool
+	// query is nil where ties cannot be found, or once they have been.
+	query *sqlparse.Query
+	found *expectation
+}
+
+func readOrder(sql string, dialect dataset.Dialect) *goldOrder {
+	query, err := sqlparse.Parse(sql, dialect)
+	if err != nil {
+		return &goldOrder{ordered: mentionsOrder(sql)}
+	}
+	outer := outermost(query)
+	order := &goldOrder{ordered: len(outer.OrderBy) > 0}
+	// Under a bare LIMIT every row ties, unless the gold leans on a subquery's order.
+	if order.ordered || outer.Limit != nil && !ordersAnywhere(query) {
+		order.query = query
+	}
+	return order
+}
+
+// outermost looks through parentheses around a whole query.
+func outermost(query *sqlparse.Query) *sqlparse.Query {
+	if inner, ok := query.Body.(*sqlparse.Query); ok && len(query.OrderBy) == 0 && query.Limit == nil && query.Offset == nil {
+		return outermost(inner)
+	}
+	return query
+}
+
+func ordersAnywhere(query *sqlparse.Query) (found bool) {
+	sqlparse.Walk(query, func(node sqlparse.Node) bool {
+		if inner, ok := node.(*sqlparse.Query); ok && len(inner.OrderBy) > 0 {
+			found = true
+		}
+		return !found
+	})
+	return found
+}
+
+// ties returns every right answer, or nil if the gold's own rows are the only one known.
+func (o *goldOrder) ties(ctx context.Context, judge Judge, database engine.Database, gold *engine.Result) (*expectation, error) {
+	query := o.query
+	if query == nil || len(gold.Rows) == 0 {
+		return o.found, nil
+	}
+	schema, err := database.Schema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	o.query = nil
+	keyed, ok := addKeys(query, schema, database.Dialect(), len(gold.Columns))
+	if !ok {
+		return nil, nil
+	}
+	expected, err := keyed.fetch(ctx, judge, database, len(gold.Rows))
+	// A gold that is no right answer by its own keys, as under ORDER BY random(), has no ties to trust.
+	if err == nil && len(expected.rows) > len(expected.groups) {
+		if m := newMatcher(expected, gold.Rows, len(gold.Columns), Tolerance); m.pairsRows(m.identity()) {
+			o.found = &expected
+		}
+	}
+	return o.found, err
+}
+
+// A keyedQuery is a gold that also returns its sort keys.
+type keyedQuery struct {
+	query *sqlparse.Query
+	// width is the number of the gold's own columns, which come first.
+	width    int
+	keys     []sortKey
+	distinct bool
+}
+
+type sortKey struct {
+	column     int
+	ignoreCase bool
+}
+
+// addKeys changes query. It reports false if some key cannot be fetched.
+func addKeys(query *sqlparse.Query, schema *dataset.Schema, dialect dataset.Dialect, width int) (keyedQuery, bool) {
+	if sqlparse.Resolve(query, schema, dialect) != nil {
+		return keyedQuery{}, false
+	}
+	keyed := keyedQuery{query: query, width: width}
+	outer := outermost(query)
+	block, isBlock := outer.Body.(*sqlparse.Select)
+	next := width
+	for _, ordering := range outer.OrderBy {
+		expression, key := ordering.Expression, sortKey{column: -1}
+		if collate, ok := expression.(*sqlparse.Collate); ok {
+			expression, key.ignoreCase = collate.Operand, strings.EqualFold(collate.Collation.Text, "nocase")
+		}
+		if ordinal, ok := wholeNumber(expression); ok {
+			key.column = ordinal - 1
+		} else if isBlock {
+			block.Items = append(block.Items, keyItem(expression))
+			key.column, keyed.distinct = next, block.Distinct && block.DistinctOn == nil
+			next++
+		} else if column, ok := expression.(*sqlparse.Column); ok {
+			key.column = column.Target.Position
+		}
+		if key.column < 0 || key.column >= next {
+			return keyedQuery{}, false
+		}
+		keyed.keys = append(keyed.keys, key)
+	}
+	return keyed, true
+}
+
+func wholeNumber(expression sqlparse.Expression) (int, bool) {
+	literal, ok := expression.(*sqlparse.Literal)
+	if !ok || literal.Kind != sqlparse.NumberLiteral {
+		return 0, false
+	}
+	number, err := strconv.Atoi(literal.Value)
+	return number, err == nil
+}
+
+// keyItem makes a sort key fit for the select list, which cannot see its own aliases.
+func keyItem(key sqlparse.Expression) *sqlparse.SelectItem {
+	item := &sqlparse.SelectItem{Expression: key}
+	sqlparse.Rewrite(item, func(expression sqlparse.Expression) sqlparse.Expression {
+		if column, ok := expression.(*sqlparse.Column); ok && column.Target.Relation == nil && column.Target.Item != nil {
+			return column.Target.Item.Expression
+		}
+		return expression
+	})
+	return item
+}
+
+// fetch returns the groups of tied rows from which the gold took count rows.
+// If a tie outgrows the limits, the part that was fetched stands for it.
+func (k keyedQuery) fetch(ctx context.Context, judge Judge, database engine.Database, count int) (expected expectation, err error) {
+	outer := outermost(k.query)
+	offset, knownOffset := wholeNumber(outer.Offset)
+	widen := knownOffset || outer.Offset == nil && outer.Limit != nil
+	for extra := tieWindow; ; extra *= tieWindow {
+		limit := offset + count + extra
+		if widen {
+			outer.Limit = &sqlparse.Literal{Kind: sqlparse.NumberLiteral, Value: strconv.Itoa(limit)}
+			outer.Offset, outer.Percent, outer.WithTies = nil, false, false
+		}
+		keyed, err := judge.run(ctx, database, sqlparse.Print(k.query, database.Dialect()))
+		if err != nil || keyed.failure != nil {
+			return expected, err
+		}
+		var whole bool
+		if expected, whole = k.group(keyed.result.Rows, offset, offset+count); whole || !widen || len(keyed.result.Rows) < limit {
+			return expected, nil
+		}
+	}
+}
+
+// group splits rows where their keys change, and keeps the groups that overlap
+// the positions [from, to). It reports whether a row beyond them was seen.
+func (k keyedQuery) group(rows []row, from, to int) (expected expectation, whole bool) {
+	if k.distinct {
+		// The added keys have brought back rows that DISTINCT removed.
+		rows = distinctBy(rows, k.width)
+	}
+	if len(rows) < to {
+		return expectation{}, false
+	}
+	end := 0
+	for start := 0; start < to; start = end {
+		for end = start + 1; end < len(rows) && k.tied(rows[start], rows[end]); end++ {
+		}
+		if take := min(end, to) - max(start, from); take > 0 {
+			expected.groups = append(expected.groups, group{int32(end - start), int32(take)})
+			for _, cells := range rows[start:end] {
+				expected.rows = append(expected.rows, cells[:k.width])
+			}
+		}
+	}
+	return expected, end < len(rows)
+}
+
+func (k keyedQuery) tied(a, b row) bool {
+	for _, key := range k.keys {
+		first, firstIsText := a[key.column].(string)
+		second, secondIsText := b[key.column].(string)
+		if key.ignoreCase && firstIsText && secondIsText && strings.EqualFold(first, second) {
+			continue
+		}
+		if !sameCell(a[key.column], b[key.column], keyTolerance) {
+			return false
+		}
+	}
+	return true
+}

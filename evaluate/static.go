@@ -1,0 +1,98 @@
+package evaluate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"textsql/dataset"
+	"textsql/labels"
+	"textsql/sqlparse"
+)
+
+// scoreTexts fills in everything that needs no query to run.
+func (e *evaluation) scoreTexts(ctx context.Context) error {
+	return e.forEach(ctx, len(e.run.Examples), func(ctx context.Context, position int) error {
+		example := e.run.Examples[position]
+		example.Features = features(example.Gold, e.source.Dialect)
+		var golds [][]sqlparse.Token
+		for _, gold := range example.golds() {
+			golds = append(golds, logicalForm(gold, e.source.Dialect))
+		}
+		for s, system := range e.run.Systems {
+			record := &system.Records[position]
+			record.compareForms(golds, logicalForm(record.Prediction, cmp.Or(system.Engine, e.source.Dialect)))
+			if system.Engine == "" {
+				record.explainSilence(e.predictions[s][position])
+			}
+		}
+		return e.scoreLinks(ctx, position)
+	})
+}
+
+// compareForms sets LFA, and the verdict where no engine will give one.
+func (r *Record) compareForms(golds [][]sqlparse.Token, predicted []sqlparse.Token) {
+	for _, gold := range golds {
+		r.LFA = r.LFA || sameLogicalForm(gold, predicted)
+	}
+	switch {
+	case r.Engine != "":
+	case r.LFA:
+		r.Verdict = Match
+	case len(predicted) == 0:
+		r.Verdict, r.Reason = NoAnswer, noSQL
+	default:
+		r.Verdict, r.Reason = Mismatch, firstDifference(golds[0], predicted)
+	}
+}
+
+func firstDifference(gold, predicted []sqlparse.Token) string {
+	at := 0
+	for at < len(gold) && at < len(predicted) && sameLogicalForm(gold[at:at+1], predicted[at:at+1]) {
+		at++
+	}
+	describe := func(tokens []sqlparse.Token) string {
+		if at == len(tokens) {
+			return "nothing"
+		}
+		return shorten(tokens[at].Text, cellLength)
+	}
+	return fmt.Sprintf("token %d is %s where the gold has %s", at+1, describe(predicted), describe(gold))
+}
+
+// scoreLinks gives every item of the schema a score, so that a system cannot
+// raise its recall by leaving out the items that it missed.
+func (e *evaluation) scoreLinks(ctx context.Context, position int) error {
+	example := e.run.Examples[position]
+	var schema *dataset.Schema
+	for s, system := range e.run.Systems {
+		given := e.predictions[s][position].LinkScores
+		if given == nil {
+			continue
+		}
+		if schema == nil {
+			var err error
+			if schema, err = e.source.Schema(ctx, example.DatabaseID); err != nil {
+				return err
+			}
+			if example.GoldLinks, err = labels.Links(example.Gold, schema, e.source.Dialect); err != nil {
+				e.warn("link metrics leave out example %d, whose gold cannot be linked: %v", example.Index, err)
+				return nil
+			}
+		}
+		scores := map[string]float64{}
+		for _, item := range labels.Items(schema) {
+			scores[item] = 0
+		}
+		for item, score := range given {
+			item = strings.ToLower(item)
+			if _, known := scores[item]; !known {
+				e.warn("%s scores items that are not in the schema; they count as false links", system.Name)
+			}
+			scores[item] = score
+		}
+		system.Records[position].LinkScores = scores
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+package evaluate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"textsql/dataset"
+	"textsql/engine"
+)
+
+// A target is an engine that predictions run on.
+type target struct {
+	dialect dataset.Dialect
+	// server is nil for the dataset's own databases.
+	server *engine.Server
+}
+
+// connect returns no target for a set that is scored on text alone.
+func (e *evaluation) connect(ctx context.Context) ([]*target, error) {
+	names := e.Engines
+	if len(names) == 0 && e.source.ShipsDatabases() {
+		names = []string{string(e.source.Dialect)}
+	}
+	var targets []*target
+	for _, name := range names {
+		next := &target{dialect: e.source.Dialect}
+		if engine.IsURL(name) {
+			server, err := engine.Connect(ctx, name)
+			if err != nil {
+				return targets, err
+			}
+			next = &target{server.Dialect(), server}
+		} else if dialect, err := dataset.ParseDialect(name); err != nil || dialect != e.source.Dialect {
+			return targets, fmt.Errorf("an engine is a server's URL, or %s for the dataset's own databases", e.source.Dialect)
+		}
+		repeated := slices.ContainsFunc(targets, func(other *target) bool { return other.dialect == next.dialect })
+		if targets = append(targets, next); repeated {
+			return targets, fmt.Errorf("two of the engines are %s: score on one at a time", next.dialect.Title())
+		}
+		if err := e.check(next); err != nil {
+			return targets, err
+		}
+	}
+	if len(targets) == 0 && e.Timings > 0 {
+		return nil, errors.New("VES needs databases, and this set has none")
+	}
+	return targets, nil
+}
+
+func closeTargets(targets []*target) {
+	for _, target := range targets {
+		if target.server != nil {
+			target.server.Close()
+		}
+	}
+}
+
+// runsGolds reports whether the golds run on the target's server, in whose dialect they are.
+func (e *evaluation) runsGolds(target *target) bool {
+	return target.server != nil && target.dialect == e.source.Dialect
+}
+
+// check refuses, before any query runs, what would leave a score incomplete.
+func (e *evaluation) check(target *target) error {
+	if e.runsGolds(target) {
+		return nil
+	}
+	if target.server != nil && e.Timings > 0 {
+		return fmt.Errorf("VES times the gold and the prediction on one engine, but the golds are in the dialect of %s", e.source.Dialect.Title())
+	}
+	var missing []string
+	checked := map[string]bool{}
+	for _, example := range e.selected {
+		if id := example.DatabaseID; !checked[id] {
+			if checked[id] = true; e.source.Locate(id).Missing {
+				missing = append(missing, id)
+			}
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("cannot find %s: %s. Give a folder with --databases, or choose others with --only-db",
+			counted(len(missing), "database"), strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// route returns a system's name in the run, and the engines that it runs on.
+func route(name string, targets []*target) (string, []dataset.Dialect, error) {
+	var engines []dataset.Dialect
+	for _, target := range targets {
+		engines = append(engines, target.dialect)
+	}
+	if len(engines) == 0 {
+		return name, []dataset.Dialect{""}, nil
+	}
+	cut := strings.LastIndexAny(name, "_-.")
+	dialect, err := dataset.ParseDialect(name[cut+1:])
+	switch {
+	case len(engines) == 1 || cut < 1 || err != nil:
+		return name, engines, nil //nolint:nilerr // The name does not end in a dialect.
+	case !slices.Contains(engines, dialect):
+		return "", nil, fmt.Errorf("%s is named for %s, which is not among the engines", name, dialect.Title())
+	}
+	return name[:cut], []dataset.Dialect{dialect}, nil
+}
+
+// A site is the databases of one db_id.
+type site struct {
+	// predicted is gold itself unless the predictions run on another engine.
+	gold, predicted *memo
+	// suite holds the further files of a test suite.
+	suite []*memo
+	// paths names the files of suite.
+	paths []string
+}
+
+func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_ *site, err error) {
+	s, kept := new(site), new(atomic.Int64)
+	defer func() {
+		if err != nil {
+			s.close()
+		}
+	}()
+	if !e.runsGolds(target) {
+		database, err := e.source.OpenDatabase(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if s.gold = newMemo(ctx, database, kept); database.Dialect() != e.source.Dialect {
+			return nil, fmt.Errorf("the golds are in the dialect of %s, but %s is a %s database: give a server with --engine, or the golds' dialect with --dialect",
+				e.source.Dialect.Title(), id, database.Dialect().Title())
+		}
+	}
+	if target.server != nil {
+		database, err := target.server.Database(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		s.predicted = newMemo(ctx, database, kept)
+		s.gold = cmp.Or(s.gold, s.predicted)
+		return s, s.checkMigrated(id)
+	}
+	s.predicted = s.gold
+	if e.Rule.isSpider() && len(e.Engines) == 0 {
+		s.paths = e.source.Locate(id).Suite
+	}
+	for _, path := range s.paths {
+		database, err := engine.Open(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		s.suite = append(s.suite, newMemo(ctx, database, kept))
+	}
+	return s, nil
+}
+
+// checkMigrated keeps a database that was never copied from passing for many wrong predictions.
+func (s *site) checkMigrated(id string) error {
+	own, ownErr := s.gold.schema()
+	copied, copiedErr := s.predicted.schema()
+	if err := cmp.Or(ownErr, copiedErr); err != nil {
+		return err
+	}
+	absent := slices.IndexFunc(own.Tables, func(table dataset.Table) bool {
+		return !table.View && copied.Table(engine.StoredName(s.predicted.Dialect(), table.Name)) == nil
+	})
+	if absent >= 0 {
+		return fmt.Errorf("%s has no table %s for the database %s: copy it there with textsql migrate", s.predicted.Dialect().Title(), own.Tables[absent].Name, id)
+	} else if len(copied.Tables) == 0 {
+		return fmt.Errorf("%s has no tables for the database %s", s.predicted.Dialect().Title(), id)
+	}
+	return nil
+}
+
+func (s *site) close() {
+	for _, database := range slices.Compact(append([]*memo{s.gold, s.predicted}, s.suite...)) {
+		if database != nil {
+			database.Close()
+		}
+	}
+}

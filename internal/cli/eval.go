@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"textsql/engine"
+	"textsql/evaluate"
+	"textsql/ingest"
+	"textsql/internal/provenance"
+)
+
+func init() { commands = append(commands, evalCommand) }
+
+type evalFlags struct {
+	dataset datasetFlags
+	results resultsFlags
+	options evaluate.Options
+	out     string
+	jsonl   bool
+}
+
+func evalCommand() *cobra.Command {
+	var f evalFlags
+	command := &cobra.Command{
+		Use:   "eval DATASET PREDICTIONS...",
+		Short: "Score systems' predictions",
+		Long: "Run each prediction and its gold, read-only and within a deadline, and compare their rows.\n" +
+			"PREDICTIONS holds one query a line, BIRD's JSON object, or JSON Lines with index and sql.",
+		Example: "  textsql eval spider/dev.json predictions/*.sql\n" +
+			"  textsql eval bird/dev.json predict_dev.json --ves 100 --out runs/mine\n" +
+			"  textsql eval spider/dev.json mine_postgres.sql mine_mysql.sql --engine $POSTGRES_URL --engine $MYSQL_URL",
+		Args: cobra.MinimumNArgs(2),
+		RunE: f.run,
+	}
+	f.dataset.register(command)
+	f.dataset.registerShard(command)
+	f.results.register(command)
+	flags := command.Flags()
+	flags.Var(parsedFlag[evaluate.Rule]{&f.options.Rule, evaluate.ParseRule}, "rule", "the `rule` behind EX: spider, spider-distinct, bird or strict (default: the benchmark's own, else strict)")
+	flags.StringArrayVar(&f.options.Engines, "engine", nil, "run the predictions on the server at `URL`, or with sqlite on the dataset's files (repeatable)")
+	flags.DurationVar(&f.options.Limits.Timeout, "timeout", engine.DefaultTimeout, "the deadline of each query")
+	flags.IntVar(&f.options.Limits.Rows, "max-rows", engine.DefaultRows, "a result of more than `N` rows is an error")
+	flags.Float64Var(&f.options.LinkThreshold, "link-threshold", evaluate.DefaultLinkThreshold, "the `score` from which an item counts as linked")
+	flags.IntVar(&f.options.Timings, "ves", 0, "add VES and R-VES, timing each right answer and its gold `N` times (BIRD uses 100)")
+	flags.IntVar(&f.options.Workers, "workers", 0, "run `N` queries at once (default: one for each core)")
+	flags.StringVar(&f.out, "out", "", "write the run to this `folder`, for report")
+	flags.BoolVar(&f.jsonl, "jsonl", false, "print one JSON object for each system and example, in place of the tables")
+	return command
+}
+
+func (f *evalFlags) check() error {
+	switch options := f.options; {
+	case options.Limits.Timeout <= 0 || options.Limits.Rows <= 0:
+		return usageErrorf("--timeout and --max-rows must be above 0")
+	case options.Timings < 0 || options.Workers < 0:
+		return usageErrorf("--ves and --workers must not be negative")
+	case !(options.LinkThreshold > 0 && options.LinkThreshold <= 1):
+		return usageErrorf("--link-threshold must be above 0 and at most 1")
+	}
+	return f.results.check()
+}
+
+func (f *evalFlags) run(command *cobra.Command, arguments []string) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(command.Context())
+	defer cancel()
+	source, err := f.dataset.open(ctx, arguments[0])
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	run, err := f.score(ctx, command, source, arguments[1:])
+	if printWarnings(command, source.Warnings()); err != nil {
+		return err
+	}
+	printWarnings(command, run.Warnings)
+	if f.jsonl {
+		return run.WriteRecords(command.OutOrStdout())
+	}
+	return f.results.print(command, run)
+}
+
+func (f *evalFlags) score(ctx context.Context, command *cobra.Command, source *ingest.Source, paths []string) (*evaluate.Run, error) {
+	selection, err := source.Load()
+	if err != nil {
+		return nil, err
+	}
+	systems, err := ingest.ReadSystems(paths, selection)
+	if err != nil {
+		return nil, err
+	}
+	options := f.options
+	options.Provenance, options.Progress, options.Previews = newProvenance(command, 0), command.ErrOrStderr(), f.out != ""
+	if f.out == "" {
+		return evaluate.Evaluate(ctx, source, selection, systems, options)
+	}
+
+	// Locating a database makes it one of the source's inputs.
+	for _, example := range selection.Examples {
+		source.Locate(example.DatabaseID)
+	}
+	inputs := slices.Concat(source.Inputs(), paths)
+	if err := evaluate.CheckRunFolder(f.out, inputs...); err != nil {
+		return nil, err
+	}
+	digests := provenance.StartHash(ctx, inputs...)
+	run, err := evaluate.Evaluate(ctx, source, selection, systems, options)
+	if err != nil {
+		return nil, err
+	}
+	if run.Provenance.Inputs, err = digests(); err != nil {
+		return nil, err
+	}
+	return run, run.Write(f.out)
+}
