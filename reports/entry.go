@@ -111,6 +111,10 @@ func isSlice(label string) bool {
 	return slices.Contains(evaluate.Dimensions, evaluate.Dimension(label))
 }
 
+func comesFromRun(label string) bool {
+	return isSlice(label) || label == LabelEngine || label == LabelRule
+}
+
 // sliced returns the entry's parts along a dimension of the examples, then the whole.
 func (e *Entry) sliced(label string) []*Entry {
 	if _, given := e.Labels[label]; given {
@@ -144,23 +148,40 @@ func (f Filter) keeps(labels map[string]string) bool {
 	return true
 }
 
+// keepsEntry keeps a failed entry unless a label that it does know rules it out.
+func (f Filter) keepsEntry(entry *Entry) bool {
+	if entry.Failure != "" {
+		f = maps.Clone(f)
+		maps.DeleteFunc(f, func(label string, _ List) bool {
+			return comesFromRun(label) && (entry.Labels[label] == "" || isSlice(label))
+		})
+	}
+	return f.keeps(entry.Labels)
+}
+
 // choose slices the entries along the labels that need it, and filters them.
 func choose(entries []*Entry, labels []string, where Filter) ([]*Entry, error) {
 	known := labelsOf(entries)
 	for _, label := range slices.Concat(labels, slices.Sorted(maps.Keys(where))) {
 		if isSlice(label) {
 			entries = slices.Concat(mapped(entries, func(entry *Entry) []*Entry { return entry.sliced(label) })...)
-		} else if !slices.Contains(known, label) && label != LabelEngine && label != LabelRule {
+		} else if !slices.Contains(known, label) && !comesFromRun(label) {
 			return nil, fmt.Errorf("no result has the label %q: use %s", label, strings.Join(append(known, names(evaluate.Dimensions)...), ", "))
 		}
 	}
-	kept := slices.DeleteFunc(slices.Clone(entries), func(entry *Entry) bool { return !where.keeps(entry.Labels) })
-	if len(kept) == 0 {
-		problem := "there are no results to show"
-		for _, label := range slices.Sorted(maps.Keys(where)) {
-			problem += fmt.Sprintf("; %s must be one of %q, and the results have %q", label, where[label], valuesOf(entries, label))
+	// What has not run yet, or has failed, could have had any slice, engine or rule.
+	unsure := slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.Failure != "" })
+	for _, label := range slices.Sorted(maps.Keys(where)) {
+		values := valuesOf(entries, label)
+		for _, value := range where[label] {
+			if !slices.Contains(values, value) && value != "" && !(unsure && comesFromRun(label)) {
+				return nil, fmt.Errorf("no result has the %s %q: use one of %q", label, value, values)
+			}
 		}
-		return nil, errors.New(problem)
+	}
+	kept := slices.DeleteFunc(slices.Clone(entries), func(entry *Entry) bool { return !where.keepsEntry(entry) })
+	if len(kept) == 0 {
+		return nil, errors.New("no result meets all the conditions")
 	}
 	return kept, nil
 }

@@ -146,6 +146,14 @@ func builtInMetrics() []string {
 		[]string{metricExamples, metricVacuous, metricOverturned, metricSeconds, metricPromptTokens, metricCompletionTokens})
 }
 
+// CheckMetric rejects a name that is no metric of any run.
+func CheckMetric(name string) error {
+	if known := builtInMetrics(); !slices.Contains(known, name) && !isPercent(name) {
+		return fmt.Errorf("unknown metric %q: use %s", name, strings.Join(known, ", "))
+	}
+	return nil
+}
+
 // resolveMetrics expands each "prefix.*" and rejects names that mean nothing.
 func resolveMetrics(entries []*Entry, wanted []string) ([]string, error) {
 	if len(wanted) == 0 {
@@ -162,9 +170,10 @@ func resolveMetrics(entries []*Entry, wanted []string) ([]string, error) {
 	anyFailed := slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.Failure != "" })
 	var metrics []string
 	for _, metric := range wanted {
-		if prefix, family := strings.CutSuffix(metric, "*"); family {
-			metrics = append(metrics, slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !strings.HasPrefix(name, prefix) })...)
-		} else if slices.Contains(known, metric) || anyFailed {
+		prefix, family := strings.CutSuffix(metric, "*")
+		if members := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !strings.HasPrefix(name, prefix) }); family && len(members) > 0 {
+			metrics = append(metrics, members...)
+		} else if CheckMetric(metric) == nil || slices.Contains(known, metric) || anyFailed {
 			metrics = append(metrics, metric)
 		} else {
 			return nil, fmt.Errorf("unknown metric %q: use %s", metric, strings.Join(known, ", "))

@@ -1,0 +1,195 @@
+package experiment
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"textsql/internal/yamlfile"
+)
+
+const environment = "env"
+
+// reservedNames stand in ${...} for the environment and for the outputs of steps.
+var reservedNames = []string{environment, labelsStep, bootstrapStep, trainStep, predictStep}
+
+// A scope gives ${name} its value: a variable, an axis of the grid or a step's output.
+type scope struct {
+	values map[string]*yaml.Node
+	// used collects the names that were asked for, and unset the environment variables that were absent.
+	used  map[string]bool
+	unset []string
+	// open holds the variables whose values are being expanded, to catch a circle.
+	open []string
+}
+
+func newScope(values map[string]*yaml.Node) *scope {
+	return &scope{values: maps.Clone(values), used: map[string]bool{}}
+}
+
+func scalar(text string, line int) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: text, Line: line}
+}
+
+// expand returns a copy of node with every ${...} replaced. A reference that
+// stands alone may be a list or a mapping; a list within a list is spliced in.
+func (s *scope) expand(node *yaml.Node) (*yaml.Node, error) {
+	node = yamlfile.Resolve(node)
+	if node.Kind == yaml.ScalarNode {
+		return s.expandText(node)
+	}
+	copied := *node
+	copied.Content = nil
+	for _, child := range node.Content {
+		expanded, err := s.expand(child)
+		if err != nil {
+			return nil, err
+		}
+		if node.Kind == yaml.SequenceNode {
+			copied.Content = append(copied.Content, yamlfile.Items(expanded)...)
+		} else {
+			copied.Content = append(copied.Content, expanded)
+		}
+	}
+	return &copied, nil
+}
+
+func (s *scope) expandText(node *yaml.Node) (*yaml.Node, error) {
+	if !strings.Contains(node.Value, "${") {
+		return node, nil
+	}
+	var text strings.Builder
+	for rest := node.Value; ; {
+		before, after, found := strings.Cut(rest, "${")
+		if text.WriteString(before); !found {
+			return scalar(text.String(), node.Line), nil
+		}
+		reference, after, closed := strings.Cut(after, "}")
+		if !closed {
+			return nil, yamlfile.Errorf(node, "${ is not closed")
+		}
+		value, err := s.lookUp(reference, node)
+		if err != nil || node.Value == "${"+reference+"}" {
+			return value, err
+		}
+		if value = nameOf(value); value.Kind != yaml.ScalarNode {
+			return nil, yamlfile.Errorf(node, "${%s} is not one value, so it cannot be part of a text", reference)
+		}
+		if present(value) {
+			text.WriteString(value.Value)
+		}
+		rest = after
+	}
+}
+
+// nameOf returns the name of a point of an axis that has fields, and any other node as it is.
+func nameOf(node *yaml.Node) *yaml.Node {
+	if name := field(node, "name"); name != nil {
+		return name
+	}
+	return node
+}
+
+func field(node *yaml.Node, name string) *yaml.Node {
+	pairs, _ := yamlfile.Pairs(node) // What is no mapping has no fields.
+	if i := slices.IndexFunc(pairs, func(pair yamlfile.Pair) bool { return pair.Key.Value == name }); i >= 0 {
+		return pairs[i].Value
+	}
+	return nil
+}
+
+func (s *scope) lookUp(reference string, at *yaml.Node) (*yaml.Node, error) {
+	name, fieldName, hasField := strings.Cut(reference, ".")
+	if name == environment && hasField {
+		if os.Getenv(fieldName) == "" {
+			s.unset = append(s.unset, fieldName)
+			return scalar("$"+fieldName, at.Line), nil
+		}
+		return scalar(os.Getenv(fieldName), at.Line), nil
+	}
+	if s.values[name] == nil {
+		return nil, yamlfile.Errorf(at, "${%s} means nothing here: use %s", name, listOf(s.values))
+	}
+	if slices.Contains(s.open, name) {
+		return nil, yamlfile.Errorf(at, "${%s} is defined by itself", name)
+	}
+	s.used[name], s.open = true, append(s.open, name)
+	value, err := s.expand(s.values[name])
+	if s.open = s.open[:len(s.open)-1]; err != nil || !hasField {
+		return value, err
+	}
+	if value = field(value, fieldName); value == nil {
+		return nil, yamlfile.Errorf(at, "%s has no field %q", name, fieldName)
+	}
+	return value, nil
+}
+
+// An axis is a label with the values that it takes.
+type axis struct {
+	key    *yaml.Node
+	points []*yaml.Node
+}
+
+// axes reads grids, of which a later one replaces the axes of the same name.
+func (s *scope) axes(grids ...*yaml.Node) ([]axis, error) {
+	var axes []axis
+	for _, grid := range grids {
+		pairs, err := s.pairs(grid)
+		if err != nil {
+			return nil, err
+		}
+		for _, pair := range pairs {
+			name := pair.Key.Value
+			if slices.Contains(reservedNames, name) || name == "system" || name == "rule" {
+				return nil, yamlfile.Errorf(pair.Key, "an axis cannot be named %q", name)
+			}
+			next := axis{pair.Key, yamlfile.Items(pair.Value)}
+			seen := map[string]bool{}
+			for _, point := range next.points {
+				label := nameOf(point)
+				if label.Kind != yaml.ScalarNode || !present(label) {
+					return nil, yamlfile.Errorf(point, "a point of %s is one value, or fields that include a name", name)
+				} else if seen[label.Value] {
+					return nil, yamlfile.Errorf(point, "%s lists %s twice", name, label.Value)
+				}
+				seen[label.Value] = true
+			}
+			axes = append(slices.DeleteFunc(axes, func(other axis) bool { return other.key.Value == name }), next)
+		}
+	}
+	return axes, nil
+}
+
+// pairs expands a mapping, which may be absent.
+func (s *scope) pairs(node *yaml.Node) ([]yamlfile.Pair, error) {
+	expanded, err := s.expand(node)
+	if err != nil {
+		return nil, err
+	}
+	return yamlfile.Pairs(expanded)
+}
+
+// mostCells bounds one system's grid, so that a slip gets an error and not an endless plan.
+const mostCells = 10_000
+
+// product returns every choice of one point from each axis, the last axis varying fastest.
+func product(axes []axis) ([]map[string]*yaml.Node, error) {
+	choices := []map[string]*yaml.Node{{}}
+	for _, axis := range axes {
+		if len(choices)*len(axis.points) > mostCells {
+			return nil, yamlfile.Errorf(axis.key, "the grid has more than %d cells", mostCells)
+		}
+		var longer []map[string]*yaml.Node
+		for _, choice := range choices {
+			for _, point := range axis.points {
+				longer = append(longer, maps.Clone(choice))
+				longer[len(longer)-1][axis.key.Value] = point
+			}
+		}
+		choices = longer
+	}
+	return choices, nil
+}
