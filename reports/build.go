@@ -134,7 +134,7 @@ func (b *builder) formatter(column int) func(float64) string {
 	metric, digits := b.grid.columns[column].metric, 2
 	whole := !slices.ContainsFunc(b.grid.rows, func(row gridRow) bool {
 		cell := row.cells[column]
-		return cell.score.Value != math.Trunc(cell.score.Value) || cell.spread != 0
+		return cell.value != math.Trunc(cell.value) || cell.spread != 0
 	})
 	switch {
 	case isPercent(metric) && b.spec.Digits != nil:
@@ -156,7 +156,7 @@ func (b *builder) writeNumbers(column int) {
 		source, cell := row.cells[column], Cell{Text: absent}
 		cell.Marks = b.notebook.marksOf(source, heading.metric, mixed)
 		if source.filled() {
-			cell.Text = format(source.score.Value)
+			cell.Text = format(source.value)
 		} else if len(source.failures) > 0 {
 			cell.Text = failed
 		}
@@ -164,8 +164,10 @@ func (b *builder) writeNumbers(column int) {
 			cell.Spread = format(source.spread)
 			b.seeds = append(b.seeds, len(source.entries))
 		}
-		if b.spec.Intervals && source.score.Count > 0 {
-			cell.Low, cell.High = format(source.score.Low), format(source.score.High)
+		if b.spec.Intervals {
+			if low, high, found := source.interval(heading.metric); found {
+				cell.Low, cell.High = format(low), format(high)
+			}
 		}
 		b.table.Rows[r].Cells[column] = cell
 	}
@@ -224,7 +226,7 @@ func (b *builder) compare() error {
 			if !found || direction(heading.metric) == 0 {
 				continue
 			}
-			cell.Difference = signed(format, source.score.Value-base.score.Value)
+			cell.Difference = signed(format, source.value-base.value)
 			if !heading.isAverage() && differsSignificantly(heading.metric, source.entries, base.entries) {
 				text := fmt.Sprintf("Differs from %s with p < %g in a paired test on the same examples", b.spec.Baseline, significance)
 				cell.Marks = append(cell.Marks, b.notebook.mark(text, func() string { return "*" }))

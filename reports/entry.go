@@ -39,9 +39,9 @@ type Entry struct {
 	// Failure is set if the result could not be produced, and says why.
 	Failure string
 
-	engine      dataset.Dialect
-	scores      map[string]evaluate.Score
-	scoredLinks bool
+	engine    dataset.Dialect
+	scores    map[string]evaluate.Score
+	resampled bool
 }
 
 // Entries returns an entry for each system of the runs. Parts of a system's
@@ -129,7 +129,7 @@ func (e *Entry) sliced(label string) []*Entry {
 	var parts []*Entry
 	for _, slice := range evaluate.SliceBy(evaluate.Dimension(label), e.Records) {
 		entry := part(slice.Name)
-		entry.Records, entry.Values, entry.scores, entry.scoredLinks = slice.Records, nil, nil, false
+		entry.Records, entry.Values, entry.scores, entry.resampled = slice.Records, nil, nil, false
 		parts = append(parts, entry)
 	}
 	return append(parts, part(wholeSlice))

@@ -166,7 +166,7 @@ func (s FigureSpec) chart(figure *Figure, entries []*Entry) error {
 					marks = append(marks, own...)
 				}
 				if cell.filled() {
-					line.points = append(line.points, cell.point(float64(place)))
+					line.points = append(line.points, cell.point(float64(place), metric))
 				}
 			}
 			line.name = withMarks(line.name, distinct(marks))
@@ -196,11 +196,11 @@ func withMarks(name string, marks []string) string {
 	return name
 }
 
-func (c gridCell) point(x float64) point {
-	if c.score.Count > 0 {
-		return point{x, c.score.Value, c.score.Low, c.score.High}
+func (c gridCell) point(x float64, metric string) point {
+	if low, high, found := c.interval(metric); found {
+		return point{x, c.value, low, high}
 	}
-	return point{x, c.score.Value, c.score.Value - c.spread, c.score.Value + c.spread}
+	return point{x, c.value, c.value - c.spread, c.value + c.spread}
 }
 
 // seriesNames names each entry by the given labels, and by those others that
@@ -253,7 +253,7 @@ func (s FigureSpec) curves(figure *Figure, entries []*Entry) error {
 		for i, entry := range entries {
 			name := labels[i]
 			if score, _ := entry.score(area); s.Kind != Threshold {
-				name += fmt.Sprintf(" (%s %.1f)", title(area, nil), score.Value)
+				name += fmt.Sprintf(" (%s %.1f)", title(area, nil), score)
 			}
 			drawn.series = append(drawn.series, series{name, thinned(trace(curves[i]))})
 		}

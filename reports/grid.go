@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"gonum.org/v1/gonum/stat"
-
-	"textsql/evaluate"
 )
 
 // A grid is the entries arranged by labels, behind both a table and a chart.
@@ -35,12 +33,19 @@ type gridColumn struct {
 type gridCell struct {
 	// entries have a number, and failures have none.
 	entries, failures []*Entry
-	// score has an interval only if there is one entry, and spread is set only if there are more.
-	score  evaluate.Score
-	spread float64
+	// spread is the standard deviation over several entries.
+	value, spread float64
 }
 
 func (c gridCell) filled() bool { return len(c.entries) > 0 }
+
+// interval is that of a lone entry. Several seeds have their spread instead.
+func (c gridCell) interval(metric string) (low, high float64, found bool) {
+	if len(c.entries) != 1 {
+		return 0, 0, false
+	}
+	return c.entries[0].interval(metric)
+}
 
 func arrange(entries []*Entry, spec TableSpec) (*grid, error) {
 	entries, err := choose(entries, slices.Concat(spec.Group, spec.Rows, spec.Columns), spec.Where)
@@ -162,12 +167,11 @@ func (g *grid) cell(row []*Entry, column gridColumn) gridCell {
 		if entry.Failure != "" {
 			cell.failures = append(cell.failures, entry)
 		} else if score, found := entry.score(column.metric); found {
-			cell.entries, cell.score, values = append(cell.entries, entry), score, append(values, score.Value)
+			cell.entries, cell.value, values = append(cell.entries, entry), score, append(values, score)
 		}
 	}
 	if len(values) > 1 {
-		cell.score = evaluate.Score{}
-		cell.score.Value, cell.spread = stat.MeanStdDev(values, nil)
+		cell.value, cell.spread = stat.MeanStdDev(values, nil)
 	}
 	return cell
 }
@@ -188,7 +192,7 @@ func (g *grid) sortBy(metric string) error {
 			first, second := a.cells[column], b.cells[column]
 			return cmp.Or(
 				cmp.Compare(min(1, len(second.entries)), min(1, len(first.entries))),
-				cmp.Compare(sign*second.score.Value, sign*first.score.Value))
+				cmp.Compare(sign*second.value, sign*first.value))
 		})
 	}
 	g.rows = slices.Concat(blocks...)
@@ -215,7 +219,7 @@ func (g *grid) addAverages() {
 			if !slices.ContainsFunc(cells, func(cell gridCell) bool { return !cell.filled() }) {
 				for _, cell := range cells {
 					average.entries, average.failures = append(average.entries, cell.entries...), append(average.failures, cell.failures...)
-					average.score.Value += cell.score.Value / float64(len(cells))
+					average.value += cell.value / float64(len(cells))
 				}
 			}
 			g.rows[r].cells = append(g.rows[r].cells, average)

@@ -73,29 +73,35 @@ func title(name string, given map[string]string) string {
 }
 
 // score returns the entry's number under a metric, in the unit it is shown in.
-// Count is 0 where there is no interval.
-func (e *Entry) score(metric string) (evaluate.Score, bool) {
+func (e *Entry) score(metric string) (float64, bool) {
 	if value, given := e.Values[metric]; given {
-		return evaluate.Score{Value: value}, true
+		return value, true
 	}
-	score, found := e.measure(isLinkMetric(metric))[metric]
-	return score, found
+	score, found := e.measure()[metric]
+	return score.Value, found
 }
 
-// measure totals the records once. Link metrics are left out until they are
-// asked for, because they cost far more than all the others.
-func (e *Entry) measure(links bool) map[string]evaluate.Score {
-	if e.Run == nil || (e.scores != nil && (e.scoredLinks || !links)) {
-		return e.scores
+// interval returns the confidence interval of a measured metric, if it has one.
+func (e *Entry) interval(metric string) (low, high float64, found bool) {
+	// The intervals of link metrics cost far more than all else, so they wait until they are asked for.
+	if isLinkMetric(metric) && !e.resampled && e.Run != nil {
+		e.total(e.Run.Summarize(e.Records))
+		e.resampled = true
 	}
+	score := e.measure()[metric]
+	return score.Low, score.High, score.Count > 0
+}
+
+// measure totals the records, once.
+func (e *Entry) measure() map[string]evaluate.Score {
+	if e.Run != nil && e.scores == nil {
+		e.total(e.Run.SummarizeQuickly(e.Records))
+	}
+	return e.scores
+}
+
+func (e *Entry) total(summary evaluate.Summary) {
 	records := e.Records
-	if e.scoredLinks = links || !e.hasLinkScores(); !e.scoredLinks {
-		records = mapped(records, func(record evaluate.Record) evaluate.Record {
-			record.LinkScores = nil
-			return record
-		})
-	}
-	summary := e.Run.Summarize(records)
 	e.scores = map[string]evaluate.Score{metricExamples: {Value: float64(summary.Count)}}
 	percent := func(metric string, score evaluate.Score) {
 		e.scores[metric] = evaluate.Score{Value: 100 * score.Value, Low: 100 * score.Low, High: 100 * score.High, Count: score.Count}
@@ -125,11 +131,6 @@ func (e *Entry) measure(links bool) map[string]evaluate.Score {
 			e.scores[metric] = evaluate.Score{Value: totals[i] / float64(len(records))}
 		}
 	}
-	return e.scores
-}
-
-func (e *Entry) hasLinkScores() bool {
-	return slices.ContainsFunc(e.Records, func(record evaluate.Record) bool { return len(record.LinkScores) > 0 })
 }
 
 // anyHas reports whether some entry has a number under the metric.
@@ -161,7 +162,7 @@ func resolveMetrics(entries []*Entry, wanted []string) ([]string, error) {
 	}
 	found := map[string]bool{}
 	for _, entry := range entries {
-		for _, metric := range slices.AppendSeq(slices.Collect(maps.Keys(entry.Values)), maps.Keys(entry.measure(false))) {
+		for _, metric := range slices.AppendSeq(slices.Collect(maps.Keys(entry.Values)), maps.Keys(entry.measure())) {
 			found[metric] = true
 		}
 	}

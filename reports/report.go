@@ -56,7 +56,7 @@ func Standard(entries []*Entry, logs []*Log, lead TableSpec) (*Report, error) {
 	slices.SortStableFunc(measured, func(a, b *Entry) int {
 		first, _ := a.score(main)
 		second, _ := b.score(main)
-		return cmp.Compare(second.Value, first.Value)
+		return cmp.Compare(second, first)
 	})
 	report := &Report{Entries: measured, Tables: []*Table{leaderboard}}
 	datasets := valuesOf(measuredOf(entries), LabelDataset)

@@ -47,7 +47,7 @@ func Results(entries []*Entry, options ResultsOptions) ([]*Table, error) {
 		return tables, nil
 	}
 	counts := slices.DeleteFunc(append(names(evaluate.Verdicts), metricVacuous, metricOverturned), func(metric string) bool {
-		return !slices.ContainsFunc(measured, func(entry *Entry) bool { return entry.measure(false)[metric].Value > 0 })
+		return !slices.ContainsFunc(measured, func(entry *Entry) bool { return entry.measure()[metric].Value > 0 })
 	})
 	details := []TableSpec{{Name: "verdicts", Caption: "Verdicts", Metrics: counts}}
 	if slices.ContainsFunc(measured, func(entry *Entry) bool { return len(evaluate.BreakdownScores(entry.Records)) > 0 }) {
