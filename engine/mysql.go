@@ -168,7 +168,7 @@ func (s *mysqlSession) enter(ctx context.Context, schema string, timeout time.Du
 func (s *mysqlSession) query(ctx context.Context, sql string, visit rowVisitor) ([]string, error) {
 	err := s.parse(ctx, "("+sql+"\n)")
 	if isMySQLSyntaxError(err) {
-		if err = s.parse(ctx, sql); err == nil || !isMySQLSyntaxError(err) && isComplaint(mysqlError(err)) {
+		if err = s.parse(ctx, sql); !isMySQLSyntaxError(err) {
 			return nil, complaint{errNotAQuery}
 		}
 	}
@@ -256,7 +256,7 @@ func mysqlCell(kind string, value any) dataset.Value {
 	switch {
 	case !ok:
 		return plainCell(value)
-	case kind == "DECIMAL":
+	case kind == "DECIMAL", kind == "UNSIGNED BIGINT":
 		return parseNumber(string(text))
 	case kind == "DATETIME", kind == "TIMESTAMP", kind == "TIME":
 		return trimFraction(string(text))
