@@ -56,24 +56,8 @@ type Answer struct {
 	DatabaseID string `json:"db_id"`
 	// Code is the program that SQL was compiled from, if any.
 	Code string `json:"code,omitempty"`
-	Usage
+	// Attempts counts the model's replies. The cost is over all of them.
+	Attempts int `json:"attempts"`
 	// Details holds whatever else a method records.
 	Details map[string]any `json:"details,omitempty"`
-}
-
-// Usage is what an answer cost, over all of its attempts.
-type Usage struct {
-	Attempts         int `json:"attempts"`
-	PromptTokens     int `json:"prompt_tokens"`
-	CompletionTokens int `json:"completion_tokens"`
-	// Seconds is the latency, or for a batch an equal share of it.
-	Seconds float64 `json:"seconds"`
-}
-
-// Add counts other into u.
-func (u *Usage) Add(other Usage) {
-	u.Attempts += other.Attempts
-	u.PromptTokens += other.PromptTokens
-	u.CompletionTokens += other.CompletionTokens
-	u.Seconds += other.Seconds
 }

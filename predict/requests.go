@@ -11,18 +11,12 @@ import (
 	"textsql/internal/parallel"
 )
 
-// A Server holds copies of a data set's databases on another engine.
-type Server interface {
-	Dialect() dataset.Dialect
-	Database(ctx context.Context, id string) (engine.Database, error)
-}
-
 // RequestOptions decide what every method is shown.
 type RequestOptions struct {
 	NoEvidence   bool
 	Descriptions bool
 	// Server, if set, gives the dialect to answer in and runs the methods' queries.
-	Server Server
+	Server *engine.Server
 	Limits engine.Limits
 }
 

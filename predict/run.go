@@ -34,8 +34,6 @@ type Result struct {
 	Answers []Answer
 	// Resumed counts the answers that an earlier, unfinished run had given.
 	Resumed int
-	// Usage is the total over Answers.
-	Usage Usage
 }
 
 // Run answers the requests, whose indexes must differ. Answers are appended to
@@ -65,7 +63,6 @@ func Run(ctx context.Context, method Method, requests []Request, options RunOpti
 	result := &Result{Resumed: len(requests) - len(pending), Answers: make([]Answer, len(requests))}
 	for i, request := range requests {
 		result.Answers[i] = journal.answers[request.Index]
-		result.Usage.Add(result.Answers[i].Usage)
 	}
 	err = provenance.WriteFile(options.Out, func(out io.Writer) (provenance.Record, error) {
 		return options.Provenance, writeAnswers(out, result.Answers)

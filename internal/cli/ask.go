@@ -78,7 +78,7 @@ func (f *askFlags) run(command *cobra.Command, arguments []string) error {
 		return err
 	}
 	printWarnings(command, catalog.Warnings())
-	answer, err := askOnce(ctx, open, &methodJob{stderr: command.ErrOrStderr(), requests: requests, inputs: catalog.Inputs()})
+	answer, err := askOnce(ctx, open, &methodJob{stderr: command.ErrOrStderr(), requests: requests, descriptions: f.prompt.descriptions, inputs: catalog.Inputs()})
 	switch {
 	case err != nil:
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"textsql/ingest"
 	"textsql/predict"
 )
 
@@ -32,6 +33,10 @@ type methodJob struct {
 	stderr io.Writer
 	// requests are all the questions of the job, answered already or not.
 	requests []predict.Request
+	// selection is what the requests were made from; ask has none.
+	selection *ingest.Selection
+	// descriptions says whether the requests' schemas keep their descriptions.
+	descriptions bool
 	// inputs are the files of the data set or database. A method appends those
 	// that its answers depend on: a run resumes only while their contents stay.
 	inputs []string

@@ -37,6 +37,7 @@ type predictFlags struct {
 	answerFlags
 	dataset datasetFlags
 	out     string
+	engine  string
 	restart bool
 }
 
@@ -55,6 +56,7 @@ A run that was stopped resumes when the same command is run again.`,
 	f.dataset.register(command)
 	f.dataset.registerShard(command)
 	command.Flags().StringVar(&f.out, "out", "", "the JSON Lines `file` to write")
+	command.Flags().StringVar(&f.engine, "engine", "", "answer for the server at this `URL`, which holds the migrated databases")
 	command.Flags().BoolVar(&f.restart, "restart", false, "discard an unfinished run instead of resuming it")
 	f.register(command)
 	return command
@@ -78,12 +80,18 @@ func (f *predictFlags) run(command *cobra.Command, arguments []string) error {
 		return err
 	}
 	options := f.requestOptions()
+	if f.engine != "" {
+		if options.Server, err = engine.Connect(ctx, f.engine); err != nil {
+			return err
+		}
+		defer options.Server.Close()
+	}
 	requests, err := predict.Requests(ctx, source.Catalog, source.Dialect, selection.Examples, options)
 	if err != nil {
 		return fmt.Errorf("%s: %w", source.Path, err)
 	}
 	printWarnings(command, source.Warnings())
-	job := &methodJob{stderr: command.ErrOrStderr(), requests: requests, inputs: source.Inputs()}
+	job := &methodJob{stderr: command.ErrOrStderr(), requests: requests, descriptions: f.prompt.descriptions, selection: selection, inputs: source.Inputs()}
 	method, err := open(ctx, job)
 	if err != nil {
 		return err
@@ -122,8 +130,11 @@ func predictProvenance(command *cobra.Command, methodOptions map[string]string, 
 }
 
 func printPredictSummary(command *cobra.Command, path string, result *predict.Result) {
-	failed := 0
+	var failed, attempts, prompt, completion int
+	var seconds float64
 	for _, answer := range result.Answers {
+		attempts, seconds = attempts+answer.Attempts, seconds+answer.Seconds
+		prompt, completion = prompt+answer.PromptTokens, completion+answer.CompletionTokens
 		if answer.Error != "" {
 			failed++
 		}
@@ -133,9 +144,9 @@ func printPredictSummary(command *cobra.Command, path string, result *predict.Re
 	if result.Resumed > 0 {
 		fmt.Fprintf(out, "  resumed   %d\n", result.Resumed)
 	}
-	if usage := result.Usage; usage.PromptTokens+usage.CompletionTokens > 0 {
+	if prompt+completion > 0 {
 		fmt.Fprintf(out, "  attempts  %d\n  tokens    %d prompt, %d completion\n  latency   %.2f s on average\n",
-			usage.Attempts, usage.PromptTokens, usage.CompletionTokens, usage.Seconds/float64(len(result.Answers)))
+			attempts, prompt, completion, seconds/float64(len(result.Answers)))
 	}
 	if !strings.HasSuffix(path, ".jsonl") {
 		printWarnings(command, []string{path + " holds JSON Lines; `textsql export` writes the other formats"})

@@ -1,0 +1,148 @@
+package train
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"textsql/dataset"
+	"textsql/ingest"
+	"textsql/internal/jolt"
+	"textsql/internal/parallel"
+	"textsql/labels"
+)
+
+// A linkedExample has its schema and its gold's links.
+type linkedExample struct {
+	dataset.Example
+	source *ingest.Source
+	schema *dataset.Schema
+	links  []string
+}
+
+func (e linkedExample) String() string { return fmt.Sprintf("%s index %d", e.source.Name, e.Index) }
+
+type joltData struct {
+	dialect              dataset.Dialect
+	training, validation []linkedExample
+}
+
+func readJOLTData(ctx context.Context, options JOLTOptions, sources []*ingest.Source) (*joltData, error) {
+	data := &joltData{}
+	var examples []linkedExample
+	var unlinked []string
+	for _, source := range sources {
+		if data.dialect = sources[0].Dialect; source.Dialect != data.dialect {
+			return nil, fmt.Errorf("%s is in another dialect than %s", source.Path, sources[0].Path)
+		}
+		for example, err := range source.Examples() {
+			if err != nil {
+				return nil, err
+			}
+			linked := linkedExample{Example: example, source: source}
+			if linked.schema, err = source.SampledSchema(ctx, example.DatabaseID); err != nil {
+				return nil, fmt.Errorf("%s: %w", linked, err)
+			}
+			if linked.links, err = labels.Links(example.SQL, linked.schema, data.dialect); err != nil {
+				unlinked = append(unlinked, fmt.Sprintf("%s: %v", linked, err))
+			} else {
+				examples = append(examples, linked)
+			}
+		}
+	}
+	reportLeftOut(options.Progress, "their gold has no links", unlinked)
+	random := rand.New(rand.NewPCG(uint64(options.Seed), 0))
+	// A smaller fraction is then part of every larger one.
+	random.Shuffle(len(examples), func(i, j int) { examples[i], examples[j] = examples[j], examples[i] })
+	var databases []string
+	data.training, data.validation, databases = holdOut(examples, options.ValidationShare, random)
+	data.training = data.training[:int(math.Ceil(options.Fraction*float64(len(data.training))-1e-9))]
+	if len(databases) > 0 {
+		fmt.Fprintf(options.Progress, "held out for validation: the databases %s\n", strings.Join(databases, ", "))
+	} else if len(data.validation) > 0 {
+		fmt.Fprintln(options.Progress, "held out for validation: single questions, as no database is small enough to spare")
+	}
+	return data, nil
+}
+
+// holdOut sets aside whole databases with about a share of the shuffled
+// examples or, where each has over twice that, single examples.
+func holdOut(examples []linkedExample, share float64, random *rand.Rand) (training, validation []linkedExample, databases []string) {
+	quota := int(share * float64(len(examples)))
+	sizes := map[string]int{}
+	var ids []string
+	for _, example := range examples {
+		if sizes[example.DatabaseID]++; sizes[example.DatabaseID] == 1 {
+			ids = append(ids, example.DatabaseID)
+		}
+	}
+	held := 0
+	for _, i := range random.Perm(len(ids)) {
+		if size := sizes[ids[i]]; held < quota && held+size <= min(2*quota, len(examples)-1) {
+			databases, held = append(databases, ids[i]), held+size
+		}
+	}
+	if held == 0 {
+		return examples[quota:], examples[:quota], nil
+	}
+	slices.Sort(databases)
+	for _, example := range examples {
+		if _, isHeld := slices.BinarySearch(databases, example.DatabaseID); isHeld {
+			validation = append(validation, example)
+		} else {
+			training = append(training, example)
+		}
+	}
+	return training, validation, databases
+}
+
+func encodeJOLT(ctx context.Context, encoder *jolt.Encoder, kind jolt.Task, examples []linkedExample, purpose string, log io.Writer) ([]*jolt.Example, error) {
+	type outcome struct {
+		example *jolt.Example
+		pruned  bool
+		tooLong string
+	}
+	encode := func(_ context.Context, linked linkedExample) (result outcome, err error) {
+		result.example, result.pruned, err = encoder.Training(kind, encoder.Block(linked.schema), linked.Example, linked.links)
+		if errors.Is(err, jolt.ErrTooLong) {
+			return outcome{tooLong: fmt.Sprintf("%s: %v", linked, err)}, nil
+		}
+		return result, err
+	}
+	var encoded []*jolt.Example
+	var tooLong []string
+	pruned, tokens := 0, 0
+	for result, err := range parallel.Map(ctx, 0, parallel.Values(examples), encode) {
+		switch {
+		case err != nil:
+			return nil, err
+		case result.example == nil:
+			tooLong = append(tooLong, result.tooLong)
+			continue
+		case result.pruned:
+			pruned++
+		}
+		encoded, tokens = append(encoded, result.example), tokens+result.example.Length()
+	}
+	reportLeftOut(log, "they are over the length limit", tooLong)
+	if len(encoded) > 0 {
+		fmt.Fprintf(log, "%s: %d examples of %d tokens on average, %d of them pruned to the length limit\n", purpose, len(encoded), tokens/len(encoded), pruned)
+	}
+	return encoded, nil
+}
+
+func reportLeftOut(log io.Writer, cause string, examples []string) {
+	const shown = 3
+	if len(examples) == 0 {
+		return
+	}
+	fmt.Fprintf(log, "warning: %d examples are left out because %s, among them:\n", len(examples), cause)
+	for _, example := range examples[:min(len(examples), shown)] {
+		fmt.Fprintf(log, "  %s\n", example)
+	}
+}

@@ -1,0 +1,153 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"textsql/evaluate"
+	"textsql/internal/jolt"
+	"textsql/internal/model"
+	"textsql/internal/tokenizer"
+	"textsql/internal/torch"
+)
+
+// joltTask gives one model's examples and loss to the loop.
+type joltTask struct {
+	JOLTOptions
+	model             *jolt.Model
+	vocabulary        *tokenizer.Tokenizer
+	examples, heldOut []*jolt.Example
+	// roomyTokens is the longest pass that runs without gradient checkpointing.
+	roomyTokens int
+}
+
+func (t *joltTask) describe() taskDescription {
+	lengths := make([]int, len(t.examples))
+	longest := cmp.Or(t.PassTokens, t.model.PackTokens())
+	for i, example := range t.examples {
+		lengths[i] = example.Length()
+		longest = max(longest, lengths[i])
+	}
+	switch t.GradientCheckpointing {
+	case "off":
+		t.roomyTokens = longest
+	case "auto":
+		for t.roomyTokens = longest; t.roomyTokens > 0 && model.CheckMemory(t.model.Device, t.memoryFor(t.roomyTokens)) != nil; {
+			t.roomyTokens = t.roomyTokens * 3 / 4
+		}
+	}
+	return taskDescription{weights: t.model.Weights, extra: t.model.Head(), lengths: lengths, settings: t.JOLTRecipe}
+}
+
+// memoryFor estimates the bytes that training needs, beyond the weights, for a pass that keeps all its activations.
+func (t *joltTask) memoryFor(tokens int) float64 {
+	m := t.model
+	perLayer := 10*m.Width + 4*m.InnerWidth
+	if t.LoRADropout > 0 { // Each adapter keeps its own dropped input, and the mask.
+		perLayer += 2 * (6*m.Width + m.InnerWidth)
+	}
+	bytes := tokens * m.Layers * perLayer * m.DType.Size()
+	for _, parameter := range m.Trainable() {
+		bytes += 3 * parameter.Tensor.Count() * torch.Float32.Size() // the gradient and AdamW's moments
+	}
+	const margin = 1.3 // for logits, masks and the allocator's waste
+	return margin * float64(bytes)
+}
+
+// loss weighs each example's link loss equally, and each target token of the update.
+func (t *joltTask) loss(u *update, indices []int) (*torch.Tensor, Metrics) {
+	examples := make([]*jolt.Example, len(indices))
+	tokens, targets := 0, 0
+	for i, index := range indices {
+		examples[i] = t.examples[index]
+		tokens += examples[i].Length()
+	}
+	for _, index := range u.examples {
+		targets += len(t.examples[index].Target)
+	}
+	t.model.Checkpointing = tokens > t.roomyTokens
+	link, sql := t.model.Losses(examples, func(i int, probabilities []float32) []bool {
+		return t.attended(u, indices[i], probabilities)
+	})
+	sql = sql.Div(targets)
+	metrics := Metrics{"sql_loss": sql.Float(), "tokens": float64(tokens)}
+	if link == nil {
+		return sql, metrics
+	}
+	link = link.Div(len(u.examples))
+	metrics["link_loss"] = link.Float()
+	return link.Mul(t.LinkWeight).Add(sql.Mul(t.SQLWeight)), metrics
+}
+
+// attended returns the items that an example's query sees in this update.
+func (t *joltTask) attended(u *update, index int, probabilities []float32) []bool {
+	example := t.examples[index]
+	switch {
+	case t.FullAttention || u.seen+slices.Index(u.examples, index) < t.FullAttentionFor:
+		return example.Everything()
+	case t.Noise == "none":
+		return example.Gold
+	case t.Noise == "random":
+		return jolt.WithNoise(example.Gold, nil, t.Beta, u.random(index))
+	}
+	// The first probabilities are kept: later ones come from a model that has learnt the example.
+	if first := u.recall(index); first != nil {
+		probabilities = first
+	} else {
+		u.remember(index, probabilities)
+	}
+	return jolt.WithNoise(example.Gold, probabilities, t.Beta, u.random(index))
+}
+
+// validate lets each query see its gold items, so that its loss is the same measure under every ablation.
+func (t *joltTask) validate(ctx context.Context) (Metrics, error) {
+	if len(t.heldOut) == 0 {
+		return nil, nil
+	}
+	var records []evaluate.Record
+	var linkLoss, sqlLoss, targets float64
+	for pack := range t.model.Packs(t.heldOut) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		torch.Scope(func() {
+			link, sql := t.model.Losses(pack, func(i int, probabilities []float32) []bool {
+				records = append(records, linkRecord(pack[i], probabilities))
+				return pack[i].Gold
+			})
+			if sqlLoss += sql.Float(); link != nil {
+				linkLoss += link.Float()
+			}
+		})
+		for _, example := range pack {
+			targets += float64(len(example.Target))
+		}
+	}
+	metrics := Metrics{"sql_loss": sqlLoss / targets, "loss": sqlLoss / targets}
+	if len(records) > 0 {
+		metrics["link_loss"] = linkLoss / float64(len(records))
+		metrics["loss"] = t.LinkWeight*metrics["link_loss"] + t.SQLWeight*metrics["sql_loss"]
+		scores := (&evaluate.Run{LinkThreshold: jolt.PaperThreshold}).Summarize(records).Scores
+		for _, metric := range []evaluate.Metric{evaluate.LinkPrecision, evaluate.LinkRecall, evaluate.ROCAUC, evaluate.PRAUC} {
+			if score, defined := scores[metric]; defined {
+				metrics[string(metric)] = score.Value
+			}
+		}
+	}
+	return metrics, nil
+}
+
+func linkRecord(example *jolt.Example, probabilities []float32) evaluate.Record {
+	record := evaluate.Record{Example: &evaluate.Example{}, LinkScores: map[string]float64{}}
+	for item, name := range example.Block.Items {
+		if record.LinkScores[name] = float64(probabilities[item]); example.Gold[item] {
+			record.Example.GoldLinks = append(record.Example.GoldLinks, name)
+		}
+	}
+	return record
+}
+
+func (t *joltTask) save(ctx context.Context, folder string) error {
+	return cmp.Or(t.vocabulary.Save(ctx, folder), t.model.Save(folder, t.LoRARank == 0))
+}

@@ -1,0 +1,223 @@
+package train
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/ingest"
+	"textsql/internal/jolt"
+	"textsql/internal/jolt/jolttest"
+	"textsql/internal/provenance"
+	"textsql/internal/torch"
+	"textsql/labels"
+	"textsql/predict"
+)
+
+const petQuestions = `question,sql,db_id
+name,SELECT name FROM pet,pets
+age,SELECT age FROM pet,pets
+city,SELECT city FROM owner,pets
+owner,SELECT count(*) FROM owner,pets
+`
+
+func petSource(t *testing.T) *ingest.Source {
+	t.Helper()
+	folder := t.TempDir()
+	err := engine.CreateSQLite(t.Context(), filepath.Join(folder, "database", "pets.sqlite"), "CREATE TABLE pet(name TEXT, age INT); CREATE TABLE owner(city TEXT)")
+	if err == nil {
+		err = os.WriteFile(filepath.Join(folder, "pets.csv"), []byte(petQuestions), 0o666)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := ingest.Open(t.Context(), filepath.Join(folder, "pets.csv"), ingest.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return source
+}
+
+func tinyJOLT(t *testing.T, steps int) JOLTOptions {
+	t.Helper()
+	options, _ := JOLTPreset("paper", dataset.Spider)
+	options.Model, options.Out, options.Hardware = jolttest.TinyModel(t), t.TempDir(), torch.Options{Device: "cpu", DType: "fp32", Threads: 1}
+	options.Epochs, options.MaxSteps, options.BatchSize, options.Beta = steps, steps, 4, 0.6
+	options.LearningRate, options.LoRARank, options.LoRAAlpha = 1e-2, 8, 16
+	return options
+}
+
+func mustJOLT(t *testing.T, options JOLTOptions, source *ingest.Source) Result {
+	t.Helper()
+	result, err := JOLT(t.Context(), options, source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func petAnswers(t *testing.T, source *ingest.Source, model string, adjust func(*predict.JOLTOptions)) ([]predict.Request, []predict.Answer) {
+	t.Helper()
+	options := predict.DefaultJOLTOptions()
+	options.Model, options.MaxNewTokens, options.Hardware = model, 12, torch.Options{Device: "cpu", DType: "fp32"}
+	adjust(&options)
+	method, err := predict.OpenJOLT(t.Context(), options, dataset.SQLite)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer method.Close()
+	selection, _ := source.Load()
+	requests, _ := predict.Requests(t.Context(), source.Catalog, dataset.SQLite, selection.Examples, predict.RequestOptions{})
+	answers, err := predict.Ask(t.Context(), method, requests...)
+	if err != nil || len(answers) != 4 {
+		t.Fatal(answers, err)
+	}
+	return requests, answers
+}
+
+func TestEveryVariantLearnsToAnswer(t *testing.T) {
+	source := petSource(t)
+	for _, variant := range []string{"joint", "sft", "two-stage"} {
+		t.Run(variant, func(t *testing.T) {
+			options := tinyJOLT(t, 120)
+			options.Variant, options.LoRARank, options.LearningRate = variant, 0, 5e-3
+			mustJOLT(t, options, source)
+			requests, answers := petAnswers(t, source, options.Out, func(*predict.JOLTOptions) {})
+			for i, answer := range answers {
+				var linked []string
+				for item, score := range answer.LinkScores {
+					if score >= 0.5 {
+						linked = append(linked, item)
+					}
+				}
+				want, _ := labels.Links(requests[i].SQL, requests[i].Schema, dataset.SQLite)
+				if variant == "sft" {
+					want = nil
+				}
+				if answer.SQL != requests[i].SQL || !slices.Equal(linked, want) {
+					t.Errorf("%q is answered by %+v", requests[i].Question, answer)
+				}
+			}
+		})
+	}
+}
+
+func TestTheSchemaInputDecidesThePrompt(t *testing.T) {
+	source, options, merged := petSource(t), tinyJOLT(t, 3), t.TempDir()
+	mustJOLT(t, options, source)
+	if err := MergeJOLT(t.Context(), options.Out, merged, options.Hardware, provenance.Record{}); err != nil {
+		t.Fatal(err)
+	}
+	first := func(model string, adjust func(*predict.JOLTOptions)) predict.Answer {
+		_, answers := petAnswers(t, source, model, adjust)
+		return answers[0]
+	}
+	linked := first(options.Out, func(o *predict.JOLTOptions) { o.LinkOnly = true })
+	if again := first(merged, func(o *predict.JOLTOptions) { o.LinkOnly = true }); len(linked.LinkScores) != 5 || fmt.Sprintf("%.4f", again.LinkScores["pet.age"]) != fmt.Sprintf("%.4f", linked.LinkScores["pet.age"]) {
+		t.Errorf("the adapter scores %v, and the merged model %v", linked.LinkScores, again.LinkScores)
+	}
+	at := func(threshold float64) int {
+		return first(merged, func(o *predict.JOLTOptions) {
+			scores := map[string]float64{"pet.name": 0.6, "pet.age": 0.1, "owner.city": 0.1}
+			o.Threshold, o.LinkScores = threshold, map[int]map[string]float64{0: scores, 1: scores, 2: scores, 3: scores}
+		}).PromptTokens
+	}
+	full := first(merged, func(o *predict.JOLTOptions) { o.Schema = predict.FullSchema }).PromptTokens
+	gold := first(merged, func(o *predict.JOLTOptions) { o.Schema = predict.GoldSchema }).PromptTokens
+	untuned := first(options.Out, func(o *predict.JOLTOptions) { o.Untuned, o.Resamples = true, 2 })
+	if gold >= full || at(0.1) != full || at(0.5) != gold || at(0.9) != gold || untuned.PromptTokens != full || untuned.Attempts != 3 {
+		t.Errorf("the prompts have %d tokens when full, %d when gold, and %d, %d and %d by threshold; untuned: %+v", full, gold, at(0.1), at(0.5), at(0.9), untuned)
+	}
+}
+
+// Pausing after every step tests the noise's cached weights and the dropout too.
+func TestJOLTResumesToTheSameWeights(t *testing.T) {
+	source, options := petSource(t), tinyJOLT(t, 6)
+	options.BatchSize, options.ValidationShare = 2, 0.25
+	whole := mustJOLT(t, options, source)
+	options.Out, options.TimeLimit = t.TempDir(), time.Nanosecond
+	sittings := 1
+	for !mustJOLT(t, options, source).Finished {
+		sittings++
+	}
+	for _, name := range []string{"adapter_model.safetensors", "jolt_head.safetensors"} {
+		want, _ := os.ReadFile(filepath.Join(whole.Folder, name))
+		if got, err := os.ReadFile(filepath.Join(options.Out, name)); err != nil || !slices.Equal(got, want) || sittings != 6 {
+			t.Errorf("%s differs after %d sittings (%v)", name, sittings, err)
+		}
+	}
+	if _, scored := whole.Validation["roc_auc"]; !scored {
+		t.Errorf("validation gave %v", whole.Validation)
+	}
+}
+
+func TestWhatTheQueryAttendsTo(t *testing.T) {
+	example := &jolt.Example{Gold: []bool{true, false, false}, Block: &labels.Block{Items: make([]string, 3)}}
+	for name, c := range map[string]struct {
+		recipe JOLTRecipe
+		want   string // the selections of many epochs
+	}{
+		"no selective attention": {JOLTRecipe{FullAttention: true}, "[true true true]"},
+		"before it begins":       {JOLTRecipe{FullAttentionFor: 301, Noise: "none"}, "[true true true]"},
+		"no noise":               {JOLTRecipe{FullAttentionFor: 300, Noise: "none", Beta: 1}, "[true false false]"},
+		"random noise":           {JOLTRecipe{Noise: "random", Beta: 0.5}, "[true false false] [true false true] [true true false]"},
+		"the first confusion":    {JOLTRecipe{Noise: "confusion", Beta: 1}, "[true false false] [true true false]"},
+	} {
+		task := &joltTask{JOLTOptions: JOLTOptions{JOLTRecipe: c.recipe}, examples: []*jolt.Example{example}}
+		notes, probabilities := map[int][]float32{}, []float32{1, 1, 0}
+		var seen []string
+		for epoch := range 40 {
+			u := &update{epoch: epoch, seen: 300, examples: []int{0}, notes: notes, newNotes: notes}
+			seen, probabilities = append(seen, fmt.Sprint(task.attended(u, 0, probabilities))), []float32{1, 0, 1}
+		}
+		if slices.Sort(seen); strings.Join(slices.Compact(seen), " ") != c.want {
+			t.Errorf("%s: %v", name, seen)
+		}
+	}
+}
+
+func TestValidationHoldsOutWholeDatabases(t *testing.T) {
+	examples := make([]linkedExample, 200)
+	for i := range examples {
+		examples[i].DatabaseID = fmt.Sprint(i % 20)
+	}
+	training, validation, databases := holdOut(examples, 0.1, rand.New(rand.NewPCG(1, 1)))
+	leaked := slices.ContainsFunc(training, func(example linkedExample) bool { return slices.Contains(databases, example.DatabaseID) })
+	if len(training) != 180 || len(validation) != 20 || len(databases) != 2 || leaked {
+		t.Errorf("%d examples to train on, and %d of %v held out", len(training), len(validation), databases)
+	}
+}
+
+// memoryProbe is a context that notes what the process holds whenever the loop checks for cancellation.
+type memoryProbe struct {
+	context.Context
+	tensors, pages []int
+}
+
+func (p *memoryProbe) Err() error {
+	var size, resident int
+	status, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(status), &size, &resident) // Only Linux has the file.
+	p.tensors, p.pages = append(p.tensors, torch.LiveTensors()), append(p.pages, resident)
+	return nil
+}
+
+func TestJOLTMemoryIsFlatOver500Steps(t *testing.T) {
+	options, probe := tinyJOLT(t, 500), &memoryProbe{Context: context.Background()}
+	options.BatchSize = 1
+	if _, err := JOLT(probe, options, petSource(t)); err != nil {
+		t.Fatal(err)
+	}
+	early, late := len(probe.tensors)-400, len(probe.tensors)-10
+	if growth := (probe.pages[late] - probe.pages[early]) * os.Getpagesize(); probe.tensors[late] != probe.tensors[early] || growth > 20<<20 {
+		t.Errorf("tensors went from %d to %d, and memory grew by %d bytes", probe.tensors[early], probe.tensors[late], growth)
+	}
+}
