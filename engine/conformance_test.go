@@ -175,8 +175,7 @@ func checkLimits(t *testing.T, database engine.Database) {
 	expectError(t, database, "SELECT i FROM n", engine.Limits{Rows: 300, Bytes: 300 * 16}, nil)
 	expectError(t, database, "SELECT i FROM n", engine.Limits{Rows: 299}, engine.ErrTooLarge)
 	expectError(t, database, "SELECT i FROM n", engine.Limits{Bytes: 300*16 - 1}, engine.ErrTooLarge)
-	// The rest of the rows would outlast the test.
-	expectError(t, database, "SELECT a.i FROM n a, n b, n c, n d", engine.Limits{Rows: 20_000, Timeout: time.Hour}, engine.ErrTooLarge)
+	expectError(t, database, "SELECT a.i FROM n a, n b, n c", engine.Limits{Rows: 20_000}, engine.ErrTooLarge)
 }
 
 func checkDeadline(t *testing.T, database engine.Database) {

@@ -78,7 +78,7 @@ func PlanTable(ctx context.Context, database Database, table *dataset.Table) (*T
 	temporal := make([]bool, len(table.Columns))
 	for i, column := range table.Columns {
 		plan.Columns[i] = ColumnPlan{Name: column.Name, notNull: column.NotNull}
-		kind := declaredKind(column.Type)
+		kind := DeclaredKind(column.Type)
 		temporal[i] = kind == Date || kind == Timestamp
 	}
 	err := plan.eachSourceRow(ctx, database, func(row []dataset.Value) error {
@@ -156,8 +156,8 @@ func parseMoment(kind Kind, text string) (time.Time, bool) {
 	return moment, err == nil && moment.Year() > 1582
 }
 
-// declaredKind is what a column becomes when its cells give no reason for another kind.
-func declaredKind(declared string) Kind {
+// DeclaredKind is what a column of the declared type becomes when its cells give no reason for another kind.
+func DeclaredKind(declared string) Kind {
 	upper := strings.ToUpper(declared)
 	switch affinity := dataset.AffinityOf(declared); {
 	case affinity == dataset.Integer, strings.Contains(upper, "BOOL"), upper == "BIT", upper == "YEAR":
@@ -178,7 +178,7 @@ func declaredKind(declared string) Kind {
 func (c *ColumnPlan) choose(declared string, rows int64) {
 	numbers := c.integers + c.floats
 	cells := numbers + c.texts + c.blobs
-	expected := declaredKind(declared)
+	expected := DeclaredKind(declared)
 	switch {
 	case cells == 0:
 		c.Kind = expected
