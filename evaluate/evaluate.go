@@ -144,7 +144,7 @@ func (e *evaluation) addSystem(system System, predictions []dataset.Prediction) 
 	for i, prediction := range predictions {
 		example := e.run.Examples[i]
 		system.Records[i] = Record{
-			Example: example, System: system.Name, Engine: system.Engine, Index: example.Index, Prediction: prediction.SQL,
+			Example: example, System: system.Name, Engine: system.Engine, Index: example.Index, Prediction: prediction.SQL, Cost: prediction.Cost,
 		}
 	}
 	e.run.Systems = append(e.run.Systems, system)

@@ -161,18 +161,28 @@ func (d *countingDatabase) Query(ctx context.Context, sql string, limits engine.
 func TestEachDistinctQueryRunsOnce(t *testing.T) {
 	database := &countingDatabase{Database: must(engine.BuildSQLite(t.Context(), tables))}
 	defer database.Close()
-	shared := newMemo(t.Context(), database, new(atomic.Int64))
+	shared := new(evaluation).newMemo(t.Context(), database, new(atomic.Int64))
 	var workers sync.WaitGroup
 	for range 8 {
 		workers.Go(func() {
-			for _, sql := range []string{"SELECT a FROM t", "SELECT x", "SELECT a FROM t"} {
-				if _, err := (&session{memo: shared}).Query(t.Context(), sql, engine.Limits{}); (err != nil) != (sql == "SELECT x") {
-					t.Errorf("%s: %v", sql, err)
+			for sql, want := range map[string]string{
+				"SELECT max(a) FROM t":             "[[3]]",
+				"select MAX( A )\nfrom T;":         "[[3]]",
+				"SELECT 'x'":                       "[[x]]",
+				"SELECT 'X'":                       "[[X]]",
+				"SELECT x":                         "no such column: x",
+				"SELECT X":                         "no such column: X",
+				`SELECT "1+1" FROM (SELECT 1+1)`:   "[[2]]",
+				`SELECT "1+1" FROM (SELECT 1 + 1)`: "[[1+1]]",
+			} {
+				result, err := (&session{memo: shared}).Query(t.Context(), sql, engine.Limits{})
+				if err != nil && err.Error() != want || err == nil && fmt.Sprint(result.Rows) != want {
+					t.Errorf("%s: got %v, %v", sql, result, err)
 				}
 			}
 		})
 	}
-	if workers.Wait(); database.queries.Load() != 2 {
+	if workers.Wait(); database.queries.Load() != 7 {
 		t.Errorf("%d queries ran", database.queries.Load())
 	}
 }

@@ -3,11 +3,13 @@ package evaluate
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/sqlparse"
 )
 
 const (
@@ -25,16 +27,25 @@ type memo struct {
 	// kept counts bytes, and is shared by the files of a test suite.
 	kept    *atomic.Int64
 	answers sync.Map
+	// anySpelling lets queries that differ only in case and spacing share a
+	// result, whose column names are then those of whichever ran.
+	anySpelling bool
 }
 
 type answer struct {
 	once   sync.Once
+	sql    string
 	result *engine.Result
 	err    error
 }
 
-func newMemo(ctx context.Context, database engine.Database, kept *atomic.Int64) *memo {
-	return &memo{Database: database, kept: kept, schema: sync.OnceValues(func() (*dataset.Schema, error) { return database.Schema(ctx) })}
+func (e *evaluation) newMemo(ctx context.Context, database engine.Database, kept *atomic.Int64) *memo {
+	return &memo{
+		Database:    database,
+		schema:      sync.OnceValues(func() (*dataset.Schema, error) { return database.Schema(ctx) }),
+		kept:        kept,
+		anySpelling: database.Dialect() == dataset.SQLite && !e.Previews,
+	}
 }
 
 // Schema returns one shared copy.
@@ -42,22 +53,69 @@ func (m *memo) Schema(context.Context) (*dataset.Schema, error) { return m.schem
 
 // querySmall fails with engine.ErrTooLarge on a result beyond smallResult.
 func (m *memo) querySmall(ctx context.Context, sql string, limits engine.Limits) (*engine.Result, error) {
-	stored, _ := m.answers.LoadOrStore(sql, new(answer))
+	if limits.Bytes <= 0 || limits.Bytes > smallResult {
+		limits.Bytes = smallResult
+	}
+	key := memoKey{text: sql}
+	if m.anySpelling {
+		key = spellingKey(sql)
+	}
+	answer := m.answer(ctx, key, sql, limits)
+	if answer.err != nil && answer.sql != sql && !errors.Is(answer.err, engine.ErrTimeout) {
+		// An error quotes the query, and must not depend on which spelling ran first.
+		answer = m.answer(ctx, memoKey{text: sql}, sql, limits)
+	}
+	return answer.result, answer.err
+}
+
+func (m *memo) answer(ctx context.Context, key memoKey, sql string, limits engine.Limits) *answer {
+	stored, _ := m.answers.LoadOrStore(key, &answer{sql: sql})
 	answer := stored.(*answer)
 	answer.once.Do(func() {
-		if limits.Bytes <= 0 || limits.Bytes > smallResult {
-			limits.Bytes = smallResult
-		}
-		if answer.result, answer.err = m.Query(ctx, sql, limits); answer.err != nil {
+		if answer.result, answer.err = m.Query(ctx, answer.sql, limits); answer.err != nil {
 			return
 		}
 		if size := resultBytes(answer.result); m.kept.Add(size) > memoBytes {
 			m.kept.Add(-size)
-			m.answers.Delete(sql)
+			m.answers.Delete(key)
 		}
 	})
-	return answer.result, answer.err
+	return answer
 }
+
+type memoKey struct {
+	text   string
+	folded bool
+}
+
+// spellingKey is equal for texts that SQLite reads as the same tokens.
+func spellingKey(sql string) memoKey {
+	key := make([]byte, 0, 2*len(sql))
+	end, selects, quotedName := 0, 0, false
+	for _, token := range logicalForm(sql, dataset.SQLite) {
+		if token.Kind == sqlparse.TokenInvalid || !isBlank(sql[end:token.Start]) {
+			return memoKey{text: sql}
+		}
+		start := len(key)
+		key, end = append(append(key, token.Text...), ' '), token.End
+		for i := start; i < len(key) && token.Kind == sqlparse.TokenWord; i++ {
+			if 'A' <= key[i] && key[i] <= 'Z' {
+				key[i] += 'a' - 'A'
+			}
+		}
+		if token.Is("select") {
+			selects++
+		}
+		quotedName = quotedName || token.Kind == sqlparse.TokenQuotedName
+	}
+	// A quoted name such as "count( * )" can refer to a subquery's column by its very spacing.
+	if quotedName && selects > 1 || !isBlank(strings.Replace(sql[end:], ";", "", 1)) {
+		return memoKey{text: sql}
+	}
+	return memoKey{string(key), true}
+}
+
+func isBlank(text string) bool { return strings.TrimLeft(text, " \t\r\n") == "" }
 
 func resultBytes(result *engine.Result) int64 {
 	const rowBytes, cellBytes = 24, 32

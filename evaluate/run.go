@@ -137,10 +137,8 @@ type Record struct {
 	LinkScores map[string]float64 `json:"link_scores,omitempty"`
 	Result     *Preview           `json:"result,omitempty"`
 
-	// The cost of making the prediction, where its file gives it.
-	Seconds          float64 `json:"seconds,omitempty"`
-	PromptTokens     int     `json:"prompt_tokens,omitempty"`
-	CompletionTokens int     `json:"completion_tokens,omitempty"`
+	// Cost is that of making the prediction, where its file gives it.
+	dataset.Cost
 }
 
 // A Component is the outcome of one part of exact set match on one example.

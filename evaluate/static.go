@@ -1,7 +1,6 @@
 package evaluate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -22,7 +21,7 @@ func (e *evaluation) scoreTexts(ctx context.Context) error {
 		}
 		for s, system := range e.run.Systems {
 			record := &system.Records[position]
-			record.compareForms(golds, logicalForm(record.Prediction, cmp.Or(system.Engine, e.source.Dialect)))
+			record.compareForms(golds, logicalForm(record.Prediction, e.source.Dialect))
 			if system.Engine == "" {
 				record.explainSilence(e.predictions[s][position])
 			}

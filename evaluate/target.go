@@ -131,7 +131,7 @@ func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_
 		if err != nil {
 			return nil, err
 		}
-		if s.gold = newMemo(ctx, database, kept); database.Dialect() != e.source.Dialect {
+		if s.gold = e.newMemo(ctx, database, kept); database.Dialect() != e.source.Dialect {
 			return nil, fmt.Errorf("the golds are in the dialect of %s, but %s is a %s database: give a server with --engine, or the golds' dialect with --dialect",
 				e.source.Dialect.Title(), id, database.Dialect().Title())
 		}
@@ -141,7 +141,7 @@ func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_
 		if err != nil {
 			return nil, err
 		}
-		s.predicted = newMemo(ctx, database, kept)
+		s.predicted = e.newMemo(ctx, database, kept)
 		s.gold = cmp.Or(s.gold, s.predicted)
 		return s, s.checkMigrated(id)
 	}
@@ -154,7 +154,7 @@ func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_
 		if err != nil {
 			return nil, err
 		}
-		s.suite = append(s.suite, newMemo(ctx, database, kept))
+		s.suite = append(s.suite, e.newMemo(ctx, database, kept))
 	}
 	return s, nil
 }
