@@ -1,0 +1,46 @@
+"""Compiles snippets with real SQLAlchemy, for SQLite.
+
+Reads {"modules": {id: class definitions}, "snippets": [{"db_id", "code"}]} from standard input,
+and writes a list of {"sql"} or {"error"}. The code is executed, so it must be trusted.
+"""
+
+import json
+import sys
+import textwrap
+import types
+import warnings
+from typing import Any
+
+from sqlalchemy.dialects import sqlite
+from sqlalchemy.orm import Session
+
+DIALECT = sqlite.dialect()
+
+
+def load(definitions: str) -> dict[str, Any]:
+    module = types.ModuleType(f"classes_{len(sys.modules)}")
+    sys.modules[module.__name__] = module
+    exec(definitions, vars(module))
+    module.Base.registry.configure()
+    return {"session": Session(), **vars(module)}
+
+
+def compile_snippet(classes: dict[str, Any], code: str) -> dict[str, str]:
+    names = dict(classes)
+    try:
+        exec(textwrap.dedent(code), names)
+        statement = getattr(names["stmt"], "statement", names["stmt"])
+        return {"sql": str(statement.compile(dialect=DIALECT, compile_kwargs={"literal_binds": True}))}
+    except Exception as error:
+        return {"error": f"{type(error).__name__}: {error}"}
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    request = json.load(sys.stdin)
+    modules = {name: load(definitions) for name, definitions in request["modules"].items()}
+    json.dump([compile_snippet(modules[snippet["db_id"]], snippet["code"]) for snippet in request["snippets"]], sys.stdout)
+
+
+if __name__ == "__main__":
+    main()
