@@ -260,11 +260,16 @@ func startRelay(t *testing.T, target string) *relay {
 			relay.mutex.Lock()
 			relay.connections = append(relay.connections, client, server)
 			relay.mutex.Unlock()
-			go io.Copy(server, client) //nolint:errcheck // It ends with the connection.
-			go io.Copy(client, server) //nolint:errcheck
+			go forward(server, client)
+			go forward(client, server)
 		}
 	}()
 	return relay
+}
+
+func forward(to, from net.Conn) {
+	_, _ = io.Copy(to, from)
+	to.Close()
 }
 
 func (r *relay) address() string { return r.listener.Addr().String() }
