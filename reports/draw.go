@@ -21,15 +21,15 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 )
 
-// Sizes are in points. One panel fits a column of a two-column paper at about three quarters.
+// Sizes are in points.
 const (
-	panelWidth  = 330
-	panelHeight = 220
+	panelWidth  = 370
+	panelHeight = 200
 	margin      = 8
 	lineHeight  = 13
 	swatchWidth = 20
 	// longestName is the most characters of a name that a figure has room for.
-	longestName = 60
+	longestName = 56
 )
 
 // The HTML report's style sheet knows ink and faint by value, to restyle them in the dark.
@@ -65,14 +65,33 @@ func (f *Figure) Write(writer io.Writer, format Format) error {
 	return fmt.Errorf("a figure cannot be written as %s: use svg, pdf or png", format)
 }
 
+// svg gives each text its width, so that the layout holds in whatever font a viewer has.
 func (f *Figure) svg(background color.Color) []byte {
-	canvas := vgsvg.New(f.size())
-	f.draw(draw.New(canvas), background)
-	var buffer bytes.Buffer
-	_, _ = canvas.WriteTo(&buffer) // A buffer does not fail.
-	// Liberation Sans has Arial's widths, and a viewer may have only the latter.
+	width, height := f.size()
+	canvas := vgsvg.New(width, height)
+	measuring := &measuredText{Canvas: canvas}
+	f.draw(draw.NewCanvas(measuring, width, height), background)
+	var plain, out bytes.Buffer
+	_, _ = canvas.WriteTo(&plain) // A buffer does not fail.
 	const family = `style="font-family:Liberation Sans`
-	return bytes.ReplaceAll(buffer.Bytes(), []byte(family), []byte(family+",Arial,Helvetica,sans-serif"))
+	for i, part := range strings.Split(strings.ReplaceAll(plain.String(), family, family+",Arial,Helvetica,sans-serif"), "<text ") {
+		if i > 0 {
+			fmt.Fprintf(&out, `<text xml:space="preserve" textLength="%.1f" lengthAdjust="spacingAndGlyphs" `, measuring.widths[i-1])
+		}
+		out.WriteString(part)
+	}
+	return out.Bytes()
+}
+
+// measuredText notes the width of each text that is drawn.
+type measuredText struct {
+	vg.Canvas
+	widths []vg.Length
+}
+
+func (c *measuredText) FillString(face font.Face, at vg.Point, text string) {
+	c.widths = append(c.widths, face.Width(text))
+	c.Canvas.FillString(face, at, text)
 }
 
 // westernText encodes text for the PDF canvas, whose fonts are in Windows-1252.
@@ -103,12 +122,7 @@ func shortName(name string) string {
 	return string(runes)
 }
 
-func (f *Figure) width() vg.Length {
-	if len(f.panels) == 1 && f.panels[0].bars {
-		return panelWidth * 4 / 3
-	}
-	return panelWidth * vg.Length(len(f.panels))
-}
+func (f *Figure) width() vg.Length { return panelWidth * vg.Length(len(f.panels)) }
 
 func (f *Figure) size() (width, height vg.Length) {
 	for _, panel := range f.panels {
@@ -206,9 +220,9 @@ func (p panel) drawSwatch(canvas draw.Canvas, at vg.Point, index int) {
 
 // sideways reports whether bars lie flat, as they do where their names or numbers would collide upright.
 func (p panel) sideways() bool {
-	room := panelWidth / vg.Length(max(1, len(p.categories)))
+	room := (panelWidth - 60) / vg.Length(max(1, len(p.categories)))
 	crowded := slices.ContainsFunc(p.categories, func(name string) bool { return textStyle(9).Width(name) > room })
-	return p.bars && (crowded || len(p.series) == 1 || len(p.series)*len(p.categories) > 24)
+	return p.bars && (crowded || len(p.series) == 1 || len(p.series)*len(p.categories) > 20)
 }
 
 func (p panel) height() vg.Length {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"textsql/evaluate"
@@ -116,91 +115,6 @@ func (s FigureSpec) axisTitle(metric string) string {
 		return title(metric, s.Titles) + " (%)"
 	}
 	return title(metric, s.Titles)
-}
-
-// chart draws a table's numbers, so that a figure and a table always agree.
-func (s FigureSpec) chart(figure *Figure, entries []*Entry) error {
-	x, metrics := cmp.Or(s.X, LabelSystem), s.Metrics
-	if len(metrics) == 0 {
-		metrics = List{string(mainMetric(entries))}
-	}
-	g, err := arrange(entries, TableSpec{Rows: s.Series, Columns: List{x}, Metrics: metrics, Where: s.Where})
-	if err != nil {
-		return err
-	}
-	places := ordered(g.entries, []string{x}, s.Where, func(*Entry) bool { return false })
-	values := mapped(places, func(place []*Entry) string { return place[0].Labels[x] })
-	if s.Kind == Lines && !slices.ContainsFunc(values, func(value string) bool { return math.IsNaN(number(value)) }) && s.Where[x] == nil {
-		slices.SortFunc(places, func(a, b []*Entry) int { return cmp.Compare(number(a[0].Labels[x]), number(b[0].Labels[x])) })
-		values = mapped(places, func(place []*Entry) string { return place[0].Labels[x] })
-	}
-	metrics = distinct(mapped(g.columns, func(column gridColumn) string { return column.metric }))
-	// One system's percentages share a panel, as precision, recall and EX do in a sweep.
-	shared := len(g.rows) == 1 && len(metrics) > 1 && !slices.ContainsFunc(metrics, func(metric string) bool { return !isPercent(metric) })
-
-	var notes notebook
-	for _, metric := range metrics {
-		if !shared || len(figure.panels) == 0 {
-			figure.panels = append(figure.panels, panel{
-				xTitle: title(x, s.Titles), yTitle: s.axisTitle(metric), bars: s.Kind == Bars, dots: true,
-				categories: mapped(places, func(place []*Entry) string { return shownValue(place, x) }),
-			})
-		}
-		target := &figure.panels[len(figure.panels)-1]
-		mixed := g.mixed(func(column int) bool { return g.columns[column].metric == metric })
-		for _, row := range g.rows {
-			line := series{name: shownValues(row.entries, g.rowLabels)}
-			if shared {
-				line.name, target.yTitle = title(metric, s.Titles), "%"
-			}
-			var marks []string
-			for i, column := range g.columns {
-				cell, place := row.cells[i], slices.Index(values, column.entries[0].Labels[x])
-				if column.metric != metric {
-					continue
-				}
-				own := notes.marksOf(cell, metric, mixed)
-				if len(g.rows) == 1 {
-					target.categories[place] = withMarks(target.categories[place], own)
-				} else {
-					marks = append(marks, own...)
-				}
-				if cell.filled() {
-					line.points = append(line.points, cell.point(float64(place), metric))
-				}
-			}
-			line.name = withMarks(line.name, distinct(marks))
-			slices.SortFunc(line.points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
-			target.series = append(target.series, line)
-		}
-	}
-	figure.Notes = notes.notes()
-	if s.Kind == Bars {
-		figure.Notes = append(figure.Notes, Note{Text: "Whiskers: the 95% confidence interval, or the standard deviation where there are several seeds."})
-	}
-	return nil
-}
-
-// number is NaN for text that is no number.
-func number(text string) float64 {
-	if value, err := strconv.ParseFloat(text, 64); err == nil {
-		return value
-	}
-	return math.NaN()
-}
-
-func withMarks(name string, marks []string) string {
-	if suffix := " " + bracketed(marks); len(marks) > 0 && !strings.HasSuffix(name, suffix) {
-		return name + suffix
-	}
-	return name
-}
-
-func (c gridCell) point(x float64, metric string) point {
-	if low, high, found := c.interval(metric); found {
-		return point{x, c.value, low, high}
-	}
-	return point{x, c.value, c.value - c.spread, c.value + c.spread}
 }
 
 // seriesNames names each entry by the given labels, and by those others that

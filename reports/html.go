@@ -85,7 +85,7 @@ func (p page) table(t *Table) {
 	if spans := t.spans(); spans != nil {
 		p.print(`<tr><td colspan="%s"></td>`, len(t.Stubs))
 		for _, span := range spans {
-			p.print(`<th class="span" colspan="%s">%s</th>`, span.count, span.heading)
+			p.print(`<th class="span" colspan="%s"><div>%s</div></th>`, span.count, span.heading)
 		}
 		p.print("</tr>")
 	}
@@ -132,7 +132,7 @@ func (p page) cell(cell Cell) {
 
 func (p page) notes(notes []Note) {
 	for _, note := range notes {
-		p.print(`<p class="note"><sup>%s</sup> %s</p>`, note.Mark, note.Text)
+		p.print(`<p class="note"><sup>%s</sup>%s</p>`, note.Mark, note.Text)
 	}
 }
 

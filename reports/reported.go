@@ -32,8 +32,8 @@ type publication struct {
 	// Labels hold for all the results.
 	Labels  map[string]string `yaml:"labels"`
 	Results []struct {
-		Labels map[string]string  `yaml:"labels"`
-		Values map[string]float64 `yaml:"values"`
+		Labels map[string]string   `yaml:"labels"`
+		Values map[string]*float64 `yaml:"values"`
 	} `yaml:"results"`
 }
 
@@ -83,12 +83,14 @@ func readPublication(node *yaml.Node) ([]*Entry, error) {
 		if labels[LabelSystem] == "" || labels[LabelDataset] == "" || len(result.Values) == 0 {
 			return nil, yamlfile.Errorf(node, "result %d needs the labels system and dataset, and values", i+1)
 		}
+		values := map[string]float64{}
 		for metric, value := range result.Values {
-			if math.IsNaN(value) || math.IsInf(value, 0) {
+			if value == nil || math.IsNaN(*value) || math.IsInf(*value, 0) {
 				return nil, yamlfile.Errorf(node, "%s of result %d is not a number", metric, i+1)
 			}
+			values[metric] = *value
 		}
-		entries = append(entries, &Entry{Labels: labels, Values: result.Values, Citation: strings.TrimSpace(source.Citation)})
+		entries = append(entries, &Entry{Labels: labels, Values: values, Citation: strings.TrimSpace(source.Citation)})
 	}
 	return entries, nil
 }

@@ -209,7 +209,7 @@ function answerView(system, i, example, tokens, changed) {
   const answer = system.answer(i);
   return element(
     "div",
-    { className: "answer" },
+    { className: `answer ${system.verdict(i)}` },
     element("h3", {}, system.name, badge(system.verdict(i))),
     tokens.length > 0 && sqlView(tokens, changed, "ins"),
     resultView(answer.same ? example.gold_result : answer.result),
@@ -232,7 +232,7 @@ function drawExample(i) {
   const changed = predicted.map((tokens) => differences(gold, tokens));
   const goldView = element(
     "div",
-    { className: "gold" },
+    { className: `gold ${systems[0].verdict(i)}` },
     element("h3", {}, "Gold"),
     sqlView(gold, comparing ? undefined : changed[0][0], "del"),
     resultView(example.gold_result),
