@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"textsql/dataset"
+	"textsql/internal/atomicfile"
+	"textsql/transpile"
+)
+
+func init() { commands = append(commands, newTranspileCommand) }
+
+func newTranspileCommand() *cobra.Command {
+	var data datasetFlags
+	var target dataset.Dialect
+	var out string
+	command := &cobra.Command{
+		Use:   "transpile DATASET --to DIALECT [--out FILE]",
+		Short: "Rewrite the gold SQL so that another engine returns the same rows",
+		Long: "Write each SQLite gold in another dialect, as predictions in JSON Lines. The SQL is for the copy\n" +
+			"that 'textsql migrate' makes. A gold with no faithful translation keeps its line, with an error.",
+		Example: "  textsql transpile spider/dev.json --to postgres --out transpiled.jsonl\n" +
+			"  textsql eval spider/dev.json transpiled.jsonl --engine postgres://localhost/spider",
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			if target == "" {
+				return usageErrorf("--to is needed: sqlite, postgres, mysql, sqlserver or oracle")
+			}
+			source, err := data.open(command.Context(), arguments[0])
+			if err != nil {
+				return err
+			}
+			defer source.Close()
+			if err := source.CheckOutput(out); err != nil {
+				return err
+			}
+			written, failed := 0, 0
+			write := func(writer io.Writer) error {
+				buffer := bufio.NewWriter(writer)
+				encoder := json.NewEncoder(buffer)
+				encoder.SetEscapeHTML(false)
+				for prediction, err := range transpile.Golds(command.Context(), source, target) {
+					if err != nil {
+						return err
+					}
+					if written++; prediction.Error != "" {
+						failed++
+					}
+					if err := encoder.Encode(prediction); err != nil {
+						return err
+					}
+				}
+				return buffer.Flush()
+			}
+			if out == "" {
+				err = write(command.OutOrStdout())
+			} else {
+				err = atomicfile.Write(out, write)
+			}
+			if err != nil {
+				return err
+			}
+			printWarnings(command, source.Warnings())
+			fmt.Fprintf(command.ErrOrStderr(), "Transpiled %d of %d golds to %s\n", written-failed, written, target.Title())
+			return nil
+		},
+	}
+	data.register(command)
+	command.Flags().Var(parsedFlag[dataset.Dialect]{&target, dataset.ParseDialect}, "to", "the `dialect` to write: sqlite, postgres, mysql, sqlserver or oracle")
+	command.Flags().StringVar(&out, "out", "", "the `file` to write (default: standard output)")
+	return command
+}

@@ -1,0 +1,88 @@
+package transpile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"sync"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/ingest"
+	"textsql/internal/parallel"
+)
+
+// A Catalog keeps a Transpiler for each database of an ingest.Catalog. It is safe for concurrent use.
+type Catalog struct {
+	databases *ingest.Catalog
+
+	mutex       sync.Mutex
+	transpilers map[string]*Transpiler
+}
+
+// NewCatalog opens databases as they are asked for. Close closes them.
+func NewCatalog(databases *ingest.Catalog) *Catalog {
+	return &Catalog{databases: databases, transpilers: map[string]*Transpiler{}}
+}
+
+// For returns the Transpiler of a db_id: a Native one where the database is on a server.
+func (c *Catalog) For(ctx context.Context, id string) (*Transpiler, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if known := c.transpilers[id]; known != nil {
+		return known, nil
+	}
+	schema, err := c.databases.Schema(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	transpiler := New(schema, nil)
+	if location := c.databases.Locate(id); location.IsURL() {
+		transpiler = Native(schema)
+	} else if !location.Missing {
+		if transpiler.database, err = c.databases.OpenDatabase(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	c.transpilers[id] = transpiler
+	return transpiler, nil
+}
+
+// Close closes the databases that For opened.
+func (c *Catalog) Close() (err error) {
+	for _, transpiler := range c.transpilers {
+		if transpiler.database != nil {
+			err = errors.Join(err, transpiler.database.Close())
+		}
+	}
+	return err
+}
+
+// Golds yields each selected example's gold in the target dialect, in order. A
+// gold that has no translation keeps its place, with Error set.
+func Golds(ctx context.Context, source *ingest.Source, target dataset.Dialect) iter.Seq2[dataset.Prediction, error] {
+	return func(yield func(dataset.Prediction, error) bool) {
+		if source.Dialect != dataset.SQLite {
+			yield(dataset.Prediction{}, fmt.Errorf("%s: only SQLite queries can be transpiled, and these are in the %s dialect", source.Path, source.Dialect.Title()))
+			return
+		}
+		catalog := NewCatalog(source.Catalog)
+		defer catalog.Close()
+		translate := func(ctx context.Context, example dataset.Example) (dataset.Prediction, error) {
+			prediction := dataset.Prediction{Index: example.Index}
+			transpiler, err := catalog.For(ctx, example.DatabaseID)
+			if err != nil {
+				return prediction, err
+			}
+			prediction.SQL, err = transpiler.SQL(ctx, example.SQL, target)
+			if errors.Is(err, engine.ErrUnavailable) {
+				return prediction, err
+			} else if err != nil {
+				prediction.Error = err.Error()
+			}
+			return prediction, ctx.Err()
+		}
+		parallel.Map(ctx, 0, source.Examples(), translate)(yield)
+	}
+}

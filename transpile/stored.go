@@ -1,0 +1,102 @@
+package transpile
+
+import (
+	"slices"
+	"strings"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/sqlparse"
+)
+
+// A storedTable is a table as the target holds it.
+type storedTable struct {
+	columns []traits
+	// key holds the positions of the primary key, if that tells all rows apart.
+	key []int
+}
+
+var storedKinds = [...]kind{
+	engine.Text: text, engine.Integer: integer, engine.Float: float,
+	engine.Date: date, engine.Timestamp: timestamp, engine.Blob: blob,
+}
+
+func (t *translation) stored(table *dataset.Table) *storedTable {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if known := t.tables[table]; known != nil {
+		return known
+	}
+	plan := &engine.TablePlan{PrimaryKey: table.PrimaryKey}
+	if t.database != nil {
+		var err error
+		if plan, err = engine.PlanTable(t.ctx, t.database, table); err != nil {
+			panic(failure{err})
+		}
+	} else {
+		for _, column := range table.Columns {
+			plan.Columns = append(plan.Columns, engine.ColumnPlan{Kind: engine.DeclaredKind(column.Type)})
+		}
+	}
+	stored := new(storedTable)
+	for position, column := range table.Columns {
+		stored.columns = append(stored.columns, t.columnTraits(column, plan.Columns[position]))
+	}
+	for _, name := range plan.PrimaryKey {
+		stored.key = append(stored.key, slices.IndexFunc(table.Columns, func(column dataset.Column) bool { return strings.EqualFold(column.Name, name) }))
+	}
+	if slices.Contains(stored.key, -1) {
+		stored.key = nil
+	}
+	t.tables[table] = stored
+	return stored
+}
+
+func (t *translation) columnTraits(column dataset.Column, plan engine.ColumnPlan) traits {
+	declared := dataset.AffinityOf(column.Type)
+	found := traits{kind: storedKinds[plan.Kind], affinity: affinityOf(declared), double: plan.Kind == engine.Float && !t.native}
+	switch {
+	case t.native:
+		found.kind = nativeKind(column.Type, found.kind)
+		if !found.kind.isNumeric() {
+			found.affinity = textAffinity
+		}
+	case found.kind == text && plan.Mixed:
+		found.kind = mixed
+	case found.kind == float && declared != dataset.Real:
+		found.kind = number
+	}
+	return found
+}
+
+// nativeKind corrects SQLite's guess for the types that only servers have.
+func nativeKind(declared string, guess kind) kind {
+	upper := strings.ToUpper(declared)
+	starts := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(upper, prefix) })
+	}
+	switch {
+	case strings.HasSuffix(upper, "[]"), starts("INTERVAL", "POINT"), guess == timestamp && !starts("TIMESTAMP", "DATETIME", "SMALLDATETIME"):
+		return foreign
+	case starts("BOOL"):
+		return boolean
+	case starts("BYTEA", "BINARY", "VARBINARY", "RAW") && !starts("BINARY_"):
+		return blob
+	case guess == float && !starts("NUM", "DEC", "REAL", "FLOAT", "DOUBLE", "BINARY_", "MONEY"):
+		return foreign
+	}
+	return guess
+}
+
+// name spells a name that the query itself makes up, or that migration stored.
+func (t *translation) name(text string) sqlparse.Name {
+	return sqlparse.NameOf(engine.StoredName(t.dialect, text))
+}
+
+// storedName spells the name of a table or column of the schema.
+func (t *translation) storedName(text string) sqlparse.Name {
+	if t.native && engine.StoredName(t.dialect, text) != text {
+		return sqlparse.Name{Text: text, Quote: '"'}
+	}
+	return t.name(text)
+}
