@@ -1,0 +1,146 @@
+package schemaless
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+const (
+	swapChance      = 0.5
+	recombineChance = 0.15
+	maxRepeats      = 3
+)
+
+// Balanced returns the index of every pair, repeated where its query has a rare word.
+// Each column then gets enough of a short run.
+func (c *Corpus) Balanced() []int {
+	frequency := tally{}
+	words := make([][]string, len(c.examples))
+	for i, e := range c.examples {
+		// A column is a different thing to learn before and after WHERE.
+		clause := "select "
+		for _, t := range c.abridge(e.statement, e.terms) {
+			if t.is("where") {
+				clause = "where "
+			}
+			if t.kind == wordTerm {
+				words[i] = append(words[i], clause+strings.ToLower(t.text))
+				frequency[clause+strings.ToLower(t.text)]++
+			}
+		}
+	}
+	rarest := make([]int, len(words))
+	for i := range words {
+		rarest[i] = frequency[slices.MinFunc(words[i], func(a, b string) int { return frequency[a] - frequency[b] })]
+	}
+	typical := slices.Sorted(slices.Values(rarest))[len(rarest)/2]
+	var indices []int
+	for i := range rarest {
+		repeats := int(math.Round(math.Sqrt(float64(typical) / float64(rarest[i]))))
+		indices = append(indices, slices.Repeat([]int{i}, min(max(repeats, 1), maxRepeats))...)
+	}
+	return indices
+}
+
+// Varied returns a pair that may have other values, or another pair's last condition.
+func (c *Corpus) Varied(index int, random *rand.Rand) Pair {
+	e := c.examples[index]
+	if len(c.withTail) > 0 && random.Float64() < recombineChance {
+		e = c.recombine(e, c.withTail[random.IntN(len(c.withTail))])
+	}
+	for i := range e.conditions {
+		if random.Float64() < swapChance {
+			e = c.swapValue(e, i, random)
+		}
+	}
+	return c.pair(e)
+}
+
+func (e *example) clone() *example {
+	s := *e.statement
+	s.terms, s.conditions = slices.Clone(s.terms), slices.Clone(s.conditions)
+	return &example{e.question, &s, slices.Clone(e.mentions)}
+}
+
+// swapValue puts another value of the column into both question and query.
+func (c *Corpus) swapValue(e *example, condition int, random *rand.Rand) *example {
+	old, literal := e.mentions[condition], *e.literal(e.conditions[condition])
+	known := c.known(literal.column)
+	overlapping := 0
+	for _, other := range e.mentions {
+		if other.likeness >= mentioned && other.start < old.end && old.start < other.end {
+			overlapping++
+		}
+	}
+	uses := 0
+	for _, t := range e.terms {
+		if t.kind != wordTerm && t.text == literal.text {
+			uses++
+		}
+	}
+	// Where a value stands twice, in either text, it is unclear which goes with which.
+	if old.likeness < 1 || overlapping > 1 || uses > 1 || findExactly(e.question[old.end:], e.question[old.start:old.end]).likeness > 0 {
+		return e
+	}
+	next := known.values[random.IntN(len(known.values))]
+	// A lone letter or digit is a code, which people put into words.
+	if len(next.form) < 2 && (literal.equality || !isDigits(next.form)) || literal.kind == numberTerm && !startsNumber(next.value) {
+		return e
+	}
+	varied := e.clone()
+	varied.question = e.question[:old.start] + next.form + e.question[old.end:]
+	varied.literal(e.conditions[condition]).text = next.value
+	shift := len(next.form) - (old.end - old.start)
+	for i, other := range e.mentions {
+		if other.start > old.start {
+			varied.mentions[i].start += shift
+		}
+		if other.end >= old.end {
+			varied.mentions[i].end += shift
+		}
+	}
+	return varied
+}
+
+// tail finds a question that ends "... VALUE and ... VALUE": it returns the last condition and where its clause starts.
+func (e *example) tail() (condition, start int, ok bool) {
+	if len(e.mentions) < 2 || slices.ContainsFunc(e.mentions, func(m mention) bool { return m.likeness < 1 }) {
+		return 0, 0, false
+	}
+	inOrder := slices.SortedFunc(slices.Values(e.mentions), func(a, b mention) int { return a.start - b.start })
+	previous, last := inOrder[len(inOrder)-2], inOrder[len(inOrder)-1]
+	ok = strings.HasPrefix(e.question[previous.end:], " and ") && previous.end < last.start && len(wordRanges(e.question[last.end:])) == 0
+	return slices.Index(e.mentions, last), previous.end, ok
+}
+
+// recombine gives e the last clause of donor, if the FROM clause can serve it.
+func (c *Corpus) recombine(e, donor *example) *example {
+	own, cut, ok := e.tail()
+	given, start, _ := donor.tail()
+	if !ok {
+		return e
+	}
+	replaced, incoming := e.conditions[own], donor.terms[donor.conditions[given].start:donor.conditions[given].end]
+	sameColumn := func(condition slot) bool { return e.literal(condition).column == incoming[len(incoming)-1].column }
+	if len(incoming) != replaced.end-replaced.start || slices.ContainsFunc(e.conditions, sameColumn) {
+		return e
+	}
+	varied := e.clone()
+	copy(varied.terms[replaced.start:], incoming)
+	from := func(e *example) string { return c.print(e.terms[e.from.start:e.from.end]) }
+	if join, ok := c.join(varied.withoutFrom()); ok && c.impliesFrom(e.statement) && c.impliesFrom(donor.statement) {
+		// The clause is left out of the target, so one term can stand for it.
+		varied.terms = slices.Replace(varied.terms, e.from.start, e.from.end, word(join.SQL))
+		varied.from.end = e.from.start + 1
+		for i, condition := range e.conditions {
+			varied.conditions[i] = slot{condition.start + varied.from.end - e.from.end, condition.end + varied.from.end - e.from.end}
+		}
+	} else if from(e) == "" || from(e) != from(donor) || c.impliesFrom(e.statement) {
+		return e
+	}
+	varied.question = e.question[:cut] + donor.question[start:]
+	varied.mentions[own] = mention{donor.mentions[given].start + cut - start, donor.mentions[given].end + cut - start, 1}
+	return varied
+}
