@@ -100,7 +100,7 @@ func buildGroup(device Device) (string, error) {
 			return "", err
 		}
 	}
-	gloo := []string{"-I", headers}
+	gloo := []string{"-I", headers, "-isystem", filepath.Join(installation.Root, "include/torch/csrc/api/include"), "-O0"}
 	if device == CPU {
 		return installation.build(context.Background(), "group", os.Stderr, gloo...)
 	}

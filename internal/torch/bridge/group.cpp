@@ -11,7 +11,9 @@
 // PyTorch's packages lack Gloo's headers, so the build finds empty files in their place.
 // ProcessGroupGloo holds Gloo's objects by pointer only, and these declarations are all that its header needs.
 namespace gloo {
-class Context;
+struct Context {
+  void setTimeout(std::chrono::milliseconds);
+};
 namespace transport {
 class Device;
 class UnboundBuffer {};
