@@ -70,14 +70,6 @@ func (n *LayerNorm) Forward(x *torch.Tensor) *torch.Tensor {
 	})
 }
 
-// Dropout zeroes a share of x while the model is training, and otherwise returns x itself.
-func (w *Weights) Dropout(x *torch.Tensor, share float64) *torch.Tensor {
-	if !w.Training || share == 0 {
-		return x
-	}
-	return torch.Call("dropout", x, share, true)
-}
-
 // An Attention says how queries look at keys.
 type Attention struct {
 	// Mask broadcasts to [batch, heads, queries, keys]. It is true where a query

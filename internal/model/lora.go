@@ -49,11 +49,13 @@ type adapter struct {
 }
 
 func (a *adapter) addTo(y, x *torch.Tensor, training bool) *torch.Tensor {
+	scale := a.scale
 	if training && a.dropout > 0 {
-		x = torch.Call("dropout", x, a.dropout, true)
+		dropped, factor := drop(x, a.dropout)
+		x, scale = dropped.Reshape(x.Shape()...), scale*factor
 	}
 	// In place: no gradient needs y, and a sum apart would cost two more passes over it.
-	return torch.Call("addmm_", y, product(x, a.down.as(x), nil), a.up.as(x).T(), 1, a.scale)
+	return torch.Call("addmm_", y, product(x, a.down.as(x), nil), a.up.as(x).T(), 1, scale)
 }
 
 func (l *Linear) attachAdapter(down, up *torch.Tensor, config adapterConfig) {
