@@ -40,7 +40,9 @@ func scoreFiles(t *testing.T, questions string, selecting ingest.Options, option
 type fixture struct {
 	folder string
 	golds  string
-	system dataset.System
+	// dialect is that of the golds.
+	dialect dataset.Dialect
+	system  dataset.System
 }
 
 func newFixture(t *testing.T, goldsAndPredictions ...string) *fixture {
@@ -62,7 +64,7 @@ func (f *fixture) evaluate(ctx context.Context, options Options) (*Run, error) {
 	if err := os.WriteFile(path, []byte(f.golds), 0o666); err != nil {
 		return nil, err
 	}
-	source := must(ingest.Open(ctx, path, ingest.Options{}))
+	source := must(ingest.Open(ctx, path, ingest.Options{Dialect: f.dialect}))
 	defer source.Close()
 	return Evaluate(ctx, source, must(source.Load()), []dataset.System{f.system}, options)
 }

@@ -32,8 +32,8 @@ type manifest struct {
 // CheckRunFolder reports, before a long run, whether Write may use folder
 // without replacing one of the inputs or anything that is not an earlier run.
 func CheckRunFolder(folder string, inputs ...string) error {
-	for _, name := range []string{ManifestFile, examplesFile, recordsFile} {
-		if err := atomicfile.CheckNotInput(filepath.Join(folder, name), inputs...); err != nil {
+	for _, path := range RunFiles(folder) {
+		if err := atomicfile.CheckNotInput(path, inputs...); err != nil {
 			return err
 		}
 	}
