@@ -14,8 +14,8 @@ import (
 // FromSQL returns SQLAlchemy code that assigns the query to stmt. The code holds
 // no raw SQL, and is the same for the same input. Only SQLite's meaning can be kept.
 func (m *Model) FromSQL(sql string, dialect dataset.Dialect) (code string, err error) {
-	if dialect != dataset.SQLite {
-		return "", fmt.Errorf("only SQLite queries can be converted to code, not those of %s", dialect.Title())
+	if err := checkConvertible(dialect); err != nil {
+		return "", err
 	}
 	query, err := sqlparse.ParseResolved(sql, m.schema, dialect)
 	if err != nil {
@@ -27,6 +27,13 @@ func (m *Model) FromSQL(sql string, dialect dataset.Dialect) (code string, err e
 	// Lowering finds what the conversion cannot see, such as a CTE that reads an outer query.
 	c.lower(c.answer())
 	return strings.Join(c.lines, "\n"), nil
+}
+
+func checkConvertible(dialect dataset.Dialect) error {
+	if dialect != dataset.SQLite {
+		return fmt.Errorf("only SQLite queries can be converted to code, not those of %s", dialect.Title())
+	}
+	return nil
 }
 
 // A converter writes code. It also runs each line, so that it can ask what type SQLAlchemy gives an expression.

@@ -1,0 +1,67 @@
+package ingest
+
+import (
+	"errors"
+	"iter"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+)
+
+// A Snippet is ORM code for one database.
+type Snippet struct {
+	// Index is the record's own "index" if it has one, else its position in the file.
+	Index      int
+	DatabaseID string
+	Code       string
+}
+
+// ReadSnippets streams a JSON or JSON Lines file whose records have a db_id, and
+// code under "code" or, as in Dialect-SQL's released pools, under "query".
+func ReadSnippets(path string) iter.Seq2[Snippet, error] {
+	return produce(func(emit func(Snippet) bool) error {
+		text, err := openText(path)
+		if err != nil {
+			return inFile(path, err)
+		}
+		defer text.Close()
+		position := 0
+		for value, err := range jsonValues(text, knownContainers) {
+			var snippet Snippet
+			if err == nil {
+				snippet, err = value.snippet(position)
+			}
+			if err != nil {
+				return inFile(path, err)
+			}
+			if position++; !emit(snippet) {
+				return nil
+			}
+		}
+		if position == 0 {
+			return inFile(path, errors.New("the file has no records"))
+		}
+		return nil
+	})
+}
+
+func (v jsonValue) snippet(position int) (snippet Snippet, err error) {
+	fields, code := v.record(), v.Get("code")
+	if !code.Exists() {
+		code = v.Get("query")
+	}
+	switch {
+	case !code.Exists() || !fields.has(fieldDatabase):
+		return snippet, fields.errorf(`a record needs "db_id" and "code", but this one has: %s`, listed(fields.names))
+	case code.Type != gjson.String && code.Type != gjson.Null:
+		return snippet, fields.errorf("the code must be a string")
+	case !utf8.ValidString(code.Str):
+		return snippet, fields.errorf("the text is not UTF-8: save the file as UTF-8")
+	case fields.values[fieldIndex] != "":
+		if position, err = strconv.Atoi(fields.values[fieldIndex]); err != nil || position < 0 {
+			return snippet, fields.errorf("the index %q is not a whole number from 0", fields.values[fieldIndex])
+		}
+	}
+	return Snippet{position, fields.values[fieldDatabase], code.Str}, nil
+}

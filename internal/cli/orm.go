@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"textsql/dataset"
+	"textsql/ingest"
+	"textsql/orm"
+)
+
+func init() { commands = append(commands, newORMCommand) }
+
+func newORMCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "orm",
+		Short:   "Turn SQLAlchemy code into SQL, and SQL into SQLAlchemy code",
+		Example: "  textsql orm from-sql spider/dev.json --out code.jsonl\n  textsql orm compile code.jsonl --to postgres --databases spider/database",
+	}
+	command.AddCommand(newORMCompileCommand(), newORMFromSQLCommand(), newORMClassesCommand())
+	return command
+}
+
+// An ormTally counts what a job made of its records.
+type ormTally struct {
+	records, failed int
+	firstError      string
+	databases       map[string]bool
+}
+
+func (t *ormTally) add(failure string) {
+	if t.records++; failure == "" {
+		return
+	}
+	if t.failed++; t.failed == 1 {
+		t.firstError = failure
+	}
+}
+
+func (t *ormTally) print(command *cobra.Command, catalog *ingest.Catalog, format string) {
+	warnings := catalog.Warnings()
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(t.databases)), func(id string) bool {
+		_, err := catalog.Schema(command.Context(), id)
+		return err != nil || !catalog.Locate(id).Missing
+	})
+	if len(missing) > 0 {
+		warnings = append(warnings, "working from the schema alone, without a database, for "+strings.Join(missing, ", "))
+	}
+	printWarnings(command, warnings)
+	fmt.Fprintf(command.ErrOrStderr(), format+"\n", t.records-t.failed, t.records)
+	if t.failed > 0 {
+		fmt.Fprintf(command.ErrOrStderr(), "The others have an error, the first: %q\n", t.firstError)
+	}
+}
+
+func newORMCompileCommand() *cobra.Command {
+	var data datasetFlags
+	var out string
+	target := dataset.SQLite
+	command := &cobra.Command{
+		Use:   "compile FILE --to DIALECT --databases DIR [--out FILE]",
+		Short: "Compile SQLAlchemy code to SQL, without running it",
+		Long: "Read JSON or JSON Lines records with db_id and code (or query), and write JSON Lines of index, sql and\n" +
+			"error, which 'textsql eval' takes as predictions. Code that does not compile keeps its line.",
+		Example: "  textsql orm compile code.jsonl --to postgres --databases spider/database --out postgres.jsonl",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			if len(data.options.Databases) == 0 && data.options.Tables == "" {
+				return usageErrorf("--databases or --tables is needed")
+			}
+			catalog, err := data.openCatalog()
+			if err != nil {
+				return err
+			}
+			defer catalog.Close()
+			if err := catalog.CheckOutput(out, arguments[0]); err != nil {
+				return err
+			}
+			tally, warned := ormTally{databases: map[string]bool{}}, 0
+			snippets := func(yield func(ingest.Snippet, error) bool) {
+				for snippet, err := range ingest.ReadSnippets(arguments[0]) {
+					if tally.databases[snippet.DatabaseID] = true; !yield(snippet, err) {
+						return
+					}
+				}
+			}
+			err = writeJSONLines(command, out, orm.CompileAll(command.Context(), catalog, snippets, target), func(result orm.Compilation) {
+				if tally.add(result.Error); result.Warnings != nil {
+					warned++
+				}
+			})
+			if err != nil {
+				return err
+			}
+			tally.print(command, catalog, "Compiled %d of %d snippets to "+target.Title())
+			if warned > 0 {
+				fmt.Fprintf(command.ErrOrStderr(), "%d have warnings: SQLAlchemy does not read them as they seem to be meant\n", warned)
+			}
+			return nil
+		},
+	}
+	data.registerDatabases(command)
+	command.Flags().Var(parsedFlag[dataset.Dialect]{&target, dataset.ParseDialect}, "to", "the `dialect` to write: sqlite, postgres, mysql, sqlserver or oracle")
+	command.Flags().StringVar(&out, "out", "", "the `file` to write (default: standard output)")
+	return command
+}
+
+func newORMFromSQLCommand() *cobra.Command {
+	var data datasetFlags
+	var out string
+	command := &cobra.Command{
+		Use:   "from-sql DATASET [--out FILE]",
+		Short: "Convert the gold SQL to SQLAlchemy code",
+		Long: "Write JSON Lines of index, db_id, code and error. No model is involved, and the code holds no raw SQL.\n" +
+			"A gold that cannot be converted keeps its line.",
+		Example: "  textsql orm from-sql spider/train_spider.json --out code.jsonl",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			source, err := data.open(command.Context(), arguments[0])
+			if err != nil {
+				return err
+			}
+			defer source.Close()
+			if err := source.CheckOutput(out); err != nil {
+				return err
+			}
+			tally := ormTally{databases: map[string]bool{}}
+			err = writeJSONLines(command, out, orm.ConvertGolds(command.Context(), source), func(result orm.Conversion) {
+				tally.add(result.Error)
+				tally.databases[result.DatabaseID] = true
+			})
+			if err == nil {
+				tally.print(command, source.Catalog, "Converted %d of %d golds")
+			}
+			return err
+		},
+	}
+	data.register(command)
+	command.Flags().StringVar(&out, "out", "", "the `file` to write (default: standard output)")
+	return command
+}
+
+func newORMClassesCommand() *cobra.Command {
+	var data datasetFlags
+	var options orm.ClassOptions
+	command := &cobra.Command{
+		Use:   "classes DATABASE",
+		Short: "Print the SQLAlchemy classes of a database",
+		Long:  "Print the Python module that code is written against. DATABASE is a SQLite file or a URL or,\nwith --databases or --tables, a db_id.",
+		Example: "  textsql orm classes shop.sqlite\n" +
+			"  textsql orm classes superhero --databases bird --descriptions",
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) (err error) {
+			var catalog *ingest.Catalog
+			id := arguments[0]
+			if len(data.options.Databases) == 0 && data.options.Tables == "" {
+				catalog, id, err = ingest.OpenSingle(id)
+			} else {
+				catalog, err = data.openCatalog()
+			}
+			if err != nil {
+				return err
+			}
+			defer catalog.Close()
+			schema, err := catalog.SampledSchema(command.Context(), id)
+			if err != nil {
+				return err
+			}
+			printWarnings(command, catalog.Warnings())
+			_, err = io.WriteString(command.OutOrStdout(), orm.NewModel(schema).Classes(options))
+			return err
+		},
+	}
+	data.registerDatabases(command)
+	command.Flags().IntVar(&options.Examples, "examples", 1, "show up to `N` of each column's sampled values")
+	command.Flags().BoolVar(&options.Descriptions, "descriptions", false, "show the columns' descriptions")
+	return command
+}
