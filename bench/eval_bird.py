@@ -18,6 +18,9 @@ import common
 
 DIFFICULTIES = ["simple", "moderate", "challenging"]
 
+# On a busy machine the usual 30 seconds would turn slowness into other verdicts.
+TIMEOUT = 600
+
 SHOP = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE customer(id INTEGER PRIMARY KEY, name TEXT, region TEXT, joined TEXT);
@@ -108,7 +111,7 @@ def measure(case: Case, folder: Path, script: list[object]) -> list[str]:
     levels.write_text("".join(json.dumps({"difficulty": DIFFICULTIES[i % 3]}) + "\n" for i in range(len(case.pairs))))
     files = ["--ground_truth_path", gold, "--predicted_sql_path", predictions, "--diff_json_path", levels]
     official = common.run(*script, *files, "--db_root_path", f"{folder}/database/", "--output_log_path", folder / "log")
-    run = common.run(common.BINARY, "eval", gold, predictions, "--rule", "bird", "--jsonl")
+    run = common.run(common.BINARY, "eval", gold, predictions, "--rule", "bird", "--timeout", f"{TIMEOUT}s", "--jsonl")
     theirs = next(line.split()[-1] for line in official.stdout.splitlines() if line.startswith("EX "))
     ours = f"{100 * sum(json.loads(line)['ex'] for line in run.stdout.splitlines()) / len(case.pairs):.2f}"
     common.require(theirs == ours, f"{case.name}: EX is {ours}, officially {theirs}")
@@ -122,6 +125,7 @@ def main() -> None:
     parser.add_argument("--python", default=sys.executable, help="a Python with func_timeout, psycopg2 and pymysql")
     arguments = parser.parse_args()
     script = [arguments.python, arguments.official / "evaluation" / "evaluation_ex.py", "--num_cpus", os.cpu_count()]
+    script += ["--meta_time_out", TIMEOUT]
     with tempfile.TemporaryDirectory() as scratch:
         databases = Path(scratch, "database")
         small, size = superhero(databases), build_shop(databases)

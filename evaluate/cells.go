@@ -164,8 +164,7 @@ func distinctRows(rows []row) []row {
 
 // distinctBy is distinctRows on the first width columns.
 func distinctBy(rows []row, width int) []row {
-	var kept []row
-	seen := map[uint64]int32{}
+	kept, seen := make([]row, 0, len(rows)), make(map[uint64]int32, len(rows))
 	for _, cells := range rows {
 		var hash uint64
 		for _, cell := range cells[:width] {

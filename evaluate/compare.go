@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"textsql/dataset"
 	"textsql/engine"
 )
 
@@ -62,24 +63,44 @@ func (c comparison) difference(ordered bool) string {
 		return c.rowCounts()
 	}
 
-	m := newMatcher(anyOrder(gold), predicted, c.width(), c.tolerance)
-	if c.rule == BIRD {
-		if m.sameSets() {
-			return ""
-		}
-	} else if c.sameShape() && m.matchesPermuted() {
-		if !ordered {
-			return ""
-		}
-		if m.regroup(inOrder(gold).groups); m.matchesPermuted() {
-			return ""
-		}
-		return "returns the right rows in the wrong order"
+	// Most right answers are exact, and that is much cheaper to show.
+	m := newMatcher(anyOrder(gold), predicted, c.width(), 0)
+	rows, order := c.agreement(m, ordered)
+	if !order && c.tolerance > 0 && (hasFloat(gold) || hasFloat(predicted)) {
+		m = newMatcher(anyOrder(gold), predicted, c.width(), c.tolerance)
+		rows, order = c.agreement(m, ordered)
 	}
-	if m.gaveUp() {
+	switch {
+	case order:
+		return ""
+	case rows:
+		return "returns the right rows in the wrong order"
+	case m.gaveUp():
 		return "no pairing of the columns and rows was found within the search limit"
 	}
 	return c.explain(m)
+}
+
+// agreement reports whether the rows are right, and whether their order is too.
+func (c comparison) agreement(m *matcher, ordered bool) (rows, order bool) {
+	if c.rule == BIRD {
+		rows = m.sameSets()
+		return rows, rows
+	}
+	if rows = c.sameShape() && m.matchesPermuted(); !rows || !ordered {
+		return rows, rows
+	}
+	m.regroup(inOrder(c.gold.Rows).groups)
+	return true, m.matchesPermuted()
+}
+
+func hasFloat(rows []row) bool {
+	return slices.ContainsFunc(rows, func(cells row) bool {
+		return slices.ContainsFunc(cells, func(cell dataset.Value) bool {
+			_, isFloat := cell.(float64)
+			return isFloat
+		})
+	})
 }
 
 // explain names the most specific cause of a mismatch between results of one width.

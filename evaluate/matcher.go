@@ -123,7 +123,11 @@ func (m *matcher) matchesPermuted() bool {
 // over the same classes. Nearly always that settles every column at once.
 // Otherwise one pair of columns is tried, which splits the classes further.
 func (m *matcher) search(goldClasses, predictedClasses []uint64, fixed ...[2]int) bool {
-	if m.budget -= len(m.gold.cells) + len(m.predicted.cells); m.gaveUp() || !contains(goldClasses, predictedClasses) {
+	if m.budget -= len(m.gold.cells) + len(m.predicted.cells); m.gaveUp() {
+		return false
+	}
+	// Profiles do not see the groups that are cut.
+	if len(goldClasses) > len(predictedClasses) && !contains(goldClasses, predictedClasses) {
 		return false
 	}
 	goldColumns, predictedColumns := m.gold.profile(goldClasses, m.width), m.predicted.profile(predictedClasses, m.width)
@@ -336,6 +340,9 @@ func (b bucket) pairsByAugmenting() bool {
 // sameSets reports whether every row of each side is on the other, with the columns as they are.
 func (m *matcher) sameSets() bool {
 	return m.allBuckets(m.identity(), func(b bucket) bool {
+		if len(b.goldRows) == 1 && len(b.predictedRows) == 1 {
+			return b.same(0, 0)
+		}
 		return b.covers(len(b.goldRows), len(b.predictedRows), b.same) &&
 			b.covers(len(b.predictedRows), len(b.goldRows), func(predicted, gold int) bool { return b.same(gold, predicted) })
 	})
