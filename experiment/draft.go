@@ -257,7 +257,7 @@ func (d *draft) addStep(ctx context.Context, kind string, section *yaml.Node, sy
 		return yamlfile.Errorf(at, "%s needs a dataset to learn from: one of %s", kind, listOf(d.datasets))
 	}
 
-	s := &step{kind: kind, summary: d.cell.name(), obstacle: cmp.Or(source.obstacle, read.obstacle)}
+	s := &step{kind: kind, summary: d.cell.name(), dataset: source.name, obstacle: cmp.Or(source.obstacle, read.obstacle)}
 	s.command = Command{[]string{kind}, []string{source.path}, slices.Concat(source.flags, read.flags)}
 	if kind == trainStep {
 		if read.taken["method"] == nil {

@@ -21,7 +21,7 @@ import (
 	"textsql/reports"
 )
 
-// A file is an experiment as it is written. Nodes are kept wherever ${...} may appear.
+// A file is an experiment as it is written. Nodes are kept wherever a $name may appear.
 type file struct {
 	Title     string                          `yaml:"title"`
 	Variables map[string]yaml.Node            `yaml:"variables"`
@@ -64,7 +64,7 @@ type Options struct {
 	// Variables replace those of the file and the profile. One that starts with [ or { is read as YAML.
 	Variables map[string]string
 	// Out is the folder for everything that the experiment makes; by default
-	// runs/NAME or runs/NAME-PROFILE, after the file's name.
+	// out/NAME or out/NAME-PROFILE, after the file's name.
 	Out string
 }
 
@@ -73,7 +73,7 @@ func (o Options) folder(path string) (string, error) {
 	if o.Profile != "" {
 		name += "-" + reports.Slug(o.Profile)
 	}
-	return filepath.Abs(cmp.Or(o.Out, filepath.Join("runs", name)))
+	return filepath.Abs(cmp.Or(o.Out, filepath.Join("out", name)))
 }
 
 func readFile(path string) (*file, error) {
@@ -118,7 +118,7 @@ func (f *file) variables(options Options) (map[string]*yaml.Node, error) {
 		if variables[name] == nil {
 			return nil, fmt.Errorf("there is no variable %q to set; the file has %s", name, listOf(variables))
 		}
-		value := &yaml.Node{Kind: yaml.ScalarNode, Value: text}
+		value := &yaml.Node{Kind: yaml.ScalarNode, Value: strings.ReplaceAll(text, "$", "$$")}
 		if text == "" {
 			value.Tag = "!!null"
 		} else if strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") {

@@ -150,7 +150,7 @@ func (p *planner) addSystem(ctx context.Context, number int) error {
 		// Seeds that no step is given would pass for repeats that happen to agree.
 		for _, axis := range axes {
 			if name := axis.key.Value; len(axis.points) > 1 && !scope.used[name] && name != reports.LabelDataset && name != reports.LabelEngine {
-				return yamlfile.Errorf(axis.key, "no step of %s uses ${%s}, so all its values would give the same result", cell.labels[reports.LabelSystem], name)
+				return yamlfile.Errorf(axis.key, "no step of %s uses $%s, so all its values would give the same result", cell.labels[reports.LabelSystem], name)
 			}
 		}
 		if slices.ContainsFunc(p.cells, cell.sameAs) {
@@ -233,7 +233,12 @@ func (p *planner) readSpecs() error {
 				_, err = spec.Build(entries, nil)
 			}
 		} else if err == nil {
-			_, err = reports.TableSpec{Rows: spec.Series, Where: spec.Where}.Build(entries)
+			// A log's data set is one that is learned from, and so in no cell.
+			where := maps.Clone(spec.Where)
+			if spec.Kind == reports.Loss || spec.Kind == reports.Coverage {
+				delete(where, reports.LabelDataset)
+			}
+			_, err = reports.TableSpec{Rows: spec.Series, Where: where}.Build(entries)
 		}
 		if err != nil {
 			return yamlfile.Errorf(&node, "%w", err)
@@ -247,6 +252,17 @@ func (p *planner) decode(node *yaml.Node, spec any) error {
 	expanded, err := newScope(p.variables).expand(node)
 	if err != nil {
 		return err
+	}
+	// A condition may list the points of an axis, which it knows by their names.
+	if where := field(expanded, "where"); where != nil {
+		for i, values := range where.Content {
+			if where.Content[i] = nameOf(values); values.Kind == yaml.SequenceNode {
+				where.Content[i] = &yaml.Node{Kind: yaml.SequenceNode}
+				for _, item := range values.Content {
+					where.Content[i].Content = append(where.Content[i].Content, nameOf(item))
+				}
+			}
+		}
 	}
 	return yamlfile.Decode(expanded, spec)
 }

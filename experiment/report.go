@@ -192,7 +192,8 @@ func (r *runner) writeRuns(runs []*evaluate.Run) error {
 }
 
 // readLogs labels each log as the first cell that needs its step, less the
-// labels in which the cells of that system that share the step differ.
+// labels in which the cells of that system that share the step differ. Its
+// data set is the one that the step learned from.
 func (r *runner) readLogs() (logs []*reports.Log, byStep map[*step]*reports.Log, err error) {
 	byStep = map[*step]*reports.Log{}
 	for _, cell := range r.cells {
@@ -208,6 +209,7 @@ func (r *runner) readLogs() (logs []*reports.Log, byStep map[*step]*reports.Log,
 			}
 			if labels := byStep[s].Labels; labels[reports.LabelSystem] == cell.labels[reports.LabelSystem] {
 				maps.DeleteFunc(labels, func(label, value string) bool { return cell.labels[label] != value })
+				labels[reports.LabelDataset] = s.dataset
 			}
 		}
 	}

@@ -3,8 +3,10 @@ package experiment
 import (
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -13,12 +15,13 @@ import (
 
 const environment = "env"
 
-// reservedNames stand in ${...} for the environment and for the outputs of steps.
+// reservedNames stand, after a $, for the environment and for the outputs of steps.
 var reservedNames = []string{environment, labelsStep, bootstrapStep, trainStep, predictStep}
 
-// A scope gives ${name} its value: a variable, an axis of the grid or a step's output.
+// A scope gives $name its value: an axis of the grid, a step's output or a variable.
 type scope struct {
-	values map[string]*yaml.Node
+	// variables may refer to others, and values are taken as they are.
+	variables, values map[string]*yaml.Node
 	// used collects the names that were asked for, and unset the environment variables that were absent.
 	used  map[string]bool
 	unset []string
@@ -26,15 +29,15 @@ type scope struct {
 	open []string
 }
 
-func newScope(values map[string]*yaml.Node) *scope {
-	return &scope{values: maps.Clone(values), used: map[string]bool{}}
+func newScope(variables map[string]*yaml.Node) *scope {
+	return &scope{variables: variables, values: map[string]*yaml.Node{}, used: map[string]bool{}}
 }
 
 func scalar(text string, line int) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: text, Line: line}
 }
 
-// expand returns a copy of node with every ${...} replaced. A reference that
+// expand returns a copy of node with every $name replaced. A reference that
 // stands alone may be a list or a mapping; a list within a list is spliced in.
 func (s *scope) expand(node *yaml.Node) (*yaml.Node, error) {
 	node = yamlfile.Resolve(node)
@@ -43,7 +46,19 @@ func (s *scope) expand(node *yaml.Node) (*yaml.Node, error) {
 	}
 	copied := *node
 	copied.Content = nil
-	for _, child := range node.Content {
+	children := node.Content
+	if node.Kind == yaml.MappingNode {
+		// Merges come first, since a value that is overridden need not make sense here.
+		pairs, err := yamlfile.Pairs(node)
+		if err != nil {
+			return nil, err
+		}
+		children = nil
+		for _, pair := range pairs {
+			children = append(children, pair.Key, pair.Value)
+		}
+	}
+	for _, child := range children {
 		expanded, err := s.expand(child)
 		if err != nil {
 			return nil, err
@@ -57,32 +72,35 @@ func (s *scope) expand(node *yaml.Node) (*yaml.Node, error) {
 	return &copied, nil
 }
 
+// reference matches $name, $name.field, either in braces, and $$ for a dollar sign.
+var reference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$(\$|\{[^}]*\}|[A-Za-z_]\w*(\.[A-Za-z_]\w*)?)`)
+})
+
 func (s *scope) expandText(node *yaml.Node) (*yaml.Node, error) {
-	if !strings.Contains(node.Value, "${") {
+	places := reference().FindAllStringIndex(node.Value, -1)
+	if places == nil {
 		return node, nil
 	}
-	var text strings.Builder
-	for rest := node.Value; ; {
-		before, after, found := strings.Cut(rest, "${")
-		if text.WriteString(before); !found {
-			return scalar(text.String(), node.Line), nil
+	text, end := "", 0
+	for _, place := range places {
+		name := node.Value[place[0]+1 : place[1]]
+		text, end = text+node.Value[end:place[0]], place[1]
+		if name == "$" {
+			text += name
+			continue
 		}
-		reference, after, closed := strings.Cut(after, "}")
-		if !closed {
-			return nil, yamlfile.Errorf(node, "${ is not closed")
-		}
-		value, err := s.lookUp(reference, node)
-		if err != nil || node.Value == "${"+reference+"}" {
+		value, err := s.lookUp(strings.Trim(name, "{}"), node)
+		if err != nil || node.Value == "$"+name {
 			return value, err
 		}
 		if value = nameOf(value); value.Kind != yaml.ScalarNode {
-			return nil, yamlfile.Errorf(node, "${%s} is not one value, so it cannot be part of a text", reference)
+			return nil, yamlfile.Errorf(node, "$%s is not one value, so it cannot be part of a text", name)
+		} else if present(value) {
+			text += value.Value
 		}
-		if present(value) {
-			text.WriteString(value.Value)
-		}
-		rest = after
 	}
+	return scalar(text+node.Value[end:], node.Line), nil
 }
 
 // nameOf returns the name of a point of an axis that has fields, and any other node as it is.
@@ -110,21 +128,30 @@ func (s *scope) lookUp(reference string, at *yaml.Node) (*yaml.Node, error) {
 		}
 		return scalar(os.Getenv(fieldName), at.Line), nil
 	}
-	if s.values[name] == nil {
-		return nil, yamlfile.Errorf(at, "${%s} means nothing here: use %s", name, listOf(s.values))
-	}
-	if slices.Contains(s.open, name) {
-		return nil, yamlfile.Errorf(at, "${%s} is defined by itself", name)
-	}
-	s.used[name], s.open = true, append(s.open, name)
-	value, err := s.expand(s.values[name])
-	if s.open = s.open[:len(s.open)-1]; err != nil || !hasField {
+	value, err := s.valueOf(name, at)
+	if err != nil || !hasField {
 		return value, err
 	}
 	if value = field(value, fieldName); value == nil {
-		return nil, yamlfile.Errorf(at, "%s has no field %q", name, fieldName)
+		return nil, yamlfile.Errorf(at, "$%s has no field %q; if that is text, write ${%[1]s}.%[2]s", name, fieldName)
 	}
 	return value, nil
+}
+
+func (s *scope) valueOf(name string, at *yaml.Node) (*yaml.Node, error) {
+	switch s.used[name] = true; {
+	case s.values[name] != nil:
+		return s.values[name], nil
+	case s.variables[name] == nil:
+		known := maps.Clone(s.values)
+		maps.Copy(known, s.variables)
+		return nil, yamlfile.Errorf(at, "$%s means nothing here: use %s", name, listOf(known))
+	case slices.Contains(s.open, name):
+		return nil, yamlfile.Errorf(at, "$%s is defined by itself", name)
+	}
+	s.open = append(s.open, name)
+	defer func() { s.open = s.open[:len(s.open)-1] }()
+	return s.expand(s.variables[name])
 }
 
 // An axis is a label with the values that it takes.

@@ -61,6 +61,8 @@ type step struct {
 	name, folder string
 	// summary says what the step is for, in the words of the first cell that needs it.
 	summary string
+	// dataset is the name of the data set that it reads.
+	dataset string
 	command Command
 	// needs are the steps whose outputs it reads.
 	needs []*step

@@ -154,7 +154,7 @@ func (b *builder) writeNumbers(column int) {
 	mixed := b.grid.mixed(func(other int) bool { return other == column })
 	for r, row := range b.grid.rows {
 		source, cell := row.cells[column], Cell{Text: absent}
-		cell.Marks = b.notebook.marksOf(source, heading.metric, mixed)
+		cell.Marks = b.notebook.marksOf(b.grid, source, heading.metric, mixed)
 		if source.filled() {
 			cell.Text = format(source.value)
 		} else if len(source.failures) > 0 {

@@ -35,6 +35,11 @@ func TestShapes(t *testing.T) {
 		onPostgres.Systems[i].Engine = dataset.Postgres
 	}
 	paper := &Entry{Labels: map[string]string{"system": "a", "dataset": "dev"}, Values: map[string]float64{"ex": 99.04}, Citation: "Lee 2024"}
+	linkedFrom := func(threshold float64, system string) *evaluate.Run {
+		run := withLinkScores(newRun("dev", system))
+		run.LinkThreshold = threshold
+		return run
+	}
 	crash := func(labels ...string) *Entry {
 		return &Entry{Labels: map[string]string{"system": labels[0], "seed": labels[1], "dataset": "dev"}, Failure: "out of memory"}
 	}
@@ -115,6 +120,18 @@ func TestShapes(t *testing.T) {
 			[]string{
 				"| System | EX: SQLite | EX: PostgreSQL | EX: Average |", "| a | 75.0 | **50.0** | 62.5 |", "| b | **100.0** | 25.0 | 62.5 |",
 				"dev: 4 examples, rule spider (version 1), on SQLite 3.50 and PostgreSQL.",
+			},
+		},
+		"link thresholds are noted unless a heading gives them": {
+			Entries(linkedFrom(0.5, "a,threshold=0.5:10"), linkedFrom(0.1, "a,threshold=0.1:10")), TableSpec{Metrics: List{"link_recall"}},
+			[]string{"| System | Threshold | Link recall |", "| a | 0.5 | 75.0 |", "| a | 0.1 | 100.0 |", "dev: 2 examples, rule spider (version 1), on SQLite 3.50."},
+		},
+		"link thresholds that no heading gives": {
+			Entries(linkedFrom(0.5, "a:10"), linkedFrom(0.1, "b:10")), TableSpec{Metrics: List{"link_recall"}},
+			[]string{
+				"| System | Link recall |", "| a | 75.0<sup>a</sup> |", "| b | 100.0<sup>b</sup> |",
+				"<sup>a</sup> dev: 2 examples, rule spider (version 1), on SQLite 3.50, links from a score of 0.5.",
+				"<sup>b</sup> dev: 2 examples, rule spider (version 1), on SQLite 3.50, links from a score of 0.1.",
 			},
 		},
 		"a name that comes twice": {

@@ -73,7 +73,7 @@ func (c *chart) series(row gridRow, metric string, categories []string) series {
 			continue
 		}
 		cell := row.cells[column]
-		if own := c.notebook.marksOf(cell, metric, mixed); len(g.rows) == 1 {
+		if own := c.notebook.marksOf(g, cell, metric, mixed); len(g.rows) == 1 {
 			categories[place] = withMarks(categories[place], own)
 		} else {
 			marks = append(marks, own...)

@@ -20,6 +20,8 @@ const (
 	LabelRule    = "rule"
 	// LabelSeed tells repeats apart: entries that differ in it alone are averaged.
 	LabelSeed = "seed"
+	// labelThreshold, where it agrees with the run, spares a note on the link threshold.
+	labelThreshold = "threshold"
 )
 
 // wholeSlice names the slice that holds every example.
@@ -170,7 +172,7 @@ func choose(entries []*Entry, labels []string, where Filter) ([]*Entry, error) {
 		}
 	}
 	// What has not run yet, or has failed, could have had any slice, engine or rule.
-	unsure := slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.Failure != "" })
+	unsure := anyFailed(entries)
 	for _, label := range slices.Sorted(maps.Keys(where)) {
 		values := valuesOf(entries, label)
 		for _, value := range where[label] {
@@ -234,6 +236,10 @@ func (e *Entry) key(labels ...string) string {
 
 func measuredOf(entries []*Entry) []*Entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(entry *Entry) bool { return entry.Run == nil })
+}
+
+func anyFailed(entries []*Entry) bool {
+	return slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.Failure != "" })
 }
 
 // shownValue writes the value of a label that the entries share.

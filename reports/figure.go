@@ -158,7 +158,7 @@ func (s FigureSpec) curves(figure *Figure, entries []*Entry) error {
 	}
 	var notes notebook
 	curves := mapped(entries, func(entry *Entry) []evaluate.CurvePoint {
-		notes.marksOf(gridCell{entries: []*Entry{entry}}, area, false)
+		notes.unmarked = append(notes.unmarked, measurement{entry: entry})
 		return evaluate.LinkCurve(entry.Records)
 	})
 	labels := seriesNames(entries, s.Series)

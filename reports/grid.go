@@ -70,7 +70,7 @@ func arrange(entries []*Entry, spec TableSpec) (*grid, error) {
 	g.separateUnlikeEntries(spec.Where)
 
 	for _, group := range ordered(entries, g.columnLabels, spec.Where, func(*Entry) bool { return false }) {
-		allFailed := !slices.ContainsFunc(group, func(entry *Entry) bool { return entry.Failure == "" })
+		allFailed := len(measuredOf(group)) == 0 && anyFailed(group)
 		for i, metric := range metrics {
 			if anyHas(group, metric) || (allFailed && (i == 0 || len(spec.Metrics) > 0)) {
 				g.columns = append(g.columns, gridColumn{group, metric})
@@ -98,8 +98,9 @@ func defaultColumns(entries []*Entry) []string {
 	if len(valuesOf(entries, LabelDataset)) > 1 {
 		labels = append(labels, LabelDataset)
 	}
-	datasets := groupBy(measuredOf(entries), func(entry *Entry) string { return entry.Labels[LabelDataset] })
 	for _, label := range []string{LabelEngine, LabelRule} {
+		known := slices.DeleteFunc(slices.Clone(entries), func(entry *Entry) bool { return entry.Run == nil && entry.Labels[label] == "" })
+		datasets := groupBy(known, func(entry *Entry) string { return entry.Labels[LabelDataset] })
 		if slices.ContainsFunc(datasets, func(group []*Entry) bool { return len(valuesOf(group, label)) > 1 }) {
 			labels = append(labels, label)
 		}

@@ -117,7 +117,7 @@ func (p page) table(t *Table) {
 
 func (p page) cell(cell Cell) {
 	class := map[Rank]string{Best: "best", Second: "second"}[cell.Rank]
-	if cell.Text == absent || cell.Text == failed {
+	if !cell.isNumber() {
 		class = "none"
 	}
 	p.print(`<td><span class="%s">%s</span>`, class, cell.Text)

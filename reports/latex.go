@@ -28,6 +28,7 @@ func (t *Table) WriteLaTeX(writer io.Writer) error {
 	line := func(format string, arguments ...any) { fmt.Fprintf(&out, format+"\n", arguments...) }
 	row := func(cells []string) { line(`%s \\`, strings.Join(cells, " & ")) }
 	stubs := len(t.Stubs)
+	alignments, cells := t.latexBody()
 
 	out.WriteString(latexOpening)
 	line(`\begin{table}[htbp]`)
@@ -36,7 +37,7 @@ func (t *Table) WriteLaTeX(writer io.Writer) error {
 		line(`\caption{%s}\label{tab:%s}\smallskip`, escapeLaTeX(t.Caption), Slug(t.Name))
 	}
 	line(`\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%`)
-	line(`\begin{tabular}{%s%s}`, strings.Repeat("l", stubs), strings.Repeat("r", len(t.Columns)))
+	line(`\begin{tabular}{%s%s}`, strings.Repeat("l", stubs), alignments)
 	line(`\toprule`)
 	if spans := t.spans(); spans != nil {
 		headings, rules := make([]string, stubs), ""
@@ -57,7 +58,7 @@ func (t *Table) WriteLaTeX(writer io.Writer) error {
 		if t.startsBlock(i) && body.Group != "" {
 			line(`\multicolumn{%d}{l}{\textit{%s}} \\`, stubs+len(t.Columns), escapeLaTeX(body.Group))
 		}
-		row(append(mapped(body.Names, escapeLaTeX), mapped(body.Cells, latexCell)...))
+		row(append(mapped(body.Names, escapeLaTeX), cells[i]...))
 	}
 	line(`\bottomrule`)
 	line(`\end{tabular}}`)
@@ -72,6 +73,31 @@ func (t *Table) WriteLaTeX(writer io.Writer) error {
 	out.WriteString(latexClosing)
 	_, err := io.WriteString(writer, out.String())
 	return err
+}
+
+// latexBody sets the cells with their digits in line: flush right, or where
+// something follows a number, flush left after blank digits.
+func (t *Table) latexBody() (alignments string, cells [][]string) {
+	cells = mapped(t.Rows, func(row Row) []string { return mapped(row.Cells, latexCell) })
+	for column := range t.Columns {
+		qualified, longest := false, 0
+		for _, row := range t.Rows {
+			if cell := row.Cells[column]; cell.isNumber() {
+				qualified, longest = qualified || cell.qualifiers() != "", max(longest, len(cell.Text))
+			}
+		}
+		if !qualified {
+			alignments += "r"
+			continue
+		}
+		alignments += "l"
+		for i, row := range t.Rows {
+			if cell := row.Cells[column]; cell.isNumber() && len(cell.Text) < longest {
+				cells[i][column] = `\phantom{` + strings.Repeat("0", longest-len(cell.Text)) + `}` + cells[i][column]
+			}
+		}
+	}
+	return alignments, cells
 }
 
 func latexCell(cell Cell) string {

@@ -167,14 +167,12 @@ func resolveMetrics(entries []*Entry, wanted []string) ([]string, error) {
 		}
 	}
 	known := distinct(slices.Concat(builtInMetrics(), slices.Sorted(maps.Keys(found))))
-	// A result that failed might have had any value.
-	anyFailed := slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.Failure != "" })
 	var metrics []string
 	for _, metric := range wanted {
 		prefix, family := strings.CutSuffix(metric, "*")
 		if members := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !strings.HasPrefix(name, prefix) }); family && len(members) > 0 {
 			metrics = append(metrics, members...)
-		} else if CheckMetric(metric) == nil || slices.Contains(known, metric) || anyFailed {
+		} else if CheckMetric(metric) == nil || slices.Contains(known, metric) || anyFailed(entries) { // which might have had any value
 			metrics = append(metrics, metric)
 		} else {
 			return nil, fmt.Errorf("unknown metric %q: use %s", metric, strings.Join(known, ", "))

@@ -44,16 +44,20 @@ func (g *grid) mixed(chosen func(column int) bool) bool {
 			continue
 		}
 		for _, row := range g.rows {
-			bases = append(bases, mapped(measuredOf(row.cells[i].entries), func(entry *Entry) basis {
-				return g.unsaid(basisOf(entry, column.metric))
-			})...)
+			for _, entry := range measuredOf(row.cells[i].entries) {
+				bases = append(bases, g.unsaid(entry, column.metric))
+			}
 		}
 	}
 	return len(distinct(bases)) > 1
 }
 
-// unsaid leaves the parts of a basis that no heading gives.
-func (g *grid) unsaid(basis basis) basis {
+// unsaid returns the parts of an entry's basis that no heading gives.
+func (g *grid) unsaid(entry *Entry, metric string) basis {
+	basis := basisOf(entry, metric)
+	if isLinkMetric(metric) && g.shows(labelThreshold) && number(entry.Labels[labelThreshold]) == entry.Run.LinkThreshold {
+		basis.setting = ""
+	}
 	for label, part := range map[string]*string{LabelDataset: &basis.dataset, LabelEngine: &basis.engine, LabelRule: &basis.rule} {
 		if g.shows(label) {
 			*part = ""
@@ -99,12 +103,12 @@ type notebook struct {
 }
 
 type measurement struct {
-	entry  *Entry
-	metric string
+	entry   *Entry
+	setting string
 }
 
 // marksOf returns the marks of a cell, and takes note of its sources.
-func (n *notebook) marksOf(cell gridCell, metric string, mixed bool) []string {
+func (n *notebook) marksOf(g *grid, cell gridCell, metric string, mixed bool) []string {
 	var marks []string
 	for _, entry := range cell.entries {
 		switch {
@@ -113,7 +117,7 @@ func (n *notebook) marksOf(cell gridCell, metric string, mixed bool) []string {
 		case entry.Run != nil && mixed:
 			marks = append(marks, n.mark(describe([]*Entry{entry}, []string{basisOf(entry, metric).setting}), n.nextLetter))
 		case entry.Run != nil:
-			n.unmarked = append(n.unmarked, measurement{entry, metric})
+			n.unmarked = append(n.unmarked, measurement{entry, g.unsaid(entry, metric).setting})
 		}
 	}
 	for _, entry := range cell.failures {
@@ -161,7 +165,7 @@ func (n *notebook) notes() []Note {
 	}) {
 		notes = append(notes, Note{Text: describe(
 			mapped(group, func(m measurement) *Entry { return m.entry }),
-			mapped(group, func(m measurement) string { return basisOf(m.entry, m.metric).setting }))})
+			mapped(group, func(m measurement) string { return m.setting }))})
 	}
 	return append(notes, n.marked...)
 }

@@ -70,6 +70,8 @@ const (
 	failed = "failed"
 )
 
+func (c Cell) isNumber() bool { return c.Text != absent && c.Text != failed }
+
 // qualifiers returns what follows a cell's number and marks.
 func (c Cell) qualifiers() string {
 	var text string

@@ -44,7 +44,7 @@ func (t *Table) WriteText(writer io.Writer) error {
 		for _, span := range spans {
 			covered, heading := widths[stubs+span.first:][:span.count], oneLine(span.heading)
 			covered[0] += max(0, uniseg.StringWidth(heading)-joinedWidth(covered))
-			parts = append(parts, padLeft(heading, joinedWidth(covered)))
+			parts = append(parts, spanning(heading, joinedWidth(covered)))
 		}
 		writeLine(strings.Join(parts, gutter))
 	}
@@ -178,6 +178,15 @@ func aligned(line []string, widths []int, stubs int) []string {
 		}
 	}
 	return padded
+}
+
+// spanning centres a heading on a rule that shows which columns it covers.
+func spanning(heading string, width int) string {
+	rest := width - uniseg.StringWidth(heading) - 2
+	if heading == "" || rest < 2 {
+		return padLeft(heading, width)
+	}
+	return strings.Repeat("─", rest/2) + " " + heading + " " + strings.Repeat("─", rest-rest/2)
 }
 
 func padRight(text string, width int) string {

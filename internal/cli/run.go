@@ -29,13 +29,13 @@ func runCommand() *cobra.Command {
 The plan comes first. Steps whose flags and inputs have not changed are skipped,
 and one that was stopped resumes. A step that fails fails only its own cells: the
 tables mark them, and the exit status is 1.`,
-		Example: `  textsql run experiments/sample.yaml --set sample=demo
+		Example: `  textsql run experiments/sample.yaml
   textsql run experiments/jolt-sql.yaml --set data=$HOME/data --profile cpu --plan`,
 		Args: cobra.ExactArgs(1),
 		RunE: f.run,
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.options.Out, "out", "", "the `folder` for all outputs (default runs/NAME, or runs/NAME-PROFILE)")
+	flags.StringVar(&f.options.Out, "out", "", "the `folder` for all outputs (default out/NAME, or out/NAME-PROFILE)")
 	flags.StringVar(&f.options.Profile, "profile", "", "use the variables of the file's profile of this `name`")
 	flags.StringArrayVar(&f.variables, "set", nil, "give a variable another value, as `NAME=VALUE` (repeatable)")
 	flags.BoolVar(&f.planOnly, "plan", false, "check the file and print each step's command line, but run nothing")
