@@ -171,7 +171,7 @@ func (c *Catalog) SampledSchema(ctx context.Context, id string) (*dataset.Schema
 func (c *Catalog) readSchema(ctx context.Context, id string, sample bool) (*dataset.Schema, error) {
 	location := c.Locate(id)
 	if location.Missing {
-		schema, err := c.listedSchema(id)
+		schema, err := c.ListedSchema(id)
 		if schema == nil && err == nil {
 			err = fmt.Errorf("%w for the database %q: name its folder with --databases, or a tables file with --tables", ErrNoSchema, id)
 		}
@@ -199,7 +199,7 @@ func (c *Catalog) readSchema(ctx context.Context, id string, sample bool) (*data
 // keepListedTables narrows a server's schema to the tables that a tables file
 // gives the db_id, if it has them all: mini-dev's dumps put eleven databases into one.
 func (c *Catalog) keepListedTables(id string, schema *dataset.Schema) error {
-	listed, err := c.listedSchema(id)
+	listed, err := c.ListedSchema(id)
 	if listed == nil || slices.ContainsFunc(listed.Tables, func(table dataset.Table) bool { return schema.Table(table.Name) == nil }) {
 		return err
 	}
@@ -207,7 +207,8 @@ func (c *Catalog) keepListedTables(id string, schema *dataset.Schema) error {
 	return nil
 }
 
-func (c *Catalog) listedSchema(id string) (*dataset.Schema, error) {
+// ListedSchema returns the schema that a tables file gives for a db_id, or nil if none does.
+func (c *Catalog) ListedSchema(id string) (*dataset.Schema, error) {
 	for _, find := range c.listings {
 		if schema, err := find(id); schema != nil || err != nil {
 			return schema, err

@@ -12,7 +12,7 @@ import (
 // describe gives a schema's columns the descriptions of a tables file, and then
 // those of BIRD's database_description folder.
 func (c *Catalog) describe(schema *dataset.Schema) error {
-	listed, err := c.listedSchema(schema.ID)
+	listed, err := c.ListedSchema(schema.ID)
 	if err != nil {
 		return err
 	}

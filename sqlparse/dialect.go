@@ -107,7 +107,7 @@ var postgresSyntax = syntax{
 var mysqlSyntax = syntax{
 	dialect:    dataset.MySQL,
 	nameQuotes: "`", stringsAsNames: true, backslashEscapes: true, hashComments: true, parameterMarks: "?@",
-	symbols: []string{"<=>", "->>", "->", "&&", "^", "!"},
+	symbols: []string{"<=>", "->>", "->", "&&", "^", "!=", "!"},
 	operators: map[string]int{
 		"||": powerOr, "XOR": powerXor, "&&": powerAnd, "<=>": powerEquality,
 		"<": powerEquality, "<=": powerEquality, ">": powerEquality, ">=": powerEquality,

@@ -107,9 +107,31 @@ func (t *translation) comparison(operator sqlparse.Operator, left, right sqlpars
 	}
 	a, aIgnoresCase := t.collated(left)
 	b, bIgnoresCase := t.collated(right)
+	if operator != sqlparse.Equal && operator != sqlparse.NotEqual {
+		if ordered := t.orderMixed(operator, t.underAffinity(a, b.affinity), t.underAffinity(b, a.affinity)); ordered != nil {
+			return ordered
+		}
+	}
 	a, b = t.comparable(a, b)
 	ignoresCase := aIgnoresCase || bIgnoresCase
 	return join(operator, t.foldIf(ignoresCase, a).Expression, t.foldIf(ignoresCase, b).Expression)
+}
+
+// orderMixed compares where either side may turn out to be a number or text: as
+// numbers first, and as text where those tie. It returns nil for other operands.
+func (t *translation) orderMixed(operator sqlparse.Operator, a, b value) sqlparse.Expression {
+	if a.kind != mixed && b.kind != mixed || a.kind.isNumeric() || b.kind.isNumeric() || a.kind == null || b.kind == null {
+		return nil
+	}
+	rank := func(v value) sqlparse.Expression {
+		if v.kind == mixed {
+			return t.form("comparable", v)
+		}
+		return t.form("above_numbers", v)
+	}
+	asText := join(operator, t.asText(a).Expression, t.asText(b).Expression)
+	strictly := operator[:1]
+	return join(sqlparse.Or, join(strictly, rank(a), rank(b)), join(sqlparse.And, join(sqlparse.Equal, rank(a), rank(b)), asText))
 }
 
 // comparable converts two operands so that the target orders them as SQLite does
