@@ -29,7 +29,9 @@ trained = {name.replace(".default", ""): weight for name, weight in model.named_
 gradients = {name: weight.grad.flatten()[:256].tolist() for name, weight in {**trained, "head.weight": head}.items()}
 
 pruned = torch.tensor([case["pruned"]])
-answer = model.merge_and_unload().generate(pruned, attention_mask=torch.ones_like(pruned), max_new_tokens=case["answer_tokens"], do_sample=False)
+answer = model.merge_and_unload().generate(
+    pruned, attention_mask=torch.ones_like(pruned), max_new_tokens=case["answer_tokens"], do_sample=False
+)
 reply = {
     "Prompt": whole,
     "Probabilities": markers.sigmoid().tolist(),
