@@ -78,6 +78,7 @@ class Case:
     name: str
     database: str
     pairs: list[tuple[str, str]]
+    target: str = "2x"
 
 
 def superhero(databases: Path) -> Case:
@@ -116,7 +117,7 @@ def measure(case: Case, folder: Path, script: list[object]) -> list[str]:
     ours = f"{100 * sum(json.loads(line)['ex'] for line in run.stdout.splitlines()) / len(case.pairs):.2f}"
     common.require(theirs == ours, f"{case.name}: EX is {ours}, officially {theirs}")
     times = [f"{value:.2f}" for value in (official.seconds, official.cpu_seconds, run.seconds, run.cpu_seconds)]
-    return [case.name, *times, f"{run.peak_megabytes:.0f}", f"{official.seconds / run.seconds:.1f}x", "2x"]
+    return [case.name, *times, f"{run.peak_megabytes:.0f}", f"{official.seconds / run.seconds:.1f}x", case.target]
 
 
 def main() -> None:
@@ -132,7 +133,7 @@ def main() -> None:
         cases = [
             small,
             Case(f"generated, {size / 1e9:.1f} GB", "shop", SCANS),
-            Case("million-row results", "shop", LARGE_RESULTS),
+            Case("million-row results", "shop", LARGE_RESULTS, "bounded memory"),
         ]
         rows = [measure(case, Path(scratch), script) for case in cases]
     header = [

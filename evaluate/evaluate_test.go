@@ -38,10 +38,9 @@ func scoreFiles(t *testing.T, questions string, selecting ingest.Options, option
 
 // A fixture is a gold file on the database "db", and one system's answers.
 type fixture struct {
-	folder string
-	golds  string
-	// dialect is that of the golds.
-	dialect dataset.Dialect
+	folder  string
+	golds   string
+	opening ingest.Options
 	system  dataset.System
 }
 
@@ -64,7 +63,7 @@ func (f *fixture) evaluate(ctx context.Context, options Options) (*Run, error) {
 	if err := os.WriteFile(path, []byte(f.golds), 0o666); err != nil {
 		return nil, err
 	}
-	source := must(ingest.Open(ctx, path, ingest.Options{Dialect: f.dialect}))
+	source := must(ingest.Open(ctx, path, f.opening))
 	defer source.Close()
 	return Evaluate(ctx, source, must(source.Load()), []dataset.System{f.system}, options)
 }

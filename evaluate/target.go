@@ -22,21 +22,21 @@ type target struct {
 
 // connect returns no target for a set that is scored on text alone.
 func (e *evaluation) connect(ctx context.Context) ([]*target, error) {
-	names := e.Engines
+	names, own := e.Engines, e.ownDialect()
 	if len(names) == 0 && e.source.ShipsDatabases() {
-		names = []string{string(e.source.Dialect)}
+		names = []string{string(own)}
 	}
 	var targets []*target
 	for _, name := range names {
-		next := &target{dialect: e.source.Dialect}
+		next := &target{dialect: own}
 		if engine.IsURL(name) {
 			server, err := engine.Connect(ctx, name)
 			if err != nil {
 				return targets, err
 			}
 			next = &target{server.Dialect(), server}
-		} else if dialect, err := dataset.ParseDialect(name); err != nil || dialect != e.source.Dialect {
-			return targets, fmt.Errorf("an engine is a server's URL, or %s for the dataset's own databases", e.source.Dialect)
+		} else if dialect, err := dataset.ParseDialect(name); err != nil || dialect != own {
+			return targets, fmt.Errorf("an engine is a server's URL, or %s for the dataset's own databases", own)
 		}
 		repeated := slices.ContainsFunc(targets, func(other *target) bool { return other.dialect == next.dialect })
 		if targets = append(targets, next); repeated {
@@ -50,6 +50,17 @@ func (e *evaluation) connect(ctx context.Context) ([]*target, error) {
 		return nil, errors.New("VES needs databases, and this set has none")
 	}
 	return targets, nil
+}
+
+// ownDialect is that of the dataset's databases, which may be on a server.
+func (e *evaluation) ownDialect() dataset.Dialect {
+	if location := e.source.Locate(e.selected[0].DatabaseID); location.IsURL() {
+		scheme, _, _ := strings.Cut(location.Path, "://")
+		if dialect, err := dataset.ParseDialect(scheme); err == nil {
+			return dialect
+		}
+	}
+	return dataset.SQLite
 }
 
 func closeTargets(targets []*target) {
@@ -131,9 +142,13 @@ func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_
 		if err != nil {
 			return nil, err
 		}
-		if s.gold = e.newMemo(ctx, database, kept); database.Dialect() != e.source.Dialect {
+		s.gold = e.newMemo(ctx, database, kept)
+		// SQLite is also what golds are taken to be in where nothing says, so it bars no server.
+		if own := database.Dialect(); own != e.ownDialect() {
+			return nil, fmt.Errorf("%s is a %s database, and the others are on %s: score one engine at a time", id, own.Title(), e.ownDialect().Title())
+		} else if own != e.source.Dialect && e.source.Dialect != dataset.SQLite {
 			return nil, fmt.Errorf("the golds are in the dialect of %s, but %s is a %s database: give a server with --engine, or the golds' dialect with --dialect",
-				e.source.Dialect.Title(), id, database.Dialect().Title())
+				e.source.Dialect.Title(), id, own.Title())
 		}
 	}
 	if target.server != nil {
@@ -143,7 +158,10 @@ func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_
 		}
 		s.predicted = e.newMemo(ctx, database, kept)
 		s.gold = cmp.Or(s.gold, s.predicted)
-		return s, s.checkMigrated(id)
+		if err := s.checkMigrated(id); err != nil {
+			return nil, err
+		}
+		return s, nil
 	}
 	s.predicted = s.gold
 	if e.Rule.isSpider() && len(e.Engines) == 0 {

@@ -7,6 +7,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/ingest"
 	"textsql/internal/servertest"
 )
 
@@ -53,7 +54,11 @@ func TestGoldsInTheServersDialectRunThere(t *testing.T) {
 		const tied = "SELECT n FROM sale ORDER BY EXTRACT(YEAR FROM day) LIMIT 1"
 		f, url := newFixture(t, tied, "SELECT 1", tied, "SELECT 2", tied, "SELECT 3"), servertest.URL(t, dialect)
 		f.onServer(t, url)
-		f.dialect = dialect
+		f.opening = ingest.Options{Dialect: dialect}
 		f.expect(t, Options{Rule: Strict, Engines: []string{url}, Timings: 1}, Match, Match, Mismatch)
+		f.opening = ingest.Options{Databases: []string{url}}
+		if records := f.expect(t, Options{Rule: Strict}, Match, Match, Mismatch); records[0].Engine != dialect {
+			t.Errorf("the dataset's own databases are on %s, not %s", dialect, records[0].Engine)
+		}
 	}
 }
