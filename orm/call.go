@@ -36,6 +36,7 @@ func (in *interpreter) match(call arguments, required int, parameters ...string)
 		}
 	}
 	if given < required {
+		// The copy keeps parameters off the heap.
 		in.fail("%s() needs its argument '%s'", call.name, strings.Clone(parameters[given]))
 	}
 	return values
@@ -98,7 +99,7 @@ func (in *interpreter) call(node *python.Node) value {
 }
 
 func (in *interpreter) arguments(name string, nodes []*python.Node) arguments {
-	call := arguments{name: name, positional: make([]value, 0, len(nodes))}
+	call := arguments{name: name, positional: in.valueArena.Make(len(nodes))[:0]}
 	for _, node := range nodes {
 		switch {
 		case node.Kind == python.Keyword:
@@ -209,7 +210,7 @@ func (in *interpreter) sessionMethod(call arguments) value {
 	case "execute", "scalars", "scalar":
 		argument := in.only(call)
 		if query, ok := argument.(*statement); ok {
-			return query.executed()
+			return in.executed(query)
 		}
 		in.last = argument
 		return argument

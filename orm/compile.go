@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
+	"textsql/orm/internal/arena"
 	"textsql/orm/internal/python"
 	"textsql/sqlparse"
 )
@@ -47,8 +49,9 @@ func (m *Model) Compile(code string) (compiled *Compiled, err error) {
 	if len(code) > MaxLength {
 		python.Fail(0, "the code is longer than %d bytes", MaxLength)
 	}
-	in := &interpreter{model: m}
-	in.evaluate(python.Parse(code))
+	in := newInterpreter(m)
+	defer in.release()
+	in.evaluate(in.parser.Parse(code))
 	compiled = &Compiled{Query: in.lower(in.answer())}
 	for _, warning := range in.warnings {
 		compiled.Warnings = append(compiled.Warnings, locate(code, warning))
@@ -75,8 +78,8 @@ func locate(code string, fault python.Fault) *Error {
 
 // An interpreter runs one piece of code.
 type interpreter struct {
-	model     *Model
-	variables map[string]value
+	*memory
+	model *Model
 	// last is the latest query that a statement assigned or evaluated.
 	last value
 	// offset is the place in the code that a fault is reported at.
@@ -84,6 +87,31 @@ type interpreter struct {
 	steps    int
 	aliases  int
 	warnings []python.Fault
+}
+
+// A memory holds what an interpreter makes and no result refers to, so that the next one can use it again.
+type memory struct {
+	parser         python.Parser
+	variables      map[string]value
+	elementArena   arena.Arena[element]
+	operandArena   arena.Arena[*element]
+	statementArena arena.Arena[statement]
+	valueArena     arena.Arena[value]
+}
+
+var memories = sync.Pool{New: func() any { return &memory{variables: map[string]value{}} }}
+
+func newInterpreter(model *Model) *interpreter {
+	return &interpreter{memory: memories.Get().(*memory), model: model}
+}
+
+func (in *interpreter) release() {
+	clear(in.variables)
+	in.elementArena.Reset()
+	in.operandArena.Reset()
+	in.statementArena.Reset()
+	in.valueArena.Reset()
+	memories.Put(in.memory)
 }
 
 func (in *interpreter) fail(format string, arguments ...any) {

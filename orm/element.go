@@ -54,7 +54,7 @@ const (
 
 func (in *interpreter) newElement(kind elementKind, result valueType, name string, build builder, operands ...*element) *element {
 	in.spend(1 + len(operands))
-	return &element{kind: kind, valueType: result, offset: in.offset, name: name, build: build, operands: operands}
+	return in.elementArena.New(element{kind: kind, valueType: result, offset: in.offset, name: name, build: build, operands: in.operandArena.Copy(operands)})
 }
 
 // misplaced builds the elements that cannot stand as a value; their place handles them before it gets here.
@@ -131,7 +131,7 @@ func (in *interpreter) element(v value) *element {
 }
 
 func (in *interpreter) elements(values []value) []*element {
-	elements := make([]*element, len(values))
+	elements := in.operandArena.Make(len(values))
 	for i, v := range values {
 		elements[i] = in.element(v)
 	}
@@ -313,7 +313,7 @@ func (in *interpreter) key(v value) *element {
 }
 
 func (in *interpreter) keys(values []value) []*element {
-	keys := make([]*element, 0, len(values))
+	keys := in.operandArena.Make(len(values))[:0]
 	for _, v := range values {
 		if table, isTable := v.(*source); isTable && table.mapped {
 			keys = append(keys, in.columns([]value{v})...)

@@ -139,7 +139,7 @@ func (in *interpreter) assign(target *python.Node, assigned value) {
 	in.offset = target.Offset
 	switch {
 	case target.Kind == python.Name && !python.IsKeyword(target.Text):
-		in.bind(target.Text, assigned)
+		in.variables[target.Text] = assigned
 	case target.Kind == python.List:
 		items := in.iterate(assigned)
 		if len(items) != len(target.Children) {
@@ -151,13 +151,6 @@ func (in *interpreter) assign(target *python.Node, assigned value) {
 	default:
 		in.fail("only a name can be assigned to")
 	}
-}
-
-func (in *interpreter) bind(name string, bound value) {
-	if in.variables == nil {
-		in.variables = map[string]value{}
-	}
-	in.variables[name] = bound
 }
 
 func (in *interpreter) iterate(iterable value) []value {
@@ -224,18 +217,18 @@ func (in *interpreter) importName(node *python.Node) {
 		if class == nil {
 			in.fail("cannot import %s; only sqlalchemy, datetime and decimal are available", node.Text)
 		}
-		in.bind(bound, class.source)
+		in.variables[bound] = class.source
 		return
 	}
 	switch found, known := global(member); {
 	case member == "" && root == "datetime":
-		in.bind(bound, symbol(root))
+		in.variables[bound] = symbol(root)
 	case member == "" || isSubmodule(member):
-		in.bind(bound, moduleSymbol)
+		in.variables[bound] = moduleSymbol
 	case node.Text == "sqlalchemy.sql.functions" && member != "func":
-		in.bind(bound, funcSymbol+"."+symbol(member))
+		in.variables[bound] = funcSymbol + "." + symbol(member)
 	case known && bound != member:
-		in.bind(bound, found)
+		in.variables[bound] = found
 	}
 }
 

@@ -18,6 +18,9 @@ import (
 
 // joinStep reads the arguments of join() or outerjoin(). left is nil where it has yet to be chosen.
 func (in *interpreter) joinStep(left *source, call arguments) *join {
+	if len(call.positional) > 2 {
+		in.fail("%s() takes one class and one condition; combine conditions with and_()", call.name)
+	}
 	values := in.match(call, 1, "target", "onclause", "isouter", "full")
 	step := &join{kind: sqlparse.InnerJoin, left: left, right: in.source(values[0]), offset: in.offset}
 	if values[1] != nil {

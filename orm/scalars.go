@@ -142,8 +142,8 @@ func (in *interpreter) stringMethod(text string, call arguments) value {
 	return nil
 }
 
-// truth is Python's bool. SQLAlchemy lets it succeed on == and !=, where it
-// compares the two objects rather than the values in the database.
+// truth is Python's bool. SQLAlchemy lets it succeed on a class's column, and on ==
+// and !=, where it compares the two objects rather than the values in the database.
 func (in *interpreter) truth(v value) bool {
 	switch v := v.(type) {
 	case nil:
@@ -162,11 +162,12 @@ func (in *interpreter) truth(v value) bool {
 		}
 	case *element:
 		const advice = "use and_(), or_(), not_(), between() or case() in place of Python's and, or, not, a < b < c or if"
-		if v.kind != comparisonElement || v.name != "=" && v.name != "<>" {
+		isAttribute := v.source != nil && v.source.mapped
+		if !isAttribute && (v.kind != comparisonElement || v.name != "=" && v.name != "<>") {
 			in.fail("an SQL condition has no truth value in Python; %s, and put parentheses around each side of & and |", advice)
 		}
 		in.warn("Python drops one of these conditions; " + advice)
-		return v.operands[0].same(v.operands[1]) == (v.name == "=")
+		return isAttribute || v.operands[0].same(v.operands[1]) == (v.name == "=")
 	}
 	number, isNumber := asFloat(v)
 	return !isNumber || number != 0

@@ -170,6 +170,7 @@ func (in *interpreter) outputs(query *statement) []field {
 		output := field{attribute: "anon", name: "anon", valueType: column.valueType, origin: column}
 		named := column
 		for named.kind == castElement || named.kind == distinctElement {
+			in.spend(1)
 			named = named.operands[0]
 		}
 		switch named.kind {
@@ -180,13 +181,13 @@ func (in *interpreter) outputs(query *statement) []field {
 				output.attribute, output.synonym = named.source.fields[position].attribute, named.source.fields[position].synonym
 			}
 		}
-		attribute, name := output.attribute, output.name
+		attribute, name := output.attribute, in.spendOn(output.name)
 		taken := func(f field) bool { return strings.EqualFold(f.name, output.name) }
 		for number := 1; ; number++ {
 			if in.spend(1 + len(fields)/16); !slices.ContainsFunc(fields, taken) {
 				break
 			}
-			output.name = name + "_" + strconv.Itoa(number)
+			output.name = in.spendOn(name + "_" + strconv.Itoa(number))
 			if findField(fields, attribute) >= 0 {
 				output.attribute = attribute + "_" + strconv.Itoa(number)
 			}
@@ -210,6 +211,7 @@ func buildColumn(l *lowering, e *element) sqlparse.Expression {
 }
 
 func (in *interpreter) sourceAttribute(s *source, name string) value {
+	in.spend(len(s.fields) / 128)
 	position := s.field(name)
 	switch {
 	case position >= 0 && s.mapped:
@@ -233,6 +235,7 @@ func (in *interpreter) member(set columnSet, name string) *element {
 }
 
 func (in *interpreter) mustFind(fields []field, name, owner string) int {
+	in.spend(len(fields) / 128)
 	position := findField(fields, name)
 	if position < 0 {
 		attributes := make([]string, len(fields))

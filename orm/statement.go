@@ -47,15 +47,15 @@ func (s *statement) first() *statement {
 	return s
 }
 
-func (s *statement) clone() *statement {
-	clone := *s
-	clone.implicit = nil
-	return &clone
+func (in *interpreter) clone(s *statement) *statement {
+	s = in.statementArena.New(*s)
+	s.implicit = nil
+	return s
 }
 
 // executed returns the statement as its rows, which do not depend on any query that uses them.
-func (s *statement) executed() *statement {
-	s = s.clone()
+func (in *interpreter) executed(s *statement) *statement {
+	s = in.clone(s)
 	s.run, s.correlation = true, &correlation{}
 	return s
 }
@@ -71,7 +71,7 @@ func extended[T any](in *interpreter, old []T, added ...T) []T {
 
 func (in *interpreter) newSelect(call arguments) *statement {
 	values := in.spread(call)
-	s := &statement{columns: in.columns(values), offset: in.offset}
+	s := in.statementArena.New(statement{columns: in.columns(values), offset: in.offset})
 	for _, v := range values {
 		if joined, ok := v.(*source); ok && joined.join != nil {
 			s.sources = append(s.sources, joined)
@@ -82,7 +82,7 @@ func (in *interpreter) newSelect(call arguments) *statement {
 
 // columns converts a select list, in which a source stands for all its columns.
 func (in *interpreter) columns(values []value) []*element {
-	columns := make([]*element, 0, len(values))
+	columns := in.operandArena.Make(len(values))[:0]
 	for _, v := range values {
 		if set, isSet := v.(columnSet); isSet && set.selected != nil {
 			in.spend(len(set.selected.first().columns))
@@ -145,7 +145,7 @@ func (in *interpreter) statementMethod(s *statement, call arguments) value {
 	if result := in.finishingMethod(s, call); result != nil {
 		return result
 	}
-	s = s.clone()
+	s = in.clone(s)
 	switch call.name {
 	case "order_by":
 		s.orderBy = in.extendKeys(s.orderBy, call)
@@ -229,16 +229,16 @@ func (in *interpreter) finishingMethod(s *statement, call arguments) value {
 	case "union", "union_all", "intersect", "intersect_all", "except_", "except_all":
 		return in.compound(call.name, append([]value{s}, in.spread(call)...))
 	case "all", "fetchall", "scalars", "mappings", "tuples", "one", "one_or_none", "scalar", "scalar_one", "scalar_one_or_none":
-		return s.executed()
+		return in.executed(s)
 	case "first", "fetchone":
-		s = s.executed()
+		s = in.executed(s)
 		if s.limit == nil || s.limit.name != "0" {
 			s.limit = in.element(int64(1))
 		}
 		return s
 	case "count":
 		counting := &statement{columns: []*element{in.sqlCall("count", integerType)}, sources: []*source{in.derive(s, nil)}, offset: in.offset}
-		return counting.executed()
+		return in.executed(counting)
 	case "execution_options":
 		return s
 	}

@@ -20,7 +20,7 @@ DIALECT = sqlite.dialect()
 def load(definitions: str) -> dict[str, Any]:
     module = types.ModuleType(f"classes_{len(sys.modules)}")
     sys.modules[module.__name__] = module
-    exec(definitions, vars(module))
+    exec(definitions, vars(module))  # noqa: S102
     module.Base.registry.configure()
     return {"session": Session(), **vars(module)}
 
@@ -28,10 +28,10 @@ def load(definitions: str) -> dict[str, Any]:
 def compile_snippet(classes: dict[str, Any], code: str) -> dict[str, str]:
     names = dict(classes)
     try:
-        exec(textwrap.dedent(code), names)
+        exec(textwrap.dedent(code), names)  # noqa: S102
         statement = getattr(names["stmt"], "statement", names["stmt"])
         return {"sql": str(statement.compile(dialect=DIALECT, compile_kwargs={"literal_binds": True}))}
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (any refusal is a verdict)
         return {"error": f"{type(error).__name__}: {error}"}
 
 

@@ -8,6 +8,8 @@ package python
 import (
 	"fmt"
 	"strings"
+
+	"textsql/orm/internal/arena"
 )
 
 // MaxDepth bounds nested brackets, blocks and prefix operators.
@@ -59,51 +61,46 @@ type Node struct {
 	Children []*Node
 }
 
-type parser struct {
+// A Parser's zero value is ready for use.
+type Parser struct {
 	scanner
 	depth int
-	// nodes and links are allocated in bulk; pending holds the children of unfinished nodes.
-	nodes   []Node
-	links   []*Node
+	nodes arena.Arena[Node]
+	links arena.Arena[*Node]
+	// pending holds the children of unfinished nodes.
 	pending []*Node
 }
 
-// Parse returns the code as a Block, or panics with a Fault. Indentation matters
-// only after a colon, since snippets are often cut from the middle of a program.
-func Parse(code string) *Node {
-	p := parser{scanner: scanner{code: code, brackets: make([]int, 0, 8)}, pending: make([]*Node, 0, 16)}
+// Parse returns the code as a Block, which lasts until the next call, or panics with a Fault.
+// Indentation matters only after a colon, since snippets are often cut from the middle of a program.
+func (p *Parser) Parse(code string) *Node {
+	p.nodes.Reset()
+	p.links.Reset()
+	p.scanner, p.depth, p.pending = scanner{code: code, brackets: p.brackets[:0]}, 0, p.pending[:0]
 	p.position = len(code) - len(strings.TrimPrefix(code, "\ufeff"))
 	p.next()
 	return p.block(-1)
 }
 
-func (p *parser) node(kind Kind, offset int, text string, children ...*Node) *Node {
-	// A node takes about seven bytes of typical code.
-	estimate := (len(p.code)-p.position)/7 + 6
-	if len(p.nodes) == 0 {
-		p.nodes = make([]Node, estimate)
-	}
-	if len(p.links) < len(children) {
-		p.links = make([]*Node, estimate+len(children))
-	}
-	node, count := &p.nodes[0], copy(p.links, children)
-	*node = Node{kind, int32(offset), text, p.links[:count:count]}
-	p.nodes, p.links = p.nodes[1:], p.links[count:]
-	return node
+func (p *Parser) node(kind Kind, offset int, text string, children ...*Node) *Node {
+	return p.nodes.New(Node{kind, int32(offset), text, p.links.Copy(children)})
 }
 
-func (p *parser) push(child *Node) { p.pending = append(p.pending, child) }
+func (p *Parser) push(child *Node) { p.pending = append(p.pending, child) }
 
 // gather makes a node of the children pushed since pending had the length mark.
-func (p *parser) gather(kind Kind, offset, mark int) *Node {
+func (p *Parser) gather(kind Kind, offset, mark int) *Node {
 	node := p.node(kind, offset, "", p.pending[mark:]...)
 	p.pending = p.pending[:mark]
 	return node
 }
 
-func (p *parser) at(symbol string) bool { return p.kind == symbolToken && p.text == symbol }
+// at looks at the first byte first, which settles most calls.
+func (p *Parser) at(symbol string) bool {
+	return p.kind == symbolToken && p.text[0] == symbol[0] && (len(p.text) == 1 && len(symbol) == 1 || p.text == symbol)
+}
 
-func (p *parser) accept(symbol string) bool {
+func (p *Parser) accept(symbol string) bool {
 	if !p.at(symbol) {
 		return false
 	}
@@ -111,20 +108,20 @@ func (p *parser) accept(symbol string) bool {
 	return true
 }
 
-func (p *parser) expect(symbol string) {
+func (p *Parser) expect(symbol string) {
 	if !p.accept(symbol) {
 		p.unexpected("'" + symbol + "'")
 	}
 }
 
-func (p *parser) unexpected(wanted string) {
+func (p *Parser) unexpected(wanted string) {
 	if p.kind <= newlineToken {
 		Fail(p.offset, "expected %s, found the end of the line", wanted)
 	}
 	Fail(p.offset, "expected %s, found '%.40s'", wanted, p.text)
 }
 
-func (p *parser) name() string {
+func (p *Parser) name() string {
 	text := p.text
 	if p.kind != nameToken {
 		p.unexpected("a name")
@@ -133,14 +130,14 @@ func (p *parser) name() string {
 	return text
 }
 
-func (p *parser) descend() {
+func (p *Parser) descend() {
 	if p.depth++; p.depth > MaxDepth {
 		Fail(p.offset, "the code is nested more than %d deep", MaxDepth)
 	}
 }
 
 // indentation skips blank lines and returns how far the current line is indented, or -1 at the end.
-func (p *parser) indentation() int {
+func (p *Parser) indentation() int {
 	for p.kind == newlineToken {
 		p.next()
 	}
@@ -151,7 +148,7 @@ func (p *parser) indentation() int {
 }
 
 // block = { statement }, while lines are indented further than outer.
-func (p *parser) block(outer int) *Node {
+func (p *Parser) block(outer int) *Node {
 	mark, offset := len(p.pending), p.offset
 	for indent := p.indentation(); indent > outer; indent = p.indentation() {
 		p.statement(indent)
@@ -160,7 +157,7 @@ func (p *parser) block(outer int) *Node {
 }
 
 // suite = ":" ( line | NEWLINE block )
-func (p *parser) suite(indent int) *Node {
+func (p *Parser) suite(indent int) *Node {
 	p.descend()
 	defer func() { p.depth-- }()
 	p.expect(":")
@@ -176,7 +173,7 @@ func (p *parser) suite(indent int) *Node {
 }
 
 // statement pushes what one compound statement or line does.
-func (p *parser) statement(indent int) {
+func (p *Parser) statement(indent int) {
 	offset := p.offset
 	switch {
 	case p.accept("with"):
@@ -203,7 +200,7 @@ func (p *parser) statement(indent int) {
 }
 
 // branches = expression suite [ "elif" branches | "else" suite ]
-func (p *parser) branches(indent int) *Node {
+func (p *Parser) branches(indent int) *Node {
 	node := p.node(Conditional, p.offset, "", nil, nil, nil)
 	node.Children[0], node.Children[1] = p.expression(), p.suite(indent)
 	if p.indentation() == indent {
@@ -217,7 +214,7 @@ func (p *parser) branches(indent int) *Node {
 }
 
 // line = simple { ";" simple } NEWLINE
-func (p *parser) line() {
+func (p *Parser) line() {
 	for more := true; more; more = p.accept(";") && p.kind > newlineToken {
 		switch {
 		case p.accept("pass"):
@@ -233,7 +230,7 @@ func (p *parser) line() {
 }
 
 // assignment = expressions [ ":" expression ] { "=" expressions } | name operator"=" expressions
-func (p *parser) assignment() {
+func (p *Parser) assignment() {
 	offset, node := p.offset, p.expressions()
 	if p.accept(":") {
 		p.expression()
@@ -258,7 +255,7 @@ func (p *parser) assignment() {
 }
 
 // imports = "import" dotted [ "as" name ], ... | "from" dotted "import" ( "*" | name [ "as" name ], ... )
-func (p *parser) imports() {
+func (p *Parser) imports() {
 	offset, module := p.offset, ""
 	if p.accept("from") {
 		module = p.dotted()
@@ -287,7 +284,7 @@ func (p *parser) imports() {
 	}
 }
 
-func (p *parser) dotted() string {
+func (p *Parser) dotted() string {
 	parts := []string{p.name()}
 	for p.accept(".") {
 		parts = append(parts, p.name())
