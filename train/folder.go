@@ -35,6 +35,8 @@ type runRecord struct {
 	FormatVersion int               `json:"format_version"`
 	Provenance    provenance.Record `json:"provenance"`
 	Identity      map[string]string `json:"identity"`
+	// Base holds the digests of the weights that the run started from.
+	Base []provenance.Input `json:"base_weights,omitempty"`
 	// Files are the model's, which a restart removes.
 	Files []string `json:"files,omitempty"`
 	// Result is set once the model is whole.
@@ -48,7 +50,7 @@ type runFolder struct {
 	lock, logFile *os.File
 }
 
-func openRunFolder(options Options, identity map[string]string) (*runFolder, error) {
+func openRunFolder(options Options, identity map[string]string, base []provenance.Input) (*runFolder, error) {
 	if err := os.MkdirAll(options.Out, 0o777); err != nil {
 		return nil, err
 	}
@@ -57,14 +59,14 @@ func openRunFolder(options Options, identity map[string]string) (*runFolder, err
 		return nil, err
 	}
 	folder := &runFolder{path: options.Out, lock: lock}
-	if err := folder.claim(options, identity); err != nil {
+	if err := folder.claim(options, identity, base); err != nil {
 		folder.close()
 		return nil, err
 	}
 	return folder, nil
 }
 
-func (f *runFolder) claim(options Options, identity map[string]string) error {
+func (f *runFolder) claim(options Options, identity map[string]string, base []provenance.Input) error {
 	// Any other error comes from a file system without locks, as clusters have, and is no reason to stop.
 	if err := syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		return fmt.Errorf("another run is writing to %s", f.path)
@@ -92,18 +94,24 @@ func (f *runFolder) claim(options Options, identity map[string]string) error {
 	default:
 		for _, name := range slices.Sorted(maps.Keys(identity)) {
 			if before := f.record.Identity[name]; before != identity[name] {
-				return fmt.Errorf("%s holds a run with other %s (%.80s, now %.80s): choose another folder, or discard that run with --restart",
-					f.path, name, before, identity[name])
+				return f.otherRun(fmt.Sprintf("%s (%.80s, now %.80s)", name, before, identity[name]))
 			}
+		}
+		if f.record.Base != nil && !slices.EqualFunc(f.record.Base, base, func(a, b provenance.Input) bool { return a.SHA256 == b.SHA256 }) {
+			return f.otherRun("the weights of " + options.Model)
 		}
 		return f.removeLeftovers()
 	}
-	f.record = runRecord{FormatVersion: recordVersion, Provenance: options.Provenance, Identity: identity}
+	f.record = runRecord{FormatVersion: recordVersion, Provenance: options.Provenance, Identity: identity, Base: base}
 	if installation, err := torch.Installed(); err == nil {
 		f.record.Provenance.Engines = map[string]string{"libtorch": installation.Version}
 		maps.Copy(f.record.Provenance.Engines, options.Provenance.Engines)
 	}
 	return f.writeRecord()
+}
+
+func (f *runFolder) otherRun(difference string) error {
+	return fmt.Errorf("%s holds a run that differs in %s: choose another folder, or discard that run with --restart", f.path, difference)
 }
 
 func (f *runFolder) join(name string) string { return filepath.Join(f.path, name) }

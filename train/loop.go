@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"textsql/internal/provenance"
 	"textsql/internal/torch"
 )
 
@@ -77,7 +78,11 @@ func fit(ctx context.Context, task task, options Options) (Result, error) {
 		}
 		defer l.group.Leave()
 		if l.group.Rank == 0 {
-			if l.folder, err = openRunFolder(options, l.identity()); err != nil {
+			base, err := provenance.Hash(ctx, l.weights.Files...)
+			if err != nil {
+				return err
+			}
+			if l.folder, err = openRunFolder(options, l.identity(), base); err != nil {
 				return err
 			}
 			defer l.folder.close()

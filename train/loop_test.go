@@ -243,7 +243,7 @@ func TestOutputFolderIsGuarded(t *testing.T) {
 	}
 	first := mustCount(t, options, func(c *countingTask) {
 		c.beforePass = func(*update) {
-			if _, err := openRunFolder(options, nil); err == nil || !strings.Contains(err.Error(), "another run") {
+			if _, err := openRunFolder(options, nil, nil); err == nil || !strings.Contains(err.Error(), "another run") {
 				t.Errorf("got %v for a second run in the folder", err)
 			}
 		}
@@ -256,7 +256,7 @@ func TestOutputFolderIsGuarded(t *testing.T) {
 		t.Fatal(err)
 	}
 	options.Epochs = 1
-	refused(options, "other epochs (4, now 1)")
+	refused(options, "differs in epochs (4, now 1)")
 	options.Restart = true
 	if result := mustCount(t, options, nil); result.Steps != 3 || len(loggedMetrics(t, options.Out)) != 4 {
 		t.Errorf("got %+v after a restart", result)
@@ -268,6 +268,20 @@ func TestOutputFolderIsGuarded(t *testing.T) {
 	refused(options, "also an input")
 	options.Model, options.Out = "tiny", filepath.Dir(options.Out)
 	refused(options, "not empty")
+}
+
+func TestARunDoesNotResumeOnOtherBaseWeights(t *testing.T) {
+	options, path := countingOptions(t), filepath.Join(t.TempDir(), "model.safetensors")
+	options.TimeLimit = time.Nanosecond
+	for sitting, content := range []string{"first", "first", "second"} {
+		if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		_, err := count(t.Context(), options, func(c *countingTask) { c.decoder.Files = []string{path} })
+		if refused := err != nil && strings.Contains(err.Error(), "the weights of"); refused != (sitting == 2) || !refused && err != nil {
+			t.Errorf("sitting %d: got %v", sitting, err)
+		}
+	}
 }
 
 func TestDivergenceIsAnErrorAndWritesNoModel(t *testing.T) {

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"textsql/internal/provenance"
+	"textsql/internal/torch"
 	"textsql/train"
 )
 
@@ -90,6 +92,9 @@ func (f *trainFlags) resolve(command *cobra.Command, preset train.Options, input
 		return options, usageError{err}
 	}
 	options.Progress, options.Provenance = command.ErrOrStderr(), newProvenance(command, options.Seed)
+	if !torch.Leads() {
+		options.Progress = io.Discard
+	}
 	options.Provenance.Inputs, err = provenance.Hash(command.Context(), inputs...)
 	return options, err
 }

@@ -126,6 +126,7 @@ func (w *Weights) open(ctx context.Context) (err error) {
 			return err
 		}
 		maps.Copy(w.stored, entries)
+		w.Files = append(w.Files, path)
 	}
 	var count float64
 	for _, entry := range w.stored {

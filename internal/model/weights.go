@@ -36,6 +36,8 @@ type Weights struct {
 	torch.Placement
 	// Repository is where the base model came from, or nil if it is random.
 	Repository *hub.Repository
+	// Files are the paths of its safetensors files.
+	Files []string
 	// Training switches dropout on.
 	Training bool
 

@@ -55,6 +55,12 @@ func readLaunch() (l launch, err error) {
 	return l, nil
 }
 
+// Leads reports whether this process is alone, or the first of its job.
+func Leads() bool {
+	l, err := readLaunch()
+	return err != nil || l.Rank == 0
+}
+
 // JoinGroup meets the other processes, if there are any: over NCCL for tensors
 // on a GPU, and otherwise over Gloo.
 func JoinGroup(device Device) (*Group, error) {
