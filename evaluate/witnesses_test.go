@@ -1,0 +1,114 @@
+package evaluate
+
+import (
+	"flag"
+	"strings"
+	"testing"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/ingest"
+	"textsql/internal/testcases"
+	"textsql/internal/testenv"
+	"textsql/sqlparse"
+)
+
+const shops = `
+CREATE TABLE shop (id INTEGER PRIMARY KEY, name TEXT UNIQUE, city TEXT COLLATE NOCASE, opened INTEGER);
+CREATE TABLE sale (shop INTEGER REFERENCES shop, day INTEGER, amount REAL, note TEXT, PRIMARY KEY (shop, day));
+CREATE VIEW large AS SELECT * FROM sale WHERE day = 2 AND amount < 4 -- a remark
+;
+INSERT INTO shop VALUES (1, 'Ash', 'Oslo', 1990), (2, 'Elm', 'Rome', 2005);
+INSERT INTO sale VALUES (1, 1, 3.5, NULL), (1, 2, 7.25, 'gift'), (2, 1, 10, NULL);`
+
+func TestWitnessesTellLuckFromEquivalence(t *testing.T) {
+	database := must(engine.BuildSQLite(t.Context(), shops))
+	defer database.Close()
+	witnesses := NewWitnesses(database, must(database.Schema(t.Context())))
+	for _, c := range testcases.Read(t, "testdata/witnesses.txt") {
+		gold, predicted, _ := strings.Cut(c.Input, " || ")
+		for _, judge := range []Judge{{Rule: Strict}, {Rule: BIRD}} {
+			check := func(on engine.Database) Verdict {
+				return must(must(judge.Gold(t.Context(), on, gold)).Check(t.Context(), on, predicted)).Verdict
+			}
+			if check(database) != Match {
+				t.Errorf("%s: the pair differs on the real rows", c.Place)
+			}
+			outcome := must(witnesses.Check(t.Context(), judge, []string{gold}, predicted, 16))
+			switch differ := outcome.Counterexample != ""; {
+			case differ != (c.Want == "differ") || !differ && outcome.Informative < 16:
+				t.Errorf("%s under %s: %+v", c.Place, judge.Rule, outcome)
+			case differ:
+				rebuilt := must(engine.BuildSQLite(t.Context(), outcome.Counterexample))
+				if check(rebuilt) != Mismatch {
+					t.Errorf("%s: the counterexample is none", c.Place)
+				}
+				rebuilt.Close()
+			}
+		}
+	}
+}
+
+// equivalent rewrites a gold without changing its meaning: joins and conjunctions
+// swap sides, and each comparison becomes the negation of its opposite.
+func equivalent(query *sqlparse.Query) string {
+	hasStar := false
+	sqlparse.Walk(query, func(node sqlparse.Node) bool {
+		_, isStar := node.(*sqlparse.Star)
+		if join, ok := node.(*sqlparse.Join); ok && !hasStar && join.Kind == sqlparse.InnerJoin {
+			if _, isTable := join.Left.(*sqlparse.TableName); isTable {
+				join.Left, join.Right = join.Right, join.Left
+			}
+		}
+		hasStar = hasStar || isStar
+		return true
+	})
+	opposites := map[sqlparse.Operator]sqlparse.Operator{">": "<=", "<": ">=", ">=": "<", "<=": ">", "=": "<>", "<>": "="}
+	sqlparse.Rewrite(query, func(expression sqlparse.Expression) sqlparse.Expression {
+		binary, ok := expression.(*sqlparse.Binary)
+		switch {
+		case ok && (binary.Operator == sqlparse.And || binary.Operator == sqlparse.Or):
+			binary.Left, binary.Right = binary.Right, binary.Left
+		case ok && binary.Operator.IsComparison():
+			binary.Operator = opposites[binary.Operator]
+			return &sqlparse.Unary{Operator: sqlparse.Not, Operand: binary}
+		}
+		return expression
+	})
+	return sqlparse.Print(query, dataset.SQLite)
+}
+
+var witnessStride = flag.Int("witness-stride", 5, "check every n-th gold of Spider dev, and every empty one")
+
+func TestWitnessesOnSpiderDev(t *testing.T) {
+	source := must(ingest.Open(t.Context(), testenv.Data(t, "spider", "dev.json"), ingest.Options{}))
+	defer source.Close()
+	databases, witnesses := map[string]engine.Database{}, map[string]*Witnesses{}
+	checked, empty, filled := 0, 0, 0
+	for _, example := range must(source.Load()).Examples {
+		id := example.DatabaseID
+		schema := must(source.Schema(t.Context(), id))
+		if databases[id] == nil {
+			databases[id] = must(source.OpenDatabase(t.Context(), id))
+			defer databases[id].Close()
+			witnesses[id] = NewWitnesses(databases[id], schema)
+		}
+		isEmpty := len(must(databases[id].Query(t.Context(), example.SQL, engine.Limits{})).Rows) == 0
+		if !isEmpty && example.Index%*witnessStride != 0 {
+			continue
+		}
+		rewritten := equivalent(must(sqlparse.ParseResolved(example.SQL, schema, dataset.SQLite)))
+		outcome := must(witnesses[id].Check(t.Context(), Judge{Rule: Strict}, example.Golds(), rewritten, 4))
+		if checked++; outcome.Counterexample != "" {
+			t.Errorf("example %d is overturned: %s\n%s\n%s", example.Index, outcome.Reason, example.SQL, rewritten)
+		}
+		if isEmpty {
+			empty++
+			filled += min(outcome.Informative, 1)
+		}
+	}
+	t.Logf("%d equivalent pairs; %d of %d empty golds return rows on a witness", checked, filled, empty)
+	if filled*10 < empty*9 {
+		t.Errorf("only %d of %d empty golds return rows", filled, empty)
+	}
+}
