@@ -65,7 +65,7 @@ var (
 	ErrRefused  = errors.New("refused")
 	ErrTooLarge = errors.New("too large")
 	ErrEmpty    = errors.New("no SQL statement")
-	// ErrUnavailable says nothing of the statement: the server is out of reach, or the file is damaged.
+	// ErrUnavailable says nothing of the statement: the server is out of reach, the file damaged or the disk full.
 	ErrUnavailable = errors.New("the database is unavailable")
 )
 

@@ -29,7 +29,8 @@ type manifest struct {
 type manifestEntry struct {
 	Name string `json:"name"`
 	// Aliases are views that spell the name in other cases.
-	Aliases     []string             `json:"aliases,omitempty"`
+	Aliases []string `json:"aliases,omitempty"`
+	// Statements show whether a later run would make the same table.
 	Statements  []string             `json:"statements,omitempty"`
 	PrimaryKey  []string             `json:"primary_key,omitempty"`
 	ForeignKeys []dataset.ForeignKey `json:"foreign_keys,omitempty"`

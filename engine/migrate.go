@@ -228,7 +228,11 @@ func (j *copyJob) openSchema(ctx context.Context) (*manifest, [][]dataset.Value,
 		j.schema = name
 		existing, err = fetch(ctx, j.server, j.vendor.about(j.vendor.listTables, name))
 	} else {
-		err = j.server.run(ctx, fmt.Sprintf(j.vendor.createSchema, QuoteName(j.vendor.dialect, j.schema)), nil)
+		var statements []string
+		for _, statement := range j.vendor.createSchema {
+			statements = append(statements, fmt.Sprintf(statement, QuoteName(j.vendor.dialect, j.schema)))
+		}
+		err = runAll(ctx, j.server, statements...)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -246,7 +250,7 @@ func (j *copyJob) openSchema(ctx context.Context) (*manifest, [][]dataset.Value,
 func (j *copyJob) manifest() *manifest {
 	result := &manifest{}
 	for _, table := range j.tables {
-		result.Tables = append(result.Tables, table.entry(j.schema))
+		result.Tables = append(result.Tables, table.entry())
 	}
 	return result
 }

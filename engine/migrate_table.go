@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"textsql/dataset"
 )
@@ -50,12 +51,23 @@ func newTableCopy(vendor *vendor, source *dataset.Table, plan *TablePlan, caseSe
 	for _, name := range slices.Concat(stored.PrimaryKey, slices.Concat(table.indexes...)) {
 		stored.column(name).indexed = true
 	}
-	for _, alias := range []string{strings.ToLower(stored.Name), strings.ToUpper(stored.Name)} {
-		if caseSensitive && alias != stored.Name {
-			table.aliases = append(table.aliases, alias)
-		}
+	if caseSensitive {
+		table.aliases = otherSpellings(stored.Name)
 	}
 	return table
+}
+
+// otherSpellings gives a name in lower case, upper case and with a capital, where that changes it.
+func otherSpellings(name string) []string {
+	lower := strings.ToLower(name)
+	_, first := utf8.DecodeRuneInString(lower)
+	var spellings []string
+	for _, spelling := range []string{lower, strings.ToUpper(lower[:first]) + lower[first:], strings.ToUpper(name)} {
+		if spelling != name && !slices.Contains(spellings, spelling) {
+			spellings = append(spellings, spelling)
+		}
+	}
+	return spellings
 }
 
 func createTable(vendor *vendor, schema string, table *TablePlan) string {
@@ -103,7 +115,9 @@ func (t *tableCopy) finishing(schema string) []string {
 	return statements
 }
 
-func (t *tableCopy) entry(schema string) manifestEntry {
+func (t *tableCopy) entry() manifestEntry {
+	// The server may spell the schema's name otherwise on the next run.
+	const schema = "schema"
 	dialect := t.vendor.dialect
 	entry := manifestEntry{
 		Name: t.stored.Name, Aliases: t.aliases, PrimaryKey: storedNames(dialect, t.source.PrimaryKey), Digest: t.digest,

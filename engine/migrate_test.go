@@ -211,6 +211,9 @@ func TestFailedMigrationNeverPassesForWhole(t *testing.T) {
 }
 
 func TestStoredName(t *testing.T) {
+	if got := engine.StoredName(dataset.Postgres, strings.Repeat("é", 40)); got != strings.Repeat("é", 31) {
+		t.Errorf("a long name became %q", got)
+	}
 	for declared, want := range map[string][4]string{
 		"Song_Name": {"song_name", "Song_Name", "Song_Name", "SONG_NAME"},
 		"Änderung":  {"Änderung", "Änderung", "Änderung", "ÄNDERUNG"},

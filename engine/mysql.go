@@ -44,7 +44,7 @@ ORDER BY table_name, constraint_name, ordinal_position`,
 
 	columnTypes: mysqlTypes,
 	// Unlike utf8mb4_bin, this collation counts trailing spaces.
-	createSchema:        "CREATE DATABASE %[1]s CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin",
+	createSchema:        []string{"CREATE DATABASE %[1]s CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin"},
 	analyze:             "ANALYZE TABLE %[1]s",
 	caseSensitiveTables: "SELECT @@lower_case_table_names = 0",
 	findLogin:           "SELECT 1 FROM mysql.user WHERE user = %[1]s",

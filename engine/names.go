@@ -33,6 +33,10 @@ func quoteNames(dialect dataset.Dialect, names []string) string {
 // unquoted names, so that any spelling finds it. Any other stays as declared,
 // which is how a query has to spell it.
 func StoredName(dialect dataset.Dialect, name string) string {
+	// PostgreSQL cuts a longer name wherever it meets one.
+	if longest := 63; dialect == dataset.Postgres && len(name) > longest {
+		name = strings.ToValidUTF8(name[:longest], "")
+	}
 	switch {
 	case dialect == dataset.Postgres && isPlainName(name):
 		// PostgreSQL folds ASCII letters only.

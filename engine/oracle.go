@@ -55,10 +55,9 @@ ORDER BY k.table_name, k.constraint_name, c.position`,
 		})
 	},
 	// A schema is a user; this one cannot log in.
-	createSchema: `BEGIN EXECUTE IMMEDIATE q'[CREATE USER %[1]s NO AUTHENTICATION]';
-EXECUTE IMMEDIATE q'[GRANT UNLIMITED TABLESPACE TO %[1]s]'; END;`,
-	emptyIsNull: true,
-	findLogin:   "SELECT 1 FROM all_users WHERE username = UPPER(%[1]s)",
+	createSchema: []string{"CREATE USER %[1]s NO AUTHENTICATION", "GRANT UNLIMITED TABLESPACE TO %[1]s"},
+	emptyIsNull:  true,
+	findLogin:    "SELECT 1 FROM all_users WHERE username = UPPER(%[1]s)",
 	setLogin: func(reader login, exists bool) []string {
 		name := oracleLogin(reader.Name)
 		return []string{

@@ -55,7 +55,7 @@ ORDER BY k.oid, part.position`,
 	},
 	begin:        "BEGIN",
 	commit:       "COMMIT",
-	createSchema: "CREATE SCHEMA %[1]s",
+	createSchema: []string{"CREATE SCHEMA %[1]s"},
 	analyze:      "ANALYZE %[1]s",
 	findLogin:    "SELECT 1 FROM pg_roles WHERE rolname = %[1]s",
 	setLogin: func(reader login, exists bool) []string {

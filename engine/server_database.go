@@ -70,9 +70,10 @@ func (d *serverDatabase) locate(ctx context.Context, server session) error {
 		return err
 	}
 	// A PostgreSQL database may keep all its tables in further schemas, which queries then name.
-	if isTheURLs := d.own && d.id != "" && strings.EqualFold(d.id, address.database()); len(tables) == 0 && (!isTheURLs || vendor.dialect != dataset.Postgres) {
-		return complaint{fmt.Errorf("%w: %s has no table for %q that its login can read: run 'textsql migrate', or grant SELECT",
-			ErrNoDatabase, address, d.id)}
+	mayBeEmpty := vendor.dialect == dataset.Postgres && d.own && strings.EqualFold(d.id, address.database())
+	if len(tables) == 0 && !mayBeEmpty {
+		return complaint{fmt.Errorf("%w: %s has no table for %q that the login %s can read: run 'textsql migrate', or grant it SELECT",
+			ErrNoDatabase, address, d.id, address.credentials().User.Username())}
 	}
 	if d.manifest, err = readManifest(ctx, server, vendor, d.schema, tables); err == nil && d.manifest != nil && !d.manifest.Complete {
 		return complaint{fmt.Errorf("the copy of %s on %s is unfinished: run 'textsql migrate' again", d.id, address)}

@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 	"unsafe"
@@ -46,10 +47,10 @@ func isStatementError(err error) bool {
 	return errors.As(err, &failure) && failure.code == C.SQLITE_ERROR
 }
 
-// isFileError reports a failure that is the file's fault, whatever the query.
+// isFileError reports a failure that is the fault of the file or the disk, whatever the query.
 func isFileError(err error) bool {
 	failure, ok := errors.AsType[sqliteError](err)
-	return ok && (failure.code == C.SQLITE_CORRUPT || failure.code == C.SQLITE_NOTADB)
+	return ok && slices.Contains([]int{C.SQLITE_IOERR, C.SQLITE_CORRUPT, C.SQLITE_FULL, C.SQLITE_CANTOPEN, C.SQLITE_NOTADB}, failure.code)
 }
 
 func sqliteVersion() string { return C.GoString(C.sqlite3_libversion()) }

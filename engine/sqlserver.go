@@ -55,7 +55,7 @@ ORDER BY 1, 2, 6`,
 			}
 		})
 	},
-	createSchema:         "CREATE SCHEMA %[1]s",
+	createSchema:         []string{"CREATE SCHEMA %[1]s"},
 	analyze:              "UPDATE STATISTICS %[1]s",
 	ignoresTrailingSpace: true,
 	findLogin:            "SELECT 1 FROM sys.server_principals WHERE name = %[1]s",

@@ -33,8 +33,9 @@ type vendor struct {
 	columnTypes func(*TablePlan) []string
 	// begin and commit surround a database's copy, where a transaction can hold DDL.
 	begin, commit string
-	// createSchema creates %[1]s; analyze gathers statistics on table %[1]s.
-	createSchema, analyze string
+	// createSchema creates schema %[1]s, and analyze gathers statistics on table %[1]s.
+	createSchema []string
+	analyze      string
 	// caseSensitiveTables asks for 1 if a table is found by one spelling only.
 	caseSensitiveTables string
 	// ignoresTrailingSpace is true where 'a' = 'a ', and emptyIsNull where '' IS NULL.
