@@ -78,9 +78,10 @@ func (f *askFlags) run(command *cobra.Command, arguments []string) error {
 		return err
 	}
 	printWarnings(command, catalog.Warnings())
-	answer, err := askOnce(ctx, open, &methodJob{stderr: command.ErrOrStderr(), requests: requests, descriptions: f.prompt.descriptions, inputs: catalog.Inputs()})
+	job := f.job(command, catalog, requests)
+	answer, err := askOnce(ctx, open, job)
 	switch {
-	case err != nil:
+	case err != nil || job.done:
 		return err
 	case answer.SQL == "" && answer.Error == "" && answer.LinkScores != nil:
 		return printLinkScores(out, answer.LinkScores)
@@ -101,6 +102,9 @@ func askOnce(ctx context.Context, open methodOpener, job *methodJob) (predict.An
 		return predict.Answer{}, err
 	}
 	defer method.Close()
+	if job.done {
+		return predict.Answer{}, nil
+	}
 	answers, err := predict.Ask(ctx, method, job.requests...)
 	if err != nil {
 		return predict.Answer{}, err

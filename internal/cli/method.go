@@ -30,16 +30,27 @@ type methodOpener func(ctx context.Context, job *methodJob) (predict.Method, err
 
 // A methodJob tells a method about the work that it is opened for.
 type methodJob struct {
-	stderr io.Writer
+	stdout, stderr io.Writer
+	catalog        *ingest.Catalog
 	// requests are all the questions of the job, answered already or not.
 	requests []predict.Request
-	// selection is what the requests were made from; ask has none.
+	// source and selection are what the requests were made from; ask has neither.
+	source    *ingest.Source
 	selection *ingest.Selection
 	// descriptions says whether the requests' schemas keep their descriptions.
 	descriptions bool
 	// inputs are the files of the data set or database. A method appends those
 	// that its answers depend on: a run resumes only while their contents stay.
 	inputs []string
+	// done is set by a method that has done all there is to do, as in a dry run. No question is then asked.
+	done bool
+}
+
+func (f *answerFlags) job(command *cobra.Command, catalog *ingest.Catalog, requests []predict.Request) *methodJob {
+	return &methodJob{
+		stdout: command.OutOrStdout(), stderr: command.ErrOrStderr(), catalog: catalog,
+		requests: requests, descriptions: f.prompt.descriptions, inputs: catalog.Inputs(),
+	}
 }
 
 const operationalAnnotation = "operational"

@@ -91,12 +91,16 @@ func (f *predictFlags) run(command *cobra.Command, arguments []string) error {
 		return fmt.Errorf("%s: %w", source.Path, err)
 	}
 	printWarnings(command, source.Warnings())
-	job := &methodJob{stderr: command.ErrOrStderr(), requests: requests, descriptions: f.prompt.descriptions, selection: selection, inputs: source.Inputs()}
+	job := f.job(command, source.Catalog, requests)
+	job.source, job.selection = source, selection
 	method, err := open(ctx, job)
 	if err != nil {
 		return err
 	}
 	defer method.Close()
+	if job.done {
+		return nil
+	}
 	record, err := predictProvenance(command, methodOptions, job)
 	if err != nil {
 		return err
