@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"bufio"
-	"encoding/json"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"textsql/dataset"
-	"textsql/internal/atomicfile"
 	"textsql/transpile"
 )
 
@@ -40,28 +36,11 @@ func newTranspileCommand() *cobra.Command {
 				return err
 			}
 			written, failed := 0, 0
-			write := func(writer io.Writer) error {
-				buffer := bufio.NewWriter(writer)
-				encoder := json.NewEncoder(buffer)
-				encoder.SetEscapeHTML(false)
-				for prediction, err := range transpile.Golds(command.Context(), source, target) {
-					if err != nil {
-						return err
-					}
-					if written++; prediction.Error != "" {
-						failed++
-					}
-					if err := encoder.Encode(prediction); err != nil {
-						return err
-					}
+			err = writeJSONLines(command, out, transpile.Golds(command.Context(), source, target), func(prediction dataset.Prediction) {
+				if written++; prediction.Error != "" {
+					failed++
 				}
-				return buffer.Flush()
-			}
-			if out == "" {
-				err = write(command.OutOrStdout())
-			} else {
-				err = atomicfile.Write(out, write)
-			}
+			})
 			if err != nil {
 				return err
 			}

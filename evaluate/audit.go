@@ -1,0 +1,292 @@
+package evaluate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/ingest"
+	"textsql/internal/parallel"
+	"textsql/sqlparse"
+)
+
+// A Flaw is a way in which an example fails to judge a prediction.
+type Flaw string
+
+// The flaws.
+const (
+	FailingGold      Flaw = "gold_error"
+	EmptyResult      Flaw = "empty"
+	CutTie           Flaw = "tie"
+	NumbersAsText    Flaw = "text_sort"
+	RepeatedID       Flaw = "repeated_id"
+	RepeatedQuestion Flaw = "repeated_question"
+	Overlap          Flaw = "overlap"
+)
+
+// Flaws lists every flaw, in the order of display.
+var Flaws = []Flaw{FailingGold, EmptyResult, CutTie, NumbersAsText, RepeatedID, RepeatedQuestion, Overlap}
+
+// A Finding is one flaw of one example.
+type Finding struct {
+	Index      int    `json:"index"`
+	DatabaseID string `json:"db_id"`
+	Kind       Flaw   `json:"kind"`
+	Detail     string `json:"detail"`
+}
+
+// An AuditReport holds the findings in the order of the examples.
+type AuditReport struct {
+	Examples int
+	// NotRun counts the golds whose database is missing. They get only the checks of their text.
+	NotRun   int
+	Findings []Finding
+}
+
+// Audit examines the selected examples, and their overlap with other splits.
+func Audit(ctx context.Context, source *ingest.Source, others []*ingest.Source, limits engine.Limits) (*AuditReport, error) {
+	selection, err := source.Load()
+	if err != nil {
+		return nil, err
+	}
+	report := &AuditReport{Examples: len(selection.Examples), Findings: findRepeats(selection.Examples)}
+	for _, other := range others {
+		if err := report.findOverlap(selection.Examples, source.Dialect, other); err != nil {
+			return nil, err
+		}
+	}
+	var ids []string
+	byDatabase := map[string][]dataset.Example{}
+	for _, example := range selection.Examples {
+		if byDatabase[example.DatabaseID] == nil {
+			ids = append(ids, example.DatabaseID)
+		}
+		byDatabase[example.DatabaseID] = append(byDatabase[example.DatabaseID], example)
+	}
+	for _, id := range ids {
+		if source.Locate(id).Missing {
+			report.NotRun += len(byDatabase[id])
+		} else if err := report.runGolds(ctx, source, byDatabase[id], limits); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return a.Index - b.Index })
+	return report, nil
+}
+
+func finding(example dataset.Example, kind Flaw, format string, arguments ...any) Finding {
+	return Finding{example.Index, example.DatabaseID, kind, fmt.Sprintf(format, arguments...)}
+}
+
+// questionKey overlooks case, spacing and the final punctuation.
+func questionKey(example dataset.Example) string {
+	words := strings.Fields(strings.ToLower(strings.TrimRightFunc(example.Question, func(r rune) bool { return unicode.IsSpace(r) || r == '?' || r == '.' })))
+	if len(words) == 0 || example.Turn > 1 { // a later turn means what its dialogue makes of it
+		return ""
+	}
+	return strings.ToLower(example.DatabaseID) + "\x00" + strings.Join(words, " ")
+}
+
+func findRepeats(examples []dataset.Example) (findings []Finding) {
+	ids, questions := map[string]int{}, map[string]dataset.Example{}
+	for _, example := range examples {
+		if first, seen := ids[example.ID]; seen && example.Turn <= 1 {
+			findings = append(findings, finding(example, RepeatedID, "the id %s is also that of example %d", example.ID, first))
+		} else if !seen && example.ID != "" {
+			ids[example.ID] = example.Index
+		}
+		key := questionKey(example)
+		switch first, seen := questions[key]; {
+		case key == "":
+		case !seen:
+			questions[key] = example
+		case SameLogicalForm(first.SQL, example.SQL, dataset.SQLite):
+			findings = append(findings, finding(example, RepeatedQuestion, "repeats example %d", first.Index))
+		default:
+			findings = append(findings, finding(example, RepeatedQuestion, "repeats the question of example %d, with another gold", first.Index))
+		}
+	}
+	return findings
+}
+
+// findOverlap reports the examples whose question or gold the other split has for the same database.
+func (r *AuditReport) findOverlap(examples []dataset.Example, dialect dataset.Dialect, other *ingest.Source) error {
+	goldKey := func(example dataset.Example, dialect dataset.Dialect) string {
+		key := []string{example.DatabaseID}
+		for _, token := range logicalForm(example.SQL, dialect) {
+			key = append(key, token.Value)
+		}
+		return strings.ToLower(strings.Join(key, "\x00"))
+	}
+	questions, golds := map[string]int{}, map[string]int{}
+	for example, err := range other.Examples() {
+		if err != nil {
+			return err
+		}
+		questions[questionKey(example)], golds[goldKey(example, other.Dialect)] = example.Index, example.Index
+	}
+	delete(questions, "")
+	for _, example := range examples {
+		if index, ok := questions[questionKey(example)]; ok {
+			r.Findings = append(r.Findings, finding(example, Overlap, "the question is example %d of %s", index, other.Name))
+		} else if index, ok := golds[goldKey(example, dialect)]; ok {
+			r.Findings = append(r.Findings, finding(example, Overlap, "the gold is that of example %d of %s", index, other.Name))
+		}
+	}
+	return nil
+}
+
+// An auditor examines the golds of one database.
+type auditor struct {
+	judge    Judge
+	database engine.Database
+	schema   *dataset.Schema
+	// misordered maps a *dataset.Column to what misorder returned for it.
+	misordered sync.Map
+}
+
+func (r *AuditReport) runGolds(ctx context.Context, source *ingest.Source, examples []dataset.Example, limits engine.Limits) (err error) {
+	a := &auditor{judge: Judge{Rule: Strict, Limits: limits}}
+	if a.schema, err = source.Schema(ctx, examples[0].DatabaseID); err != nil {
+		return err
+	}
+	if a.database, err = source.OpenDatabase(ctx, examples[0].DatabaseID); err != nil {
+		return err
+	}
+	defer a.database.Close()
+	if a.database.Dialect() != source.Dialect {
+		return fmt.Errorf("the golds are for %s, and the database %s is on %s: give --databases",
+			source.Dialect.Title(), examples[0].DatabaseID, a.database.Dialect().Title())
+	}
+	for findings, err := range parallel.Map(ctx, 0, parallel.Values(examples), a.examine) {
+		if err != nil {
+			return err
+		}
+		r.Findings = append(r.Findings, findings...)
+	}
+	return nil
+}
+
+func (a *auditor) examine(ctx context.Context, example dataset.Example) (findings []Finding, err error) {
+	gold, err := a.judge.Gold(ctx, a.database, example.Golds()...)
+	switch {
+	case err != nil:
+		return nil, err
+	case gold.Result == nil:
+		return []Finding{finding(example, FailingGold, "%s", gold.Failure)}, nil
+	case len(gold.Result.Rows) == 0:
+		findings = append(findings, finding(example, EmptyResult, "the gold returns no rows"))
+	case len(gold.Result.Rows) == 1 && !slices.ContainsFunc(gold.Result.Rows[0], func(cell dataset.Value) bool { return cell != nil }):
+		findings = append(findings, finding(example, EmptyResult, "the gold returns only NULL"))
+	}
+	query, unreadable := sqlparse.ParseResolved(example.SQL, a.schema, a.database.Dialect())
+	if unreadable != nil {
+		return findings, nil //nolint:nilerr // the engine ran it, so the gold is not at fault
+	}
+	for _, check := range []struct {
+		kind    Flaw
+		examine func(context.Context, sqlparse.Node) (string, error)
+	}{{CutTie, a.cutTie}, {NumbersAsText, a.numbersAsText}} {
+		detail := ""
+		sqlparse.Walk(query, func(node sqlparse.Node) bool {
+			if detail == "" && err == nil {
+				detail, err = check.examine(ctx, node)
+			}
+			return true
+		})
+		if detail != "" {
+			findings = append(findings, finding(example, check.kind, "%s", detail))
+		}
+	}
+	return findings, err
+}
+
+// cutTie describes a limit that keeps some of several tied rows. A correlated subquery cannot run alone, and passes.
+func (a *auditor) cutTie(ctx context.Context, node sqlparse.Node) (string, error) {
+	query, ok := node.(*sqlparse.Query)
+	if !ok || query.Limit == nil && query.Offset == nil {
+		return "", nil
+	}
+	alone, err := a.judge.run(ctx, a.database, sqlparse.Print(query, a.database.Dialect()))
+	if err != nil || alone.failure != nil {
+		return "", err //nolint:nilerr // see above
+	}
+	ties, err := readOrder(alone.sql, a.database.Dialect()).ties(ctx, a.judge, a.database, alone.result)
+	if ties == nil {
+		return "", err
+	}
+	rows := ties.rows
+	for _, tie := range ties.groups {
+		if choices := distinctRows(rows[:tie.size]); tie.take < tie.size && len(choices) > 1 {
+			return fmt.Sprintf("the limit keeps %d of %d tied rows, such as %s and %s", tie.take, tie.size, rowLiteral(choices[0]), rowLiteral(choices[1])), nil
+		}
+		rows = rows[tie.size:]
+	}
+	return "", nil
+}
+
+// numbersAsText describes a sort, an extreme or an inequality on a text column that holds numbers.
+func (a *auditor) numbersAsText(ctx context.Context, node sqlparse.Node) (string, error) {
+	var operand sqlparse.Expression
+	switch node := node.(type) {
+	case *sqlparse.Ordering:
+		operand = node.Expression
+	case *sqlparse.Between:
+		operand = node.Operand
+	case *sqlparse.Call:
+		if node.IsAggregate() && (node.Name == "MIN" || node.Name == "MAX") {
+			operand = node.Arguments[0]
+		}
+	case *sqlparse.Binary:
+		if node.Operator.IsComparison() && node.Operator != sqlparse.Equal && node.Operator != sqlparse.NotEqual {
+			operand = node.Left
+		}
+	}
+	column, ok := operand.(*sqlparse.Column)
+	if ok && column.Target.Relation == nil && column.Target.Item != nil {
+		column, ok = column.Target.Item.Expression.(*sqlparse.Column)
+	}
+	if !ok || column.Target.Declaration() == nil {
+		return "", nil
+	}
+	if known, ok := a.misordered.Load(column.Target.Declaration()); ok {
+		return known.(string), nil
+	}
+	detail, err := a.misorder(ctx, column.Target.Relation.Table, column.Target.Declaration())
+	a.misordered.Store(column.Target.Declaration(), detail)
+	return detail, err
+}
+
+// misorder names two numbers that a column sorts the wrong way round, if most of its values are numbers.
+func (a *auditor) misorder(ctx context.Context, table *dataset.Table, column *dataset.Column) (string, error) {
+	if affinity := dataset.AffinityOf(column.Type); affinity != dataset.Text && affinity != dataset.Blob {
+		return "", nil
+	}
+	dialect := a.database.Dialect()
+	sorted, err := a.judge.run(ctx, a.database, "SELECT DISTINCT "+engine.QuoteName(dialect, column.Name)+" FROM "+engine.QuoteName(dialect, table.Name)+" ORDER BY 1")
+	if err != nil || sorted.failure != nil {
+		return "", err //nolint:nilerr // a column too large to read is not judged
+	}
+	detail, numbers, previous, highest := "", 0, "", 0.0
+	for _, cells := range sorted.result.Rows {
+		text, _ := cells[0].(string)
+		number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil {
+			continue
+		}
+		if numbers++; numbers > 1 && number < highest && detail == "" {
+			detail = fmt.Sprintf("%s.%s holds numbers as text, so %s comes before %s", table.Name, column.Name, literal(previous), literal(text))
+		}
+		previous, highest = text, number
+	}
+	if numbers*2 <= len(sorted.result.Rows) {
+		return "", nil
+	}
+	return detail, nil
+}

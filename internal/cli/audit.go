@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"textsql/engine"
+	"textsql/evaluate"
+	"textsql/ingest"
+	"textsql/internal/parallel"
+)
+
+func init() { commands = append(commands, newAuditCommand) }
+
+func newAuditCommand() *cobra.Command {
+	var data datasetFlags
+	var limits engine.Limits
+	var against []string
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "audit DATASET [--against DATASET] [--jsonl]",
+		Short: "Find golds that cannot judge a prediction",
+		Long: "Find golds that fail, return nothing, cut a tie with LIMIT or sort numbers as text;\n" +
+			"repeated ids and questions; and examples that another split also has.",
+		Example: "  textsql audit spider/dev.json\n  textsql audit spider/dev.json --against spider/train_spider.json --jsonl",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			source, err := data.open(command.Context(), arguments[0])
+			if err != nil {
+				return err
+			}
+			defer source.Close()
+			var others []*ingest.Source
+			for _, path := range against {
+				other, err := ingest.Open(command.Context(), path, ingest.Options{Databases: data.options.Databases})
+				if err != nil {
+					return err
+				}
+				defer other.Close()
+				others = append(others, other)
+			}
+			report, err := evaluate.Audit(command.Context(), source, others, limits)
+			if err != nil {
+				return err
+			}
+			warnings := source.Warnings()
+			if report.NotRun > 0 {
+				warnings = append(warnings, fmt.Sprintf("%d of %d golds were not run, because their databases are missing", report.NotRun, report.Examples))
+			}
+			printWarnings(command, warnings)
+			if asJSON {
+				return writeJSONLines(command, "", parallel.Values(report.Findings), func(evaluate.Finding) {})
+			}
+			return printAudit(command.OutOrStdout(), report)
+		},
+	}
+	data.register(command)
+	command.Flags().StringArrayVar(&against, "against", nil, "another split's `file`, to find the overlap with (repeatable)")
+	command.Flags().DurationVar(&limits.Timeout, "timeout", engine.DefaultTimeout, "the time that one query may take")
+	command.Flags().BoolVar(&asJSON, "jsonl", false, "print every finding as a line of JSON")
+	return command
+}
+
+func printAudit(out io.Writer, report *evaluate.AuditReport) error {
+	const shown = 3
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	flawed := map[int]bool{}
+	for _, kind := range evaluate.Flaws {
+		var findings []evaluate.Finding
+		for _, finding := range report.Findings {
+			if finding.Kind == kind {
+				findings, flawed[finding.Index] = append(findings, finding), true
+			}
+		}
+		heading := fmt.Sprintf("%s\t%d", kind, len(findings))
+		for _, finding := range findings[:min(shown, len(findings))] {
+			fmt.Fprintf(table, "%s\texample %d: %s\n", heading, finding.Index, printable(finding.Detail, ""))
+			heading = "\t"
+		}
+		if len(findings) == 0 {
+			fmt.Fprintf(table, "%s\t\n", heading)
+		}
+	}
+	fmt.Fprintf(table, "\n%d of %d examples have a finding. --jsonl lists them all.\n", len(flawed), report.Examples)
+	return table.Flush()
+}
