@@ -180,9 +180,10 @@ func sqlServerCell(kind string, value any) dataset.Value {
 			return plainCell(float32(value))
 		}
 	case time.Time:
-		if kind == "DATE" {
+		switch kind {
+		case "DATE":
 			return value.Format(time.DateOnly)
-		} else if kind == "TIME" {
+		case "TIME":
 			return value.Format("15:04:05.999999999")
 		}
 	}

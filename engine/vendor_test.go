@@ -38,7 +38,8 @@ func TestSqlglotReadsTheSQLOfSQLServerAndOracle(t *testing.T) {
 		table := newTableCopy(vendor, &schema.Tables[0], plan, false)
 		statements[name] = append(statements[name], vendor.version, vendor.ownSchema, vendor.listSchemas, fmt.Sprintf(vendor.firstCells, "a", "t", 3),
 			createTable(vendor, "s", table.stored), createTable(vendor, "s", manifestPlan(vendor.dialect)))
-		statements[name] = append(statements[name], table.finishing("s")[:2]...)
+		// sqlglot lacks Oracle's CREATE INDEX schema.name, so only the primary key is taken.
+		statements[name] = append(statements[name], table.finishing("s")[0])
 		for _, query := range []string{vendor.listTables, vendor.listColumns, vendor.listKeys, vendor.findLogin} {
 			statements[name] = append(statements[name], vendor.about(query, "it's"))
 		}
