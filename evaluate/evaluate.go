@@ -33,6 +33,8 @@ type Options struct {
 	Engines []string
 	// LinkThreshold is DefaultLinkThreshold if it is 0.
 	LinkThreshold float64
+	// Witnesses is the number of generated databases on which each match on SQLite is checked again.
+	Witnesses int
 	// Timings is how often each right answer and its gold are timed, for VES and R-VES.
 	Timings int
 	// Previews keeps the first rows of each result.
@@ -108,6 +110,7 @@ func (e *evaluation) layOut(examples []dataset.Example, systems []dataset.System
 		Dataset:       Dataset{e.source.Name, e.source.Benchmark, digest(e.selected), len(e.selected)},
 		Rule:          e.Rule,
 		RuleVersion:   e.Rule.Version(),
+		Witnesses:     e.Witnesses,
 		LinkThreshold: cmp.Or(e.LinkThreshold, DefaultLinkThreshold),
 		Shard:         Shard(e.source.Shard()),
 		Provenance:    e.Provenance,
@@ -167,10 +170,10 @@ func (e *Example) golds() []string { return append([]string{e.Gold}, e.Alternati
 
 // forEach hands out positions in order. Unlike an ordered pipeline, it lets the
 // other workers go on while one waits for a deadline.
-func (e *evaluation) forEach(ctx context.Context, count int, work func(ctx context.Context, position int) error) error {
+func forEach(ctx context.Context, workers, count int, work func(ctx context.Context, position int) error) error {
 	group, groupContext := errgroup.WithContext(ctx)
 	var next atomic.Int64
-	for range cmp.Or(max(e.Workers, 0), runtime.GOMAXPROCS(0)) {
+	for range cmp.Or(max(workers, 0), runtime.GOMAXPROCS(0)) {
 		group.Go(func() error {
 			for position := next.Add(1) - 1; position < int64(count) && groupContext.Err() == nil; position = next.Add(1) - 1 {
 				if err := work(groupContext, int(position)); err != nil {

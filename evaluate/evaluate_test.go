@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -130,6 +132,41 @@ func TestMissingDatabasesAreNamed(t *testing.T) {
 	}
 }
 
+func TestExactMatchAndWitnessesStandBesideEX(t *testing.T) {
+	f := newFixture(t,
+		"SELECT a FROM t INTERSECT SELECT b FROM t", "SELECT b FROM t INTERSECT SELECT a FROM t",
+		"SELECT a FROM t WHERE a >= 3", "SELECT a FROM t WHERE a = 3",
+		"SELECT a FROM t", "select T.a from t",
+		"VALUES (1)", "SELECT 2")
+	var got []string
+	for _, record := range f.expect(t, Options{Rule: Spider, Witnesses: 8}, Match, Match, Match, Mismatch) {
+		em, hasEM := record.Value(EM)
+		got = append(got, fmt.Sprint(em, hasEM, record.EMReason != "", *record.EXWitness, record.Counterexample != "", " ", record.Example.Hardness))
+	}
+	want := []string{"0 true true true false hard", "0 true true false true easy", "1 true false true false easy", "0 false false false false "}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestBreakdown(t *testing.T) {
+	gold := readParts(`SELECT D."A",D."B" FROM D INNER JOIN L on D.I = L.I WHERE D."X" = "salt and pepper" AND L."Y" < "20"`, dataset.SQLite)
+	for predicted, want := range map[string]string{
+		`select d.a, d.b from d join l where l.y < 20 and d.x = 'Salt and Pepper'`:  "",
+		`select d.b, d.a from l join d where l.y < 21 and d.x = 'salt and pepper'`:  "columns condition_values tables",
+		`select max(d.a), d.b from d join l`:                                        "aggregate condition_values conditions",
+		`select d.a, d.b from d join l where l.y <= 20 and d.x = 'salt and pepper'`: "condition_values conditions",
+		`select d.a from`: "aggregate columns condition_values conditions tables",
+	} {
+		scores := breakdown(gold, readParts(predicted, dataset.SQLite))
+		mean := BreakdownScores([]Record{{Breakdown: scores}})[partsMean].Value
+		maps.DeleteFunc(scores, func(_ string, right bool) bool { return right })
+		if wrong := slices.Sorted(maps.Keys(scores)); strings.Join(wrong, " ") != want || mean != float64(5-len(wrong))/5 {
+			t.Errorf("%s: wrong in %v, mean %v", predicted, wrong, mean)
+		}
+	}
+}
+
 func TestTimingRewardsOnlyRightAnswers(t *testing.T) {
 	const slow = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n+1 FROM r WHERE n < 9) SELECT max(n) FROM r"
 	records := newFixture(t, slow, "SELECT 9", slow, "SELECT 8").expect(t, Options{Rule: BIRD, Timings: 3}, Match, Mismatch)
@@ -222,8 +259,8 @@ func TestDamagedRunFoldersAreRefused(t *testing.T) {
 		{ManifestFile, `{"format_version": 9, "rule": []}`, "format version 9"},
 		{ManifestFile, `{"format_version": 1`, "unexpected end"},
 		{recordsFile, `{"system": "system"}`, "has 1 lines"},
-		{recordsFile, `{"system": "other"} {"system": "other"}`, "should be example 0 of system"},
-		{examplesFile, `{"index": 0} {"ind`, "line 2"},
+		{recordsFile, "{}\n{}", "should be example 0 of system"},
+		{examplesFile, "{}\n{", "line 2"},
 	} {
 		folder := t.TempDir()
 		check(t, run.Write(folder))

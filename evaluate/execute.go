@@ -75,7 +75,7 @@ func (e *evaluation) execute(ctx context.Context, target *target) error {
 	bar := progress.New(e.Progress, "scoring on "+target.dialect.Title(), len(e.run.Examples))
 	defer bar.Close()
 	var versions, largeResults sync.Mutex
-	err := e.forEach(ctx, len(tasks), func(ctx context.Context, position int) error {
+	err := forEach(ctx, e.Workers, len(tasks), func(ctx context.Context, position int) error {
 		task, shared := tasks[position], tasks[position].site
 		defer shared.release()
 		shared.once.Do(func() {
@@ -131,6 +131,7 @@ func (e *evaluation) scoreTask(ctx context.Context, dialect dataset.Dialect, tas
 func (r *Record) takeExecution(from *Record) {
 	r.Verdict, r.Reason, r.EX, r.Vacuous, r.Result = from.Verdict, from.Reason, from.EX, from.Vacuous, from.Result
 	r.EXStrict, r.StrictReason, r.SoftF1 = from.EXStrict, from.StrictReason, from.SoftF1
+	r.EXWitness, r.WitnessReason, r.Counterexample = from.EXWitness, from.WitnessReason, from.Counterexample
 }
 
 // explainSilence passes on the system's own reason for giving no answer.
@@ -196,7 +197,21 @@ func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
 	if x.Previews && outcome.Result != nil {
 		record.Result = newPreview(outcome.Result)
 	}
-	return record, nil
+	return record, x.checkWitnesses(ctx, sql, record)
+}
+
+func (x *examiner) checkWitnesses(ctx context.Context, sql string, record *Record) error {
+	if x.site.witnesses == nil {
+		return nil
+	}
+	key := spellingKey(sql)
+	isGold := slices.ContainsFunc(x.golds, func(gold string) bool { return spellingKey(gold) == key })
+	if record.EXWitness = record.EX; record.Verdict != Match || isGold {
+		return nil
+	}
+	outcome, err := x.site.witnesses.Check(ctx, x.judge(x.Rule), x.golds, sql, x.Options.Witnesses)
+	record.EXWitness, record.WitnessReason, record.Counterexample = new(outcome.Reason == ""), outcome.Reason, outcome.Counterexample
+	return err
 }
 
 // checkSuite keeps a match only if the prediction agrees with one gold on every file of the test suite.

@@ -2,6 +2,8 @@ package evaluate
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -140,24 +143,21 @@ func ReadRun(folder string) (*Run, error) {
 	return run, nil
 }
 
+// readLines decodes on all cores, which is most of the time that a report takes.
 func readLines[T any](path string, count int) ([]T, error) {
-	file, err := os.Open(path)
+	content, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	var values []T
-	for decoder := json.NewDecoder(file); ; {
-		var value T
-		if err := decoder.Decode(&value); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: line %d: %w", path, len(values)+1, err)
+	lines := slices.Collect(bytes.Lines(content))
+	if len(lines) != count {
+		return nil, fmt.Errorf("%s has %d lines, and %s promises %d", path, len(lines), ManifestFile, count)
+	}
+	values := make([]T, count)
+	return values, forEach(context.Background(), 0, count, func(_ context.Context, i int) error {
+		if err := json.Unmarshal(lines[i], &values[i]); err != nil {
+			return fmt.Errorf("%s: line %d: %w", path, i+1, err)
 		}
-		values = append(values, value)
-	}
-	if len(values) != count {
-		return nil, fmt.Errorf("%s has %d lines, and %s promises %d", path, len(values), ManifestFile, count)
-	}
-	return values, nil
+		return nil
+	})
 }

@@ -17,7 +17,8 @@ import (
 // An officialScore is what the official scorer says about one prediction.
 type officialScore struct {
 	Index          int
-	EX             bool
+	EX, EM         bool
+	Hardness       string
 	EXKeepDistinct bool    `json:"ex_keep_distinct"`
 	SoftF1         float64 `json:"soft_f1"`
 }
@@ -41,6 +42,9 @@ func TestSpiderEqualsTheOfficialScorer(t *testing.T) {
 				record, want := system.Records[i], map[Rule]bool{Spider: official.EX, SpiderDistinct: official.EXKeepDistinct}[rule]
 				if strings.Contains(record.Prediction, "\t") {
 					continue // The official scorer cuts a prediction at a tab.
+				}
+				if *record.EM != official.EM || record.Example.Hardness != official.Hardness {
+					t.Errorf("%s, example %d: EM %v (%s), %s; want %+v", system.Name, i, *record.EM, record.EMReason, record.Example.Hardness, official)
 				}
 				if want && record.Verdict == Refused {
 					secondStatements++
@@ -78,7 +82,8 @@ func TestMIMICSQLGoldMatchesItselfOnText(t *testing.T) {
 	}
 	run := must(Evaluate(t.Context(), source, selection, []dataset.System{system}, Options{}))
 	summary := run.Summarize(run.Systems[0].Records)
-	if _, hasEX := summary.Scores[EX]; hasEX || summary.Scores[LFA].Value != 1 || summary.Verdicts[Match] != 1000 {
+	if _, hasEX := summary.Scores[EX]; hasEX || summary.Scores[LFA].Value != 1 || summary.Verdicts[Match] != 1000 ||
+		BreakdownScores(run.Systems[0].Records)[partsMean].Value != 1 {
 		t.Errorf("got %+v", summary)
 	}
 }

@@ -121,8 +121,9 @@ type Record struct {
 	// TimeRatio is the gold's running time over the prediction's, and 0 for a wrong one.
 	TimeRatio *float64 `json:"time_ratio,omitempty"`
 	// EXWitness is EX that also holds on every witness database. Counterexample
-	// is the SQL that builds the witness on which it does not.
+	// is the SQL that builds the witness on which it does not, and WitnessReason says how.
 	EXWitness      *bool  `json:"ex_witness,omitempty"`
+	WitnessReason  string `json:"witness_reason,omitempty"`
 	Counterexample string `json:"counterexample,omitempty"`
 
 	LFA bool `json:"lfa"`

@@ -1,18 +1,22 @@
 package evaluate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 
 	"textsql/dataset"
+	"textsql/evaluate/exactmatch"
 	"textsql/labels"
 	"textsql/sqlparse"
 )
 
 // scoreTexts fills in everything that needs no query to run.
 func (e *evaluation) scoreTexts(ctx context.Context) error {
-	return e.forEach(ctx, len(e.run.Examples), func(ctx context.Context, position int) error {
+	grammars := e.grammars(ctx)
+	return forEach(ctx, e.Workers, len(e.run.Examples), func(ctx context.Context, position int) error {
 		example := e.run.Examples[position]
 		example.Features = features(example.Gold, e.source.Dialect)
 		var golds [][]sqlparse.Token
@@ -26,8 +30,72 @@ func (e *evaluation) scoreTexts(ctx context.Context) error {
 				record.explainSilence(e.predictions[s][position])
 			}
 		}
+		if e.source.Benchmark == dataset.MIMICSQL {
+			gold := readParts(example.Gold, e.source.Dialect)
+			for _, system := range e.run.Systems {
+				record := &system.Records[position]
+				record.Breakdown = breakdown(gold, readParts(record.Prediction, e.source.Dialect))
+			}
+		}
+		if load := grammars[example.DatabaseID]; load != nil {
+			grammar, err := load()
+			if err != nil {
+				return err
+			}
+			e.matchExactly(grammar, position)
+		}
 		return e.scoreLinks(ctx, position)
 	})
+}
+
+// grammars returns a loader of Spider's grammar for each db_id, or none where exact set match does not apply.
+func (e *evaluation) grammars(ctx context.Context) map[string]func() (*exactmatch.Schema, error) {
+	if !e.Rule.isSpider() && !DefaultRule(e.source.Benchmark).isSpider() {
+		return nil
+	}
+	grammars := map[string]func() (*exactmatch.Schema, error){}
+	for _, example := range e.run.Examples {
+		if id := example.DatabaseID; grammars[id] == nil {
+			grammars[id] = sync.OnceValues(func() (*exactmatch.Schema, error) {
+				schema, err := e.source.Schema(ctx, id)
+				if err != nil {
+					return nil, err
+				}
+				listed, err := e.source.ListedSchema(id)
+				return exactmatch.NewSchema(schema, cmp.Or(listed, schema)), err
+			})
+		}
+	}
+	return grammars
+}
+
+// matchExactly sets the example's hardness and each system's exact set match.
+func (e *evaluation) matchExactly(grammar *exactmatch.Schema, position int) {
+	example := e.run.Examples[position]
+	var golds []*exactmatch.Gold
+	for _, sql := range example.golds() {
+		if gold, err := grammar.Gold(sql); err == nil {
+			golds = append(golds, gold)
+		}
+	}
+	if len(golds) == 0 {
+		e.warn("EM and hardness leave out the examples whose gold is outside Spider's grammar")
+		return
+	}
+	example.Hardness = golds[0].Hardness
+	for _, system := range e.run.Systems {
+		record := &system.Records[position]
+		result := golds[0].Match(record.Prediction)
+		for _, gold := range golds[1:] {
+			if other := gold.Match(record.Prediction); other.Match {
+				result = other
+			}
+		}
+		record.EM, record.EMReason, record.EMComponents = new(result.Match), result.Reason, make(map[string]Component, len(exactmatch.Names))
+		for i, name := range exactmatch.Names {
+			record.EMComponents[name] = Component(result.Components[i])
+		}
+	}
 }
 
 // compareForms sets LFA, and the verdict where no engine will give one.

@@ -29,11 +29,18 @@ func meanScore(metric Metric, values []float64) Score {
 	if metric.allOrNothing() {
 		return Proportion(int(floats.Sum(values)), len(values))
 	}
+	if metric == SoftF1 {
+		return meanShare(values)
+	}
 	score, _ := studentMean(values)
 	score.Low = max(0, score.Low)
-	if metric == SoftF1 {
-		score.High = min(1, score.High)
-	}
+	return score
+}
+
+// meanShare is for values between 0 and 1.
+func meanShare(values []float64) Score {
+	score, _ := studentMean(values)
+	score.Low, score.High = max(0, score.Low), min(1, score.High)
 	return score
 }
 

@@ -180,16 +180,25 @@ func ComponentScores(records []Record) map[string]ComponentScore {
 	return scores
 }
 
-// BreakdownScores totals MIMICSQL's breakdown, by name.
+// BreakdownScores totals MIMICSQL's breakdown by the name of each part, and under "mean".
 func BreakdownScores(records []Record) map[string]Score {
 	hits, counts := map[string]int{}, map[string]int{}
+	var means []float64
 	for i := range records {
+		right := 0.0
 		for name, hit := range records[i].Breakdown {
 			hits[name] += int(fraction(hit))
 			counts[name]++
+			right += fraction(hit)
+		}
+		if parts := len(records[i].Breakdown); parts > 0 {
+			means = append(means, right/float64(parts))
 		}
 	}
 	scores := map[string]Score{}
+	if len(means) > 0 {
+		scores[partsMean] = meanShare(means)
+	}
 	for name, count := range counts {
 		scores[name] = Proportion(hits[name], count)
 	}

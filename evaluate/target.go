@@ -49,6 +49,9 @@ func (e *evaluation) connect(ctx context.Context) ([]*target, error) {
 	if len(targets) == 0 && e.Timings > 0 {
 		return nil, errors.New("VES needs databases, and this set has none")
 	}
+	if e.Witnesses > 0 && !slices.ContainsFunc(targets, func(t *target) bool { return t.dialect == dataset.SQLite }) {
+		return targets, errors.New("witnesses are made from SQLite databases, and no prediction runs on one")
+	}
 	return targets, nil
 }
 
@@ -128,6 +131,8 @@ type site struct {
 	suite []*memo
 	// paths names the files of suite.
 	paths []string
+	// witnesses is nil unless they are asked for and the predictions run on SQLite.
+	witnesses *Witnesses
 }
 
 func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_ *site, err error) {
@@ -164,6 +169,13 @@ func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_
 		return s, nil
 	}
 	s.predicted = s.gold
+	if e.Witnesses > 0 && target.dialect == dataset.SQLite {
+		schema, err := s.gold.schema()
+		if err != nil {
+			return nil, err
+		}
+		s.witnesses = NewWitnesses(s.gold.Database, schema)
+	}
 	if e.Rule.isSpider() && len(e.Engines) == 0 {
 		s.paths = e.source.Locate(id).Suite
 	}

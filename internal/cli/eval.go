@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -44,6 +45,7 @@ func evalCommand() *cobra.Command {
 	flags.DurationVar(&f.options.Limits.Timeout, "timeout", engine.DefaultTimeout, "the deadline of each query")
 	flags.IntVar(&f.options.Limits.Rows, "max-rows", engine.DefaultRows, "a result of more than `N` rows is an error")
 	flags.Float64Var(&f.options.LinkThreshold, "link-threshold", evaluate.DefaultLinkThreshold, "the `score` from which an item counts as linked")
+	flags.IntVar(&f.options.Witnesses, "witnesses", 0, "check each match again on `N` generated databases")
 	flags.IntVar(&f.options.Timings, "ves", 0, "add VES and R-VES, timing each right answer and its gold `N` times (BIRD uses 100)")
 	flags.IntVar(&f.options.Workers, "workers", 0, "run `N` queries at once (default: one for each core)")
 	flags.StringVar(&f.out, "out", "", "write the run to this `folder`, for report")
@@ -55,8 +57,8 @@ func (f *evalFlags) check() error {
 	switch options := f.options; {
 	case options.Limits.Timeout <= 0 || options.Limits.Rows <= 0:
 		return usageErrorf("--timeout and --max-rows must be above 0")
-	case options.Timings < 0 || options.Workers < 0:
-		return usageErrorf("--ves and --workers must not be negative")
+	case options.Witnesses < 0 || options.Timings < 0 || options.Workers < 0:
+		return usageErrorf("--witnesses, --ves and --workers must not be negative")
 	case !(options.LinkThreshold > 0 && options.LinkThreshold <= 1):
 		return usageErrorf("--link-threshold must be above 0 and at most 1")
 	}
@@ -113,8 +115,12 @@ func (f *evalFlags) score(ctx context.Context, command *cobra.Command, source *i
 	if err != nil {
 		return nil, err
 	}
-	if run.Provenance.Inputs, err = digests(); err != nil {
+	early, earlyErr := digests()
+	// A tables file becomes an input only once it has been needed.
+	late, lateErr := provenance.Hash(ctx, slices.DeleteFunc(source.Inputs(), func(path string) bool { return slices.Contains(inputs, path) })...)
+	if err := cmp.Or(earlyErr, lateErr); err != nil {
 		return nil, err
 	}
+	run.Provenance.Inputs = slices.SortedFunc(slices.Values(append(early, late...)), func(a, b provenance.Input) int { return cmp.Compare(a.Path, b.Path) })
 	return run, run.Write(f.out)
 }
