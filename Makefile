@@ -3,7 +3,7 @@ PREFIX ?= $(HOME)/.local
 LDFLAGS := -X textsql/internal/version.Version=$(VERSION)
 ARCHIVE = textsql-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
-.PHONY: build demo test lint install dist
+.PHONY: build demo test lint install dist servers bench bench-gpu
 
 build:
 	go build -ldflags '$(LDFLAGS)' -o bin/textsql ./cmd/textsql
@@ -30,3 +30,9 @@ dist: build
 	cp -R bin/textsql README.md docs experiments 'dist/$(ARCHIVE)'
 	tar -czf 'dist/$(ARCHIVE).tar.gz' -C dist '$(ARCHIVE)'
 	rm -r 'dist/$(ARCHIVE)'
+
+servers:
+	@scripts/servers start
+
+bench-gpu: build
+	scripts/bench-gpu

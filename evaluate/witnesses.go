@@ -44,7 +44,7 @@ func (w *Witnesses) Check(ctx context.Context, judge Judge, golds []string, sql 
 		if err != nil {
 			return outcome, err
 		}
-		informative := hasContent(trial.gold.Result)
+		informative := HasContent(trial.gold.Result)
 		if attempts++; informative || attempts == attemptsPerWitness {
 			done, attempts = done+1, 0
 			outcome.Reason, err = trial.refute(ctx, sql)
@@ -62,8 +62,8 @@ func (w *Witnesses) Check(ctx context.Context, judge Judge, golds []string, sql 
 	return outcome, nil
 }
 
-// hasContent is false for no rows, and for the NULL or 0 that an aggregate makes of none.
-func hasContent(result *engine.Result) bool {
+// HasContent is false for no rows, and for the NULL or 0 that an aggregate makes of none.
+func HasContent(result *engine.Result) bool {
 	return result != nil && (len(result.Rows) > 1 || len(result.Rows) == 1 &&
 		slices.ContainsFunc(result.Rows[0], func(cell dataset.Value) bool { return cell != nil && cell != dataset.Value(int64(0)) }))
 }

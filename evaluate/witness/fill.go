@@ -176,6 +176,8 @@ func (f *filler) draw(t *table, position int) dataset.Value {
 		return nil
 	case len(f.constants[c]) > 0 && f.IntN(2) == 0:
 		return pick(f.Rand, f.constants[c])
+	case f.IntN(6) == 0 && !slices.ContainsFunc(t.references, func(r reference) bool { return slices.Contains(r.columns, position) }):
+		return f.invent(t, position) // real values alone would keep the real extremes
 	}
 	return pick(f.Rand, f.root(t, position).samples)
 }
