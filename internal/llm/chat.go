@@ -1,0 +1,121 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/sashabaranov/go-openai"
+)
+
+// A chat is a model behind a server's /chat/completions.
+type chat struct {
+	*server
+	model    string
+	sampling Sampling
+	// newerField is set where the server wants max_completion_tokens.
+	newerField atomic.Bool
+}
+
+func newChat(options Options) *chat {
+	c := &chat{server: newServer(options.Server), model: options.Model, sampling: options.Sampling}
+	c.newerField.Store(c.MaxTokensField == "max_completion_tokens")
+	return c
+}
+
+// extraFields reads Fields.
+func (s Sampling) extraFields() (map[string]any, error) {
+	var given map[string]json.RawMessage
+	if json.Unmarshal([]byte(cmp.Or(s.Fields, "{}")), &given) != nil {
+		return nil, errors.New(`--request-fields must be a JSON object, such as {"reasoning_effort": "low"}`)
+	}
+	fields := map[string]any{}
+	for name, value := range given {
+		if name == "model" || name == "messages" || name == "stream" {
+			return nil, fmt.Errorf("--request-fields cannot set %q", name)
+		}
+		fields[name] = value
+	}
+	return fields, nil
+}
+
+// seedOf gives each sample a seed of its own, in the range that every server takes.
+func (s Sampling) seedOf(sample int) int {
+	hash := fnv.New32a()
+	fmt.Fprint(hash, s.Seed, sample)
+	return int(hash.Sum32() & math.MaxInt32)
+}
+
+func (c *chat) fields(sample int, newerField bool) ([]byte, error) {
+	fields, err := c.sampling.extraFields()
+	if err != nil {
+		return nil, err
+	}
+	set := func(name string, value any, wanted bool) {
+		if wanted && fields[name] == nil {
+			fields[name] = value
+		}
+	}
+	set("temperature", c.sampling.Temperature, c.sampling.Temperature != nil)
+	set("top_p", c.sampling.TopP, c.sampling.TopP != nil)
+	set("seed", c.sampling.seedOf(sample), c.sampling.Seed != 0)
+	set("max_tokens", c.sampling.MaxTokens, c.sampling.MaxTokens > 0 && !newerField)
+	set("max_completion_tokens", c.sampling.MaxTokens, c.sampling.MaxTokens > 0 && newerField)
+	return json.Marshal(fields)
+}
+
+func (c *chat) complete(ctx context.Context, request Request) (reply Reply, err error) {
+	err = c.call(ctx, EstimateTokens(request.Prompt)+c.sampling.MaxTokens, func() (err error) {
+		newerField := c.newerField.Load()
+		reply, err = c.send(ctx, request, newerField)
+		if failure, answered := errors.AsType[*statusError](err); answered && !newerField && c.MaxTokensField != "max_tokens" &&
+			failure.status/100 == 4 && !failure.tooLong() && strings.Contains(failure.message, "max_tokens") {
+			if reply, err = c.send(ctx, request, true); err == nil {
+				c.newerField.Store(true)
+			}
+		}
+		return err
+	})
+	return reply, err
+}
+
+func (c *chat) send(ctx context.Context, request Request, newerField bool) (Reply, error) {
+	fields, err := c.fields(request.Sample, newerField)
+	if err != nil {
+		return Reply{}, err
+	}
+	start := time.Now()
+	response, err := c.client.CreateChatCompletion(context.WithValue(ctx, fieldsKey{}, fields), openai.ChatCompletionRequest{
+		Model: c.model, Messages: []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleUser, Content: request.Prompt}},
+	})
+	if err != nil {
+		return Reply{}, err
+	} else if len(response.Choices) == 0 {
+		return Reply{}, errors.New("its response holds no reply")
+	}
+	choice := response.Choices[0]
+	if choice.FinishReason == "error" || choice.FinishReason == "abort" {
+		return Reply{}, fmt.Errorf("it gave the reply up (%s)", choice.FinishReason)
+	}
+	text := choice.Message.Content
+	for _, part := range choice.Message.MultiContent {
+		text += part.Text
+	}
+	counted := response.Usage.PromptTokens
+	return Reply{
+		Text:    text,
+		Cut:     choice.FinishReason == openai.FinishReasonLength || choice.FinishReason == openai.FinishReasonContentFilter,
+		Seconds: time.Since(start).Seconds(),
+		// A server that reports no usage must not slip past the budget.
+		PromptTokens:     cmp.Or(max(counted, 0), EstimateTokens(request.Prompt)),
+		CompletionTokens: cmp.Or(max(response.Usage.CompletionTokens, 0), EstimateTokens(choice.Message.ReasoningContent+text)),
+		PromptCut:        counted > 0 && counted < countPieces(request.Prompt)*4/5,
+	}, nil
+}
