@@ -1,0 +1,241 @@
+package bootstrap
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"textsql/dataset"
+	"textsql/demopool"
+	"textsql/internal/llm"
+	"textsql/internal/progress"
+	"textsql/predict"
+	"textsql/retriever"
+)
+
+// A Loop is the part of a job that asks a model.
+type Loop struct {
+	Model     *llm.Client
+	Retriever *retriever.Retriever
+	// K and Attempts are as in predict.PromptOptions.
+	K, Attempts int
+	// Rounds is the most to run.
+	Rounds int
+	// Report is told how things stand after each round, those of an earlier run included.
+	Report func(Status) error
+}
+
+// A Stop is the reason for which the loop ended.
+type Stop string
+
+// The reasons.
+const (
+	Complete   Stop = "no example is left to try"
+	NoGain     Stop = "the last round added nothing"
+	RoundLimit Stop = "the round limit is reached"
+	OverBudget Stop = "the budget is spent; run the command again to go on"
+)
+
+// Grow runs the rounds of Algorithm 1. Every result is stored as it comes, so the
+// same loop, started again, passes over what is done and goes on where it stopped.
+func (j *Job) Grow(ctx context.Context, loop Loop) (Stop, error) {
+	stop, err := j.runRounds(ctx, loop)
+	if err != nil {
+		return "", err
+	}
+	// Other jobs may have covered what this one could not.
+	entries, err := j.pool.Entries(ctx)
+	j.cover(entries)
+	return stop, err
+}
+
+func (j *Job) runRounds(ctx context.Context, loop Loop) (Stop, error) {
+	name, last := j.name(loop), Status{}
+	for number := 1; number <= loop.Rounds; number++ {
+		round, err := j.pool.BeginRound(ctx, name, number)
+		if err != nil {
+			return "", err
+		}
+		all, err := j.pool.Entries(ctx)
+		if err != nil {
+			return "", err
+		}
+		// An earlier run may have gone further. The job is put back to where this round began, and told of its results.
+		j.cover(round.Entries)
+		if number == 1 {
+			last = j.Status()
+			if err := loop.Report(last); err != nil {
+				return "", err
+			}
+		}
+		if len(j.Pending()) == 0 {
+			return Complete, nil
+		}
+		err = j.runRound(ctx, loop, round, number, all)
+		if err != nil && !errors.Is(err, llm.ErrBudget) {
+			return "", err
+		}
+		status := j.Status()
+		status.Round = number
+		switch failure := loop.Report(status); {
+		case failure != nil:
+			return "", failure
+		case err != nil:
+			return OverBudget, nil
+		case len(j.Pending()) == 0:
+			return Complete, nil
+		case status.Covered == last.Covered:
+			return NoGain, nil
+		}
+		last = status
+	}
+	return RoundLimit, nil
+}
+
+// name identifies the work, so that another model or data set starts at round 1.
+func (j *Job) name(loop Loop) string {
+	hash := sha256.New()
+	fmt.Fprintln(hash, loop.Model.Identity(), loop.Retriever.Identity(), loop.K, loop.Attempts, j.NoEvidence, j.Descriptions)
+	if j.Server != nil {
+		fmt.Fprintln(hash, j.Server.Dialect())
+	}
+	for _, key := range j.keys {
+		hash.Write(key[:])
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:16])
+}
+
+// Requests returns the pending examples as a model is asked them.
+func (j *Job) Requests(ctx context.Context) ([]predict.Request, error) {
+	return predict.Requests(ctx, j.source.Catalog, j.source.Dialect, j.Pending(), j.RequestOptions)
+}
+
+func (j *Job) runRound(ctx context.Context, loop Loop, round *demopool.Round, number int, all []demopool.Entry) error {
+	stored := map[demopool.Key]*demopool.Entry{}
+	for i := range all {
+		stored[all[i].Key()] = &all[i]
+	}
+	examples := j.Pending()
+	requests, err := j.Requests(ctx)
+	if err != nil {
+		return err
+	}
+	var tasks []task
+	var queries []retriever.Query
+	for i, example := range examples {
+		key := demopool.KeyOf(example)
+		if failure, tried := round.Failures[key]; tried {
+			j.note(verdict{example: example, failure: failure})
+		} else if stored[key] != nil {
+			j.note(verdict{example: example, entry: stored[key]})
+		} else {
+			tasks, queries = append(tasks, task{example, requests[i]}), append(queries, requests[i].Query())
+		}
+	}
+	if len(tasks) == 0 {
+		return nil
+	}
+	index, err := loop.Retriever.Index(ctx, slices.Concat(round.Entries, demopool.Seeds()))
+	if err == nil {
+		err = loop.Retriever.Prepare(ctx, queries)
+	}
+	if err != nil {
+		return err
+	}
+	options := predict.DefaultPromptOptions(predict.DialectStyle)
+	options.K, options.Attempts, options.FirstSample = loop.K, loop.Attempts, (number-1)*loop.Attempts
+	method, err := predict.NewPrompted(loop.Model, index, j.source.Catalog, options)
+	if err != nil {
+		return err
+	}
+	defer method.Close()
+	bar := progress.New(j.Progress, fmt.Sprint("round ", number), len(tasks))
+	defer bar.Close()
+	return j.askAll(ctx, method, tasks, func(verdicts []verdict) error {
+		var entries []demopool.Entry
+		var failures []demopool.Failure
+		for _, v := range verdicts {
+			if j.note(v); v.entry == nil {
+				failures = append(failures, v.failure)
+			} else {
+				v.entry.Author, v.entry.Round, v.entry.Hard = loop.Model.Name(), number, len(round.Entries) > 0
+				entries = append(entries, *v.entry)
+			}
+		}
+		bar.Add(len(verdicts))
+		// What is finished is stored even after Ctrl-C.
+		return round.Record(context.WithoutCancel(ctx), entries, failures)
+	})
+}
+
+// A task keeps the example whole, since its request may lack the evidence.
+type task struct {
+	example dataset.Example
+	request predict.Request
+}
+
+// askAll works on many tasks at once. It hands store the verdicts that have come in while store last ran.
+func (j *Job) askAll(ctx context.Context, method predict.Method, tasks []task, store func([]verdict) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	verdicts, verifying := make(chan verdict, len(tasks)), make(chan struct{}, runtime.GOMAXPROCS(0))
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(method.Pace().Concurrency)
+	var askErr, storeErr error
+	go func() {
+		defer close(verdicts)
+		for _, task := range tasks {
+			group.Go(func() error {
+				if err := running.Err(); err != nil {
+					return err
+				}
+				answers, err := predict.Ask(running, method, task.request)
+				if errors.Is(err, llm.ErrTooLong) {
+					verdicts <- failed(task.example, TooLong, err.Error(), "")
+					return nil
+				} else if err != nil {
+					return err
+				}
+				verifying <- struct{}{}
+				defer func() { <-verifying }()
+				// Not under running: an answer that is paid for is judged even if another request has failed.
+				v, err := j.verifyAnswer(ctx, task.example, answers[0])
+				if err == nil {
+					verdicts <- v
+				}
+				return err
+			})
+		}
+		askErr = group.Wait()
+	}()
+	for first := range verdicts {
+		batch := []verdict{first}
+		for len(verdicts) > 0 {
+			batch = append(batch, <-verdicts)
+		}
+		if storeErr == nil {
+			if storeErr = store(batch); storeErr != nil {
+				cancel()
+			}
+		}
+	}
+	return cmp.Or(storeErr, askErr)
+}
+
+func (j *Job) verifyAnswer(ctx context.Context, example dataset.Example, answer predict.Answer) (verdict, error) {
+	if answer.Code == "" {
+		return failed(example, NoCode, answer.Error, ""), nil
+	}
+	site, err := j.verifier.open(ctx, example.DatabaseID)
+	if err != nil {
+		return verdict{}, err
+	}
+	defer site.close()
+	return site.verify(ctx, example, answer.Code)
+}

@@ -1,0 +1,229 @@
+package bootstrap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"textsql/dataset"
+	"textsql/demopool"
+	"textsql/engine"
+	"textsql/evaluate"
+	"textsql/ingest"
+	"textsql/orm"
+	"textsql/transpile"
+)
+
+// The causes for which an example stays out of the pool. Those of a wrong
+// result name the first part of the query that is not the gold's.
+const (
+	NoDatabase  = "no database"
+	GoldFails   = "the gold fails"
+	NoProof     = "the gold finds nothing"
+	NoCode      = "no code"
+	TooLong     = "the prompt is too long"
+	BadCode     = "does not compile"
+	Misleading  = "misleading code"
+	DoesNotRun  = "does not run"
+	WrongTables = "wrong tables"
+	WrongJoin   = "wrong join condition"
+	WrongSelect = "wrong select list"
+	WrongFilter = "wrong condition"
+	WrongGroup  = "wrong grouping"
+	WrongOrder  = "wrong order or limit"
+	WrongRows   = "wrong rows"
+	WrongServer = "differs on the server"
+)
+
+// witnesses is the number of generated databases on which code must agree with a gold that finds nothing.
+const witnesses = 4
+
+// A verifier decides what may enter a pool.
+type verifier struct {
+	source      *ingest.Source
+	server      *engine.Server // may be nil
+	judge       evaluate.Judge
+	transpilers *transpile.Catalog
+}
+
+func newVerifier(source *ingest.Source, server *engine.Server, limits engine.Limits) *verifier {
+	return &verifier{source, server, evaluate.Judge{Rule: evaluate.Strict, Limits: limits}, transpile.NewCatalog(source.Catalog)}
+}
+
+func (v *verifier) close() { v.transpilers.Close() }
+
+// A site is one open database.
+type site struct {
+	*verifier
+	schema     *dataset.Schema
+	classes    *orm.Model
+	transpiler *transpile.Transpiler
+	database   engine.Database
+	// migrated is the database's copy on the server, if there is one.
+	migrated engine.Database
+	// witnesses is nil on any engine but SQLite.
+	witnesses *evaluate.Witnesses
+}
+
+func (v *verifier) open(ctx context.Context, id string) (_ *site, err error) {
+	s := &site{verifier: v}
+	if s.schema, err = v.source.Schema(ctx, id); err != nil {
+		return nil, err
+	}
+	if s.transpiler, err = v.transpilers.For(ctx, id); err != nil {
+		return nil, err
+	}
+	if s.database, err = v.source.OpenDatabase(ctx, id); err != nil {
+		return nil, err
+	}
+	if v.server != nil {
+		if s.migrated, err = v.server.Database(ctx, id); err != nil {
+			s.database.Close()
+			return nil, err
+		}
+	}
+	if s.classes = orm.NewModel(s.schema); s.database.Dialect() == dataset.SQLite {
+		s.witnesses = evaluate.NewWitnesses(s.database, s.schema)
+	}
+	return s, nil
+}
+
+func (s *site) close() {
+	s.database.Close()
+	if s.migrated != nil {
+		s.migrated.Close()
+	}
+}
+
+// A verdict is an entry for the pool, or else a failure.
+type verdict struct {
+	example dataset.Example
+	entry   *demopool.Entry
+	failure demopool.Failure
+}
+
+func failed(example dataset.Example, cause, reason, code string) verdict {
+	return verdict{example: example, failure: demopool.Failure{Key: demopool.KeyOf(example), Cause: cause, Reason: reason, Code: code}}
+}
+
+// A rejection ends a check with a cause. Any other error is no judgement of the code, and stops the job.
+type rejection struct{ cause, reason string }
+
+func (r rejection) Error() string { return r.cause + ": " + r.reason }
+
+// verify judges code for an example. Without code it judges whether any could be verified.
+func (s *site) verify(ctx context.Context, example dataset.Example, code string) (verdict, error) {
+	proof, err := s.check(ctx, example, code)
+	if ctx.Err() != nil {
+		return verdict{}, ctx.Err()
+	} else if rejected, is := errors.AsType[rejection](err); is {
+		return failed(example, rejected.cause, rejected.reason, code), nil
+	} else if err != nil {
+		return verdict{}, fmt.Errorf("database %s: %w", example.DatabaseID, err)
+	}
+	engines := fmt.Sprint(s.database.Dialect(), " ", s.database.Version())
+	if s.migrated != nil {
+		engines += fmt.Sprint(", ", s.migrated.Dialect(), " ", s.migrated.Version())
+	}
+	return verdict{example: example, entry: &demopool.Entry{
+		DatabaseID: example.DatabaseID, Question: example.Question, Evidence: example.Evidence, SQL: example.SQL, Dialect: s.database.Dialect(),
+		Code: code, Origin: s.source.Name, Index: example.Index, Verified: proof, Engines: engines, Schema: s.schema,
+	}}, nil
+}
+
+func (s *site) check(ctx context.Context, example dataset.Example, code string) (demopool.Proof, error) {
+	// Only the gold that the entry will show counts, and none of its alternatives.
+	gold, err := s.judge.Gold(ctx, s.database, example.SQL)
+	if err != nil {
+		return "", err
+	} else if gold.Result == nil {
+		return "", rejection{GoldFails, gold.Failure}
+	}
+	sql, err := s.compile(ctx, code, s.database.Dialect())
+	if _, rejected := errors.AsType[rejection](err); rejected && !hasContent(gold.Result) {
+		// No other code is worth paying for, if none could be told from a wrong one.
+		if _, failure := s.prove(ctx, example, example.SQL); failure != nil {
+			return "", failure
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	switch outcome, err := gold.Check(ctx, s.database, sql); {
+	case err != nil:
+		return "", err
+	case outcome.Verdict == evaluate.Mismatch:
+		return "", rejection{diagnose(example.SQL, sql, s.schema, s.database.Dialect()), outcome.Reason}
+	case outcome.Verdict != evaluate.Match:
+		return "", rejection{DoesNotRun, outcome.Reason}
+	}
+	proof := demopool.ByRows
+	if !hasContent(gold.Result) {
+		if proof, err = s.prove(ctx, example, sql); err != nil {
+			return "", err
+		}
+	}
+	return proof, s.checkOnServer(ctx, example, code)
+}
+
+func (s *site) compile(ctx context.Context, code string, dialect dataset.Dialect) (string, error) {
+	if code == "" {
+		return "", rejection{NoCode, "there is no code"}
+	}
+	compiled, err := s.classes.Compile(code)
+	if err != nil {
+		return "", rejection{BadCode, err.Error()}
+	} else if len(compiled.Warnings) > 0 {
+		// Even if its rows are right, it would teach the mistake.
+		return "", rejection{Misleading, compiled.Warnings[0].Error()}
+	}
+	sql, err := s.transpiler.Query(ctx, compiled.Query, dialect)
+	if err != nil && !errors.Is(err, engine.ErrUnavailable) {
+		err = rejection{BadCode, err.Error()}
+	}
+	return sql, err
+}
+
+// prove decides where the gold finds nothing, which any wrong query may also do.
+func (s *site) prove(ctx context.Context, example dataset.Example, sql string) (demopool.Proof, error) {
+	if s.witnesses == nil {
+		return "", rejection{NoProof, "witness databases are made for SQLite only"}
+	}
+	switch outcome, err := s.witnesses.Check(ctx, s.judge, []string{example.SQL}, sql, witnesses); {
+	case err != nil:
+		return "", err
+	case outcome.Reason != "":
+		return "", rejection{diagnose(example.SQL, sql, s.schema, dataset.SQLite), "on a witness database it " + outcome.Reason}
+	case outcome.Informative == 0:
+		return "", rejection{NoProof, "it finds nothing on any witness database either"}
+	}
+	return demopool.ByWitness, nil
+}
+
+func (s *site) checkOnServer(ctx context.Context, example dataset.Example, code string) error {
+	if s.migrated == nil {
+		return nil
+	}
+	sql, err := s.compile(ctx, code, s.migrated.Dialect())
+	if err != nil {
+		return err
+	}
+	across := s.judge
+	across.AcrossEngines = true
+	gold, err := across.Gold(ctx, s.database, example.SQL)
+	if err != nil {
+		return err
+	}
+	outcome, err := gold.Check(ctx, s.migrated, sql)
+	if err == nil && outcome.Verdict != evaluate.Match {
+		err = rejection{WrongServer, outcome.Reason}
+	}
+	return err
+}
+
+// hasContent is false for no rows, and for the NULL or 0 that an aggregate makes of none.
+func hasContent(result *engine.Result) bool {
+	return result != nil && (len(result.Rows) > 1 || len(result.Rows) == 1 &&
+		slices.ContainsFunc(result.Rows[0], func(cell dataset.Value) bool { return cell != nil && cell != dataset.Value(int64(0)) }))
+}

@@ -1,0 +1,243 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"textsql/bootstrap"
+	"textsql/demopool"
+	"textsql/engine"
+	"textsql/ingest"
+	"textsql/internal/parallel"
+	"textsql/internal/provenance"
+	"textsql/predict"
+)
+
+func init() { commands = append(commands, bootstrapCommand) }
+
+// verifyFlags are the flags of the commands that add to a pool.
+type verifyFlags struct {
+	dataset          datasetFlags
+	options          bootstrap.Options
+	engine, failures string
+}
+
+func (f *verifyFlags) register(command *cobra.Command) {
+	f.dataset.register(command)
+	flags := command.Flags()
+	flags.DurationVar(&f.options.Limits.Timeout, "timeout", engine.DefaultTimeout, "the time that one query may run")
+	flags.StringVar(&f.engine, "engine", "", "also verify on the server at this `URL`, which holds the migrated databases")
+	flags.StringVar(&f.failures, "failures", "", "write the examples that stay out, each with its cause, to this JSON Lines `file`")
+}
+
+// An openJob is a bootstrap.Job with what it works on.
+type openJob struct {
+	*bootstrap.Job
+	source *ingest.Source
+	pool   *demopool.Pool
+}
+
+// withJob opens the data set and the pool for work, and then reports what stayed out.
+func (f *verifyFlags) withJob(command *cobra.Command, path, poolPath string, outputs []string, work func(openJob) error) error {
+	ctx := command.Context()
+	source, err := f.dataset.open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	if !source.ShipsDatabases() {
+		return fmt.Errorf("%s comes with no database, so nothing can be verified: give --databases", path)
+	}
+	outputs = slices.DeleteFunc(append(outputs, poolPath, f.failures), func(output string) bool { return output == "" })
+	for i, output := range outputs {
+		if err := source.CheckOutput(output, outputs[:i]...); err != nil {
+			return err
+		} else if slices.ContainsFunc(outputs[:i], func(other string) bool { return filepath.Clean(other) == filepath.Clean(output) }) {
+			return usageErrorf("%s is given for two outputs", output)
+		}
+	}
+	options := f.options
+	if options.Progress = command.ErrOrStderr(); f.engine != "" {
+		if options.Server, err = engine.Connect(ctx, f.engine); err != nil {
+			return err
+		}
+		defer options.Server.Close()
+	}
+	pool, err := demopool.Create(ctx, poolPath)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	job, err := bootstrap.NewJob(ctx, source, pool, options)
+	if err != nil {
+		return err
+	}
+	defer job.Close()
+	err = work(openJob{job, source, pool})
+	printWarnings(command, source.Warnings())
+	if err != nil {
+		return err
+	}
+	printOutcome(command.OutOrStdout(), poolPath, job)
+	if f.failures == "" {
+		return nil
+	}
+	return writeJSONLines(command, f.failures, parallel.Values(job.Failures()), func(bootstrap.Failure) {})
+}
+
+// noteRun stores in the pool how it is being added to.
+func (j openJob) noteRun(command *cobra.Command, seed int) (err error) {
+	record := newProvenance(command, int64(seed))
+	if record.Inputs, err = provenance.Hash(command.Context(), j.source.Inputs()...); err != nil {
+		return err
+	}
+	return j.pool.NoteRun(command.Context(), record)
+}
+
+func printOutcome(out io.Writer, path string, job *bootstrap.Job) {
+	status := job.Status()
+	fmt.Fprintf(out, "%s has %d entries, and covers %d of %d examples: %.1f%% of the %d whose gold runs.\n",
+		path, status.Pool, status.Covered, status.Examples, 100*status.Coverage, status.Runnable)
+	for i, group := range bootstrap.ByCause(job.Failures()) {
+		if i == 0 {
+			fmt.Fprintln(out, "Left out:")
+		}
+		fmt.Fprintf(out, "  %6d  %-24s  such as example %d: %s\n", len(group), group[0].Cause, group[0].Index, printable(fmt.Sprintf("%.100s", group[0].Reason), ""))
+	}
+}
+
+type bootstrapFlags struct {
+	verifyFlags
+	model            modelFlags
+	prompt           promptFlags
+	loop             bootstrap.Loop
+	pool, log        string
+	noLLM, noConvert bool
+}
+
+func bootstrapCommand() *cobra.Command {
+	var f bootstrapFlags
+	command := &cobra.Command{
+		Use:   "bootstrap DATASET --pool FILE [--llm MODEL --base-url U] [--no-llm]",
+		Short: "Grow a pool of verified demonstrations",
+		Long: `Grow a pool of questions with SQLAlchemy code that gives their gold's result.
+Golds are first converted by rule; with --llm, a model is then asked for the rest, in rounds.
+A run that was stopped resumes when the same command is run again.`,
+		Example: `  textsql bootstrap spider/train_spider.json --pool pool.db --no-llm
+  textsql bootstrap spider/train_spider.json --pool pool.db --llm gpt-4o --base-url https://api.openai.com/v1`,
+		Args: cobra.ExactArgs(1),
+		RunE: f.run,
+	}
+	f.register(command)
+	f.dataset.registerShard(command)
+	f.prompt.register(command)
+	flags := command.Flags()
+	f.model.register(flags)
+	flags.StringVar(&f.pool, "pool", "", "the pool's `file`, which is made if it is absent")
+	flags.BoolVar(&f.noLLM, "no-llm", false, "only convert the golds by rule")
+	flags.BoolVar(&f.noConvert, "no-convert", false, "only ask the model, as the paper does")
+	flags.IntVar(&f.loop.Rounds, "rounds", 5, "the most rounds")
+	flags.IntVar(&f.loop.Attempts, "attempts", predict.DefaultPromptOptions(predict.DialectStyle).Attempts, "the most replies to ask for in a round until one runs")
+	flags.StringVar(&f.log, "log", "", "write the coverage after each round to this JSON Lines `file`")
+	return command
+}
+
+func (f *bootstrapFlags) check() error {
+	named := f.model.options.Model != "" || f.model.options.Server.URL != ""
+	switch {
+	case f.pool == "":
+		return usageErrorf("--pool is needed")
+	case f.noLLM && (f.noConvert || f.model.dryRun):
+		return usageErrorf("--no-llm excludes --no-convert and --dry-run")
+	case f.loop.Rounds < 1 || f.loop.Attempts < 1:
+		return usageErrorf("--rounds and --attempts must be at least 1")
+	}
+	if f.noLLM = f.noLLM || !named && !f.noConvert && !f.model.dryRun; f.noLLM {
+		return nil
+	}
+	return f.model.check()
+}
+
+func (f *bootstrapFlags) run(command *cobra.Command, arguments []string) error {
+	if err := f.check(); err != nil {
+		return err
+	}
+	ctx := command.Context()
+	f.options.NoEvidence, f.options.Descriptions, f.loop.K = f.prompt.noEvidence, f.prompt.descriptions, f.model.k
+	var history []bootstrap.Status
+	f.loop.Report = func(status bootstrap.Status) error {
+		if status.Round > 0 || !f.noConvert {
+			fmt.Fprintf(command.OutOrStdout(), "round %d: %d covered (%.1f%%)\n", status.Round, status.Covered, 100*status.Coverage)
+		}
+		if history = append(history, status); f.log == "" {
+			return nil
+		}
+		return writeJSONLines(command, f.log, parallel.Values(history), func(bootstrap.Status) {})
+	}
+	return f.withJob(command, arguments[0], f.pool, []string{f.log}, func(job openJob) error {
+		first := job.Convert
+		if f.noConvert {
+			first = job.Screen
+		}
+		if err := job.noteRun(command, f.model.options.Seed); err != nil {
+			return err
+		} else if err := first(ctx); err != nil {
+			return err
+		}
+		switch {
+		case f.noLLM:
+			return f.loop.Report(job.Status())
+		case f.model.dryRun:
+			return f.estimate(ctx, command.OutOrStdout(), job)
+		}
+		return f.grow(command, job)
+	})
+}
+
+func (f *bootstrapFlags) grow(command *cobra.Command, job openJob) (err error) {
+	ctx, stderr := command.Context(), command.ErrOrStderr()
+	if f.loop.Model, err = f.model.openModel(ctx, stderr); err != nil {
+		return err
+	}
+	defer f.loop.Model.Close()
+	var release func()
+	if f.loop.Retriever, release, err = f.model.openRetriever(ctx, stderr, f.model.options.Server); err != nil {
+		return err
+	}
+	defer release()
+	stop, err := job.Grow(ctx, f.loop)
+	fmt.Fprintf(stderr, "The model gave %v.\n", f.loop.Model.Usage())
+	if err != nil {
+		return fmt.Errorf("%w\nwhat is finished is kept in %s: run the same command to resume", err, f.pool)
+	}
+	fmt.Fprintf(command.OutOrStdout(), "Stopped: %s.\n", stop)
+	return nil
+}
+
+func (f *bootstrapFlags) estimate(ctx context.Context, out io.Writer, job openJob) error {
+	entries, err := job.pool.Entries(ctx)
+	if err != nil {
+		return err
+	}
+	index, err := f.model.lexical().Index(ctx, append(entries, demopool.Seeds()...))
+	if err != nil {
+		return err
+	}
+	options := predict.DefaultPromptOptions(predict.DialectStyle)
+	options.K = f.loop.K
+	method, err := predict.NewPrompted(nil, index, job.source.Catalog, options)
+	if err != nil {
+		return err
+	}
+	defer method.Close()
+	requests, err := job.Requests(ctx)
+	if err != nil {
+		return err
+	}
+	return f.model.printEstimate(ctx, out, method, requests, 1)
+}
