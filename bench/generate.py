@@ -37,14 +37,16 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--dtype", default="fp32", choices=["fp32", "bf16"])
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--prompts", type=int, default=16)
+    parser.add_argument("--prompts", type=int, default=12)
+    # Two batches, so that sorting by length spares the peer padding too.
+    parser.add_argument("--batch-size", type=int, default=6)
     arguments = parser.parse_args()
     python = variable("TEXTSQL_TORCH_PYTHON", "a Python that has torch and transformers")
     texts = workloads(arguments.prompts)
     job = {
         "Model": arguments.model,
         "Hardware": {"Device": arguments.device, "DType": arguments.dtype, "Threads": arguments.threads},
-        "Options": {"MaxTokens": 64, "BatchSize": 16},
+        "Options": {"MaxTokens": 64, "BatchSize": arguments.batch_size},
         "Workloads": list(texts.values()),
     }
     with tempfile.TemporaryDirectory() as folder:
