@@ -61,7 +61,7 @@ func runDemo(command *cobra.Command, out string) error {
 			return fmt.Errorf("the demo stopped at %s", step.arguments[0])
 		}
 	}
-	_, err = fmt.Fprintf(stdout, "Open %s to see every score, figure and wrong answer.\n", report)
+	_, err = fmt.Fprintf(stdout, "The report, with every score, figure and wrong answer: %s\n", report)
 	return err
 }
 
@@ -69,6 +69,7 @@ func demoSteps(paths sample.Paths, out, report string) []demoStep {
 	lexical, run := filepath.Join(out, "lexical.jsonl"), filepath.Join(out, "run")
 	return []demoStep{
 		{"Build training data for JOLT-SQL", []string{"labels", paths.Questions, "--out", filepath.Join(out, "labels.parquet")}},
+		{"Verify a pool of ORM demonstrations for Dialect-SQL", []string{"bootstrap", paths.Questions, "--pool", filepath.Join(out, "pool.db"), "--no-llm"}},
 		{"Link schemas by name matching, which writes no SQL", []string{"predict", paths.Questions, "--method", "lexical", "--out", lexical}},
 		{"Score the predictions", slices.Concat([]string{"eval", paths.Questions}, paths.Predictions, []string{lexical, "--out", run})},
 		{"Make a report", []string{"report", run, "--out", report}},
