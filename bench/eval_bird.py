@@ -147,6 +147,7 @@ def main() -> None:
         "target",
     ]
     common.print_table(header, rows)
+    print("Peak memory includes the mapped pages of the database, once for each connection.")
 
 
 if __name__ == "__main__":

@@ -209,7 +209,7 @@ func (x *examiner) checkWitnesses(ctx context.Context, sql string, record *Recor
 	if record.EXWitness = record.EX; record.Verdict != Match || isGold {
 		return nil
 	}
-	outcome, err := x.site.witnesses.Check(ctx, x.judge(x.Rule), x.golds, sql, x.Options.Witnesses)
+	outcome, err := x.site.witnesses.Check(ctx, x.judge(x.Rule), x.golds, sql, x.Witnesses)
 	record.EXWitness, record.WitnessReason, record.Counterexample = new(outcome.Reason == ""), outcome.Reason, outcome.Counterexample
 	return err
 }

@@ -125,7 +125,7 @@ func (g *Gold) Check(ctx context.Context, database engine.Database, sql string) 
 	if err != nil {
 		return Outcome{}, err
 	} else if predicted.failure != nil {
-		return predicted.failed(), nil
+		return predicted.failed(), nil //nolint:nilerr // A query that fails is a verdict.
 	}
 	var first Outcome
 	for i := range g.references {
