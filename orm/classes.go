@@ -54,7 +54,7 @@ func (c *class) write(out *strings.Builder, options ClassOptions) {
 	}
 	for i, field := range c.source.fields {
 		column := &c.table.Columns[i]
-		annotation := field.valueType.annotation()
+		annotation := field.annotation()
 		arguments := append([]string{quote(field.name)}, references[i]...)
 		if slices.Contains(primaryKey, i) {
 			arguments = append(arguments, "primary_key=True")
