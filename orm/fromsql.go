@@ -135,6 +135,10 @@ func (c *converter) query(query *sqlparse.Query, labels []string) (calls chain) 
 		calls = c.block(block, query, labels)
 		keys = c.sortKeys(query.OrderBy, block, labels)
 	} else {
+		arms := sqlparse.Arms(query.Body)
+		if slices.ContainsFunc(arms, func(arm sqlparse.Body) bool { return len(sqlparse.Outputs(arm)) != len(sqlparse.Outputs(arms[0])) }) {
+			c.fail("the sides of a set operation have different numbers of columns")
+		}
 		if query.OrderBy != nil && labels == nil {
 			labels = c.columnNames(query.Body, nil)
 		}
@@ -245,7 +249,7 @@ func (c *converter) block(block *sqlparse.Select, query *sqlparse.Query, labels 
 	if block.GroupBy != nil {
 		keys := make([]string, len(block.GroupBy))
 		for i, key := range block.GroupBy {
-			code := c.expression(denoted(key, block))
+			code := c.expression(c.denoted(key, block))
 			if keys[i] = code.text; code.constant {
 				c.unsupported("grouping by a constant")
 			}
@@ -327,24 +331,26 @@ func ordinal(key sqlparse.Expression, width int) (int, bool) {
 }
 
 // denoted returns the expression that a key stands for.
-func denoted(key sqlparse.Expression, block *sqlparse.Select) sqlparse.Expression {
+func (c *converter) denoted(key sqlparse.Expression, block *sqlparse.Select) sqlparse.Expression {
 	if collate, ok := key.(*sqlparse.Collate); ok {
-		return &sqlparse.Collate{Operand: denoted(collate.Operand, block), Collation: collate.Collation}
+		return &sqlparse.Collate{Operand: c.denoted(collate.Operand, block), Collation: collate.Collation}
 	}
-	if _, isLiteral := key.(*sqlparse.Literal); isLiteral {
-		outputs := sqlparse.Outputs(block)
-		if position, ok := ordinal(key, len(outputs)); ok {
-			return outputs[position].Expression
-		}
+	if _, isNumber := wholeNumber(key); !isNumber {
+		return key
 	}
-	return key
+	outputs := sqlparse.Outputs(block)
+	position, ok := ordinal(key, len(outputs))
+	if !ok {
+		c.fail("the select list has no column %d", position+1)
+	}
+	return outputs[position].Expression
 }
 
 func (c *converter) sortKeys(orderings []*sqlparse.Ordering, block *sqlparse.Select, labels []string) (keys []string) {
 	for _, ordering := range orderings {
 		if column, ok := ordering.Expression.(*sqlparse.Column); ok && column.Target.Item != nil && labels == nil && isOnlyLabel(column.Target.Item, block) {
 			keys = append(keys, c.labelKey(column.Target.Item.Alias.Text, ordering))
-		} else if code := c.expression(denoted(ordering.Expression, block)); !code.constant {
+		} else if code := c.expression(c.denoted(ordering.Expression, block)); !code.constant {
 			keys = append(keys, directed(code, ordering).text)
 		}
 	}

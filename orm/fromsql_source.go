@@ -80,9 +80,12 @@ func members(labels []string) []string {
 }
 
 func (c *converter) commonTable(table *sqlparse.CommonTable) *named {
-	if name := c.commons[table]; name != nil {
+	if name, started := c.commons[table]; name != nil {
 		return name
+	} else if started {
+		c.fail("circular reference: %s", table.Name.Text)
 	}
+	c.commons[table] = nil
 	var declared []string
 	for _, column := range table.Columns {
 		declared = append(declared, column.Text)
