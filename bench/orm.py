@@ -17,6 +17,7 @@ from typing import Any
 
 from common import BINARY, data, go_benchmark, median, print_table, require, run
 from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import SQLAlchemyError
 
 DATABASES = data("spider", "database")
 ONE_CORE = {"GOMAXPROCS": "1"}
@@ -41,8 +42,11 @@ def compile_with_sqlalchemy(records: Sequence[dict[str, Any]]) -> tuple[list[str
     queries = []
     for record in records:
         variables: dict[str, Any] = {}
-        exec(textwrap.dedent(record["query"]), classes[record["db_id"]], variables)  # noqa: S102
-        queries.append(str(variables["stmt"].compile(dialect=dialect, compile_kwargs={"literal_binds": True})))
+        try:
+            exec(textwrap.dedent(record["query"]), classes[record["db_id"]], variables)  # noqa: S102
+            queries.append(str(variables["stmt"].compile(dialect=dialect, compile_kwargs={"literal_binds": True})))
+        except SQLAlchemyError:  # 2.1 rejects a few forms that 2.0 only warned of.
+            queries.append("")
     return queries, time.process_time() - mapped, mapped - start
 
 
@@ -64,8 +68,10 @@ def main() -> None:
         file.write_text("".join(json.dumps({"db_id": record["db_id"], "code": record["query"]}) + "\n" for record in records))
         whole = median(3, lambda: run(BINARY, "orm", "compile", file, "--databases", DATABASES, environment=ONE_CORE))
     theirs, compiling, mapping = compile_with_sqlalchemy(records)
+    require(theirs.count("") <= len(records) // 200, f"SQLAlchemy rejected {theirs.count('')} snippets")
     require_same_rows(records, [json.loads(line)["sql"] for line in whole.stdout.splitlines()], theirs)
 
+    print(f"SQLAlchemy rejects {theirs.count('')} of the snippets; the others give the same rows.\n")
     rows = [
         ("code to SQL text", go_benchmark("./orm", "BenchmarkCompile", "ns/op") / 1e3, compiling / len(records) * 1e6),
         (
