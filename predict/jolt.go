@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -135,7 +134,7 @@ func OpenJOLT(ctx context.Context, options JOLTOptions, dialect dataset.Dialect)
 	case settings.Variant == jolt.Joint:
 		j.linker = j.writer
 	case settings.Variant == jolt.TwoStage:
-		if repository, err = hub.Open(ctx, filepath.Join(options.Model, jolt.LinkerFolder)); err == nil {
+		if repository, err = jolt.OpenLinker(ctx, repository); err == nil {
 			j.linker, err = loadFrozen(ctx, repository, settings, options.Hardware)
 		}
 	}

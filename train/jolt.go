@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 
 	"textsql/dataset"
@@ -103,7 +104,7 @@ func (r JOLTRecipe) Check() error {
 // JOLT fine-tunes a Llama or Qwen2 model on the sources' examples, and writes a
 // PEFT adapter with the linking head to options.Out.
 func JOLT(ctx context.Context, options JOLTOptions, sources ...*ingest.Source) (Result, error) {
-	if err := options.JOLTRecipe.Check(); err != nil {
+	if err := cmp.Or(options.Options.Check(), options.JOLTRecipe.Check()); err != nil {
 		return Result{}, err
 	}
 	options.Progress = cmp.Or(options.Progress, io.Discard)
@@ -117,12 +118,19 @@ func JOLT(ctx context.Context, options JOLTOptions, sources ...*ingest.Source) (
 	case jolt.Plain:
 		return fitJOLT(ctx, options, jolt.WriteFromAll, data)
 	}
+	// An earlier run's first stage must not pass for this one's while the other is trained.
+	linkerFolder := filepath.Join(options.Out, jolt.LinkerFolder)
+	if _, err := os.Stat(filepath.Join(linkerFolder, recordFile)); err == nil && options.Restart {
+		if err := os.RemoveAll(linkerFolder); err != nil {
+			return Result{}, err
+		}
+	}
 	writer, err := fitJOLT(ctx, options, jolt.WriteFromLinks, data)
 	if err != nil || !writer.Finished {
 		return writer, err
 	}
 	fmt.Fprintln(options.Progress, "the stage that writes SQL is trained; now the one that lists links")
-	options.Out = filepath.Join(options.Out, jolt.LinkerFolder)
+	options.Out = linkerFolder
 	linker, err := fitJOLT(ctx, options, jolt.ListLinks, data)
 	writer.Finished = linker.Finished
 	writer.Steps, writer.TotalSteps, writer.Seconds = writer.Steps+linker.Steps, writer.TotalSteps+linker.TotalSteps, writer.Seconds+linker.Seconds

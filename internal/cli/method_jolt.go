@@ -11,6 +11,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/ingest"
+	"textsql/internal/jolt"
 	"textsql/predict"
 )
 
@@ -60,7 +61,8 @@ func registerJOLT(flags *pflag.FlagSet) methodOpener {
 		}
 		// Not the whole folder, which may hold checkpoints and this very output.
 		weights, _ := fs.Glob(os.DirFS(options.Model), "*.safetensors")
-		for _, name := range weights {
+		linker, _ := fs.Glob(os.DirFS(options.Model), jolt.LinkerFolder+"/*.safetensors")
+		for _, name := range append(weights, linker...) {
 			job.inputs = append(job.inputs, filepath.Join(options.Model, name))
 		}
 		if opened.TrainedWithDescriptions() && !job.descriptions {

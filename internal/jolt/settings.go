@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"textsql/internal/atomicfile"
@@ -84,4 +85,13 @@ func ReadSettings(ctx context.Context, repository *hub.Repository) (Settings, er
 		return Settings{}, fmt.Errorf("%s of %s is damaged or from a newer textsql", SettingsFile, repository.Name())
 	}
 	return stored.Settings, nil
+}
+
+// OpenLinker finds the first model of TwoStage, given the second.
+func OpenLinker(ctx context.Context, writer *hub.Repository) (*hub.Repository, error) {
+	folder := filepath.Join(writer.Name(), LinkerFolder)
+	if _, err := os.Stat(filepath.Join(folder, SettingsFile)); err != nil {
+		return nil, fmt.Errorf("the stage that lists links is missing, as when its training has not finished: %w", err)
+	}
+	return hub.Open(ctx, folder)
 }
