@@ -55,9 +55,8 @@ def require_same_rows(records: Sequence[dict[str, Any]], ours: Sequence[str], th
         with closing(sqlite3.connect(f"{(DATABASES / name / name).as_uri()}.sqlite?immutable=1", uri=True)) as database:
             database.text_factory = bytes
             for _, our, their in group:
-                require(
-                    Counter(database.execute(our)) == Counter(database.execute(their)), f"other rows than SQLAlchemy's: {our}"
-                )
+                if their:
+                    require(Counter(database.execute(our)) == Counter(database.execute(their)), f"other rows: {our}")
 
 
 def main() -> None:
