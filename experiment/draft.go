@@ -30,19 +30,20 @@ type settings struct {
 
 // settings reads a mapping of flags. A list repeats its flag, and null leaves it out.
 func (s *scope) settings(node *yaml.Node, notFlags ...string) (*settings, error) {
-	s.unset = nil
 	pairs, err := s.pairs(node)
 	if err != nil {
 		return nil, err
 	}
 	read := &settings{keys: map[string]*yaml.Node{}, taken: map[string]*yaml.Node{}}
-	if len(s.unset) > 0 {
-		read.obstacle = "the environment variable " + s.unset[0] + " is not set"
-	}
 	for _, pair := range pairs {
 		name := pair.Key.Value
 		if read.keys[name] = pair.Key; !present(pair.Value) {
 			continue
+		}
+		for _, item := range yamlfile.Items(pair.Value) {
+			if item.Tag == unsetTag {
+				read.obstacle = "the environment variable " + item.Value[1:] + " is not set"
+			}
 		}
 		if slices.Contains(notFlags, name) {
 			read.taken[name] = pair.Value
@@ -229,7 +230,7 @@ func (p *planner) intern(s *step, identity []string) *step {
 func (d *draft) addStep(ctx context.Context, kind string, section *yaml.Node, system *system) error {
 	// Predict and eval take their data set and engine from the grid, so that a row's labels are true.
 	fromGrid := kind == predictStep || kind == evalStep
-	notFlags, reserved := []string{reports.LabelDataset}, []string{kinds[kind].flag, kinds[kind].logFlag, "shard", "restart"}
+	notFlags, reserved := []string{reports.LabelDataset}, []string{kinds[kind].flag, kinds[kind].logFlag, "shard", "restart", "dry-run"}
 	if fromGrid {
 		reserved = append(reserved, reports.LabelDataset, reports.LabelEngine, "limit", "only-db")
 	} else if kind == trainStep {
@@ -241,7 +242,7 @@ func (d *draft) addStep(ctx context.Context, kind string, section *yaml.Node, sy
 	}
 	for _, name := range reserved {
 		if key := read.keys[name]; key != nil {
-			return yamlfile.Errorf(key, "%s of %s is for the experiment to set, through its grid and datasets", name, kind)
+			return yamlfile.Errorf(key, "%s of %s is for the experiment to set", name, kind)
 		}
 	}
 	source, at := d.source, section

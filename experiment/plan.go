@@ -276,7 +276,7 @@ func (p *planner) checkMetrics(metrics []string) error {
 			_, found := entry.Values[metric]
 			return found
 		})
-		if !(dotted && ofStep) && !reported {
+		if recorded := dotted && ofStep; !recorded && !reported {
 			if err := reports.CheckMetric(metric); err != nil {
 				return err
 			}

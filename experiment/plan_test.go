@@ -47,6 +47,19 @@ systems:
 	wantAll(t, stderr, `no variable "limits" to set; the file has base, limit, models, wait`)
 }
 
+func TestOnlyFlagsThatDecideAnswersTellStepsApart(t *testing.T) {
+	w := newWorkspace(t)
+	for flag, steps := range map[string]int{"model": 2, "llm": 2, "seed": 2, "concurrency": 1} {
+		_, err := w.plan(`
+datasets: {sample: questions.jsonl}
+systems: [{name: a, grid: {value: [1, 2]}, predict: {method: direct, ` + flag + `: $value}}]`)
+		check(t, err)
+		if plan, _, _ := textsql(t, "run", w.path("e.yaml"), "--plan"); strings.Count(plan, "textsql predict") != steps {
+			t.Errorf("two values of %s should give %d steps:\n%s", flag, steps, plan)
+		}
+	}
+}
+
 // A plan is made only if every step's flags are real, and every table's labels and metrics.
 func TestThePapersPlan(t *testing.T) {
 	for _, test := range []struct {
@@ -58,6 +71,8 @@ func TestThePapersPlan(t *testing.T) {
 		// On each of two sets: two models, five ablations and four shares; and two baselines on Spider.
 		{"jolt-sql", "", "train", 24},
 		{"jolt-sql", "cpu", "train", 9},
+		{"dialect-sql", "", "bootstrap", 2},
+		{"dialect-sql", "cpu", "bootstrap", 1},
 		{"schemaless", "", "train", 2},
 		{"schemaless", "cpu", "train", 1},
 	} {

@@ -158,7 +158,8 @@ func (r *runner) advance(ctx context.Context, s *step) error {
 	}
 	var err error
 	if s.state.Output, err = digestOf(ctx, s.output()); err != nil {
-		return err
+		s.failure = s.kind + ": " + err.Error()
+		return ctx.Err()
 	}
 	s.finished = true
 	return s.save()

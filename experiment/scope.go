@@ -13,7 +13,11 @@ import (
 	"textsql/internal/yamlfile"
 )
 
-const environment = "env"
+const (
+	environment = "env"
+	// unsetTag marks a value that needs an environment variable that is not set.
+	unsetTag = "!unset"
+)
 
 // reservedNames stand, after a $, for the environment and for the outputs of steps.
 var reservedNames = []string{environment, labelsStep, bootstrapStep, trainStep, predictStep}
@@ -22,9 +26,8 @@ var reservedNames = []string{environment, labelsStep, bootstrapStep, trainStep, 
 type scope struct {
 	// variables may refer to others, and values are taken as they are.
 	variables, values map[string]*yaml.Node
-	// used collects the names that were asked for, and unset the environment variables that were absent.
-	used  map[string]bool
-	unset []string
+	// used collects the names that were asked for.
+	used map[string]bool
 	// open holds the variables whose values are being expanded, to catch a circle.
 	open []string
 }
@@ -91,7 +94,7 @@ func (s *scope) expandText(node *yaml.Node) (*yaml.Node, error) {
 			continue
 		}
 		value, err := s.lookUp(strings.Trim(name, "{}"), node)
-		if err != nil || node.Value == "$"+name {
+		if err != nil || node.Value == "$"+name || value.Tag == unsetTag {
 			return value, err
 		}
 		if value = nameOf(value); value.Kind != yaml.ScalarNode {
@@ -123,8 +126,7 @@ func (s *scope) lookUp(reference string, at *yaml.Node) (*yaml.Node, error) {
 	name, fieldName, hasField := strings.Cut(reference, ".")
 	if name == environment && hasField {
 		if os.Getenv(fieldName) == "" {
-			s.unset = append(s.unset, fieldName)
-			return scalar("$"+fieldName, at.Line), nil
+			return &yaml.Node{Kind: yaml.ScalarNode, Tag: unsetTag, Value: "$" + fieldName, Line: at.Line}, nil
 		}
 		return scalar(os.Getenv(fieldName), at.Line), nil
 	}

@@ -170,7 +170,7 @@ func (f *Figure) noteLines() (lines [][]string) {
 
 func (f *Figure) draw(canvas draw.Canvas, background color.Color) {
 	canvas.SetColor(background)
-	canvas.Fill(canvas.Rectangle.Path())
+	canvas.Fill(canvas.Path())
 	canvas = draw.Crop(canvas, margin, -margin, margin, -margin)
 	legend, notes, names := f.legendLines(), f.noteLines(), f.legendNames()
 	label := textStyle(9)
@@ -218,16 +218,34 @@ func (p panel) drawSwatch(canvas draw.Canvas, at vg.Point, index int) {
 	}
 }
 
+func barsAt(x float64, among []series) (count int) {
+	for _, line := range among {
+		if slices.ContainsFunc(line.points, func(at point) bool { return at.x == x }) {
+			count++
+		}
+	}
+	return count
+}
+
+// mostBars is the number of bars in the fullest category.
+func (p panel) mostBars() int {
+	most := 1
+	for x := range p.categories {
+		most = max(most, barsAt(float64(x), p.series))
+	}
+	return most
+}
+
 // sideways reports whether bars lie flat, as they do where their names or numbers would collide upright.
 func (p panel) sideways() bool {
 	room := (panelWidth - 60) / vg.Length(max(1, len(p.categories)))
 	crowded := slices.ContainsFunc(p.categories, func(name string) bool { return textStyle(9).Width(name) > room })
-	return p.bars && (crowded || len(p.series) == 1 || len(p.series)*len(p.categories) > 20)
+	return p.bars && (crowded || p.mostBars() == 1 || p.mostBars()*len(p.categories) > 20)
 }
 
 func (p panel) height() vg.Length {
 	if p.sideways() {
-		return 45 + vg.Length(len(p.categories)*(10*len(p.series)+12))
+		return 45 + vg.Length(len(p.categories)*(10*p.mostBars()+12))
 	}
 	return panelHeight
 }
@@ -264,7 +282,11 @@ func (p panel) plot(legend []string) *plot.Plot {
 	}
 	wholeX := p.dots && !slices.ContainsFunc(xs, func(x float64) bool { return x != math.Trunc(x) })
 	fitAxis(across, slices.Min(xs), slices.Max(xs), wholeX)
-	fitAxis(up, slices.Min(ys), slices.Max(ys), false)
+	lowest, highest := slices.Min(ys), slices.Max(ys)
+	if p.dots && lowest > 0 { // A dot on the axis would read as nothing.
+		lowest = max(0, lowest-(highest-lowest)/20)
+	}
+	fitAxis(up, lowest, highest, false)
 	if p.categories != nil {
 		across.Min, across.Max = -0.5, float64(len(p.categories))-0.5
 		ticks := make(plot.ConstantTicks, len(p.categories))
@@ -342,9 +364,10 @@ func (p painter) Plot(canvas draw.Canvas, drawn *plot.Plot) {
 }
 
 func (p painter) drawBar(canvas draw.Canvas, place func(x, y float64) vg.Point, at point, position, index int) {
-	count := float64(len(p.series))
-	width := min(0.6, 0.82/count)
-	x, half := at.x+(float64(position)-(count-1)/2)*width, 0.46*width
+	// The bars that a category does have are centred on it.
+	before, count := barsAt(at.x, p.series[:position]), barsAt(at.x, p.series)
+	width := min(0.6, 0.82/float64(p.mostBars()))
+	x, half := at.x+(float64(before)-float64(count-1)/2)*width, 0.46*width
 	canvas.FillPolygon(seriesColor(index), []vg.Point{place(x-half, 0), place(x+half, 0), place(x+half, at.y), place(x-half, at.y)})
 	if at.high > at.low {
 		canvas.StrokeLines(draw.LineStyle{Color: ink, Width: 0.7},

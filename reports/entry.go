@@ -174,9 +174,12 @@ func choose(entries []*Entry, labels []string, where Filter) ([]*Entry, error) {
 	// What has not run yet, or has failed, could have had any slice, engine or rule.
 	unsure := anyFailed(entries)
 	for _, label := range slices.Sorted(maps.Keys(where)) {
+		if unsure && comesFromRun(label) {
+			continue
+		}
 		values := valuesOf(entries, label)
 		for _, value := range where[label] {
-			if !slices.Contains(values, value) && value != "" && !(unsure && comesFromRun(label)) {
+			if !slices.Contains(values, value) && value != "" {
 				return nil, fmt.Errorf("no result has the %s %q: use one of %q", label, value, values)
 			}
 		}

@@ -37,6 +37,9 @@ func (p page) print(format string, arguments ...any) {
 	fmt.Fprintf(p, format, mapped(arguments, func(argument any) any { return html.EscapeString(fmt.Sprint(argument)) })...)
 }
 
+// markup writes what is HTML already.
+func (p page) markup(text string) { _, _ = p.WriteString(text) }
+
 // WriteHTML writes one page that needs no network and no other file: the tables
 // and figures, the examples, and where two systems disagree.
 func (r *Report) WriteHTML(writer io.Writer) error {
@@ -52,7 +55,7 @@ func (r *Report) WriteHTML(writer io.Writer) error {
 <meta name="generator" content="textsql %s">
 <title>%s</title>
 `, base64.StdEncoding.EncodeToString(digest[:]), version.Version, r.Title)
-	p.WriteString("<style>\n" + pageStyle + "</style>\n</head>\n<body>\n")
+	p.markup("<style>\n" + pageStyle + "</style>\n</head>\n<body>\n")
 	p.print(`<header><h1>%s</h1><nav><a href="#view=overview">Overview</a>`, r.Title)
 	measured := measuredOf(r.Entries)
 	if len(measured) > 0 {
@@ -72,11 +75,11 @@ func (r *Report) WriteHTML(writer io.Writer) error {
 		p.figures(r.Figures)
 	}
 	p.provenance(measured)
-	p.WriteString("</main>\n" + pageExplorer)
+	p.markup("</main>\n" + pageExplorer)
 	if err := p.data(measured); err != nil {
 		return err
 	}
-	p.WriteString("<script>" + pageScript + "</script>\n</body>\n</html>\n")
+	p.markup("<script>" + pageScript + "</script>\n</body>\n</html>\n")
 	return p.Flush()
 }
 
@@ -141,7 +144,7 @@ func (p page) figures(figures []*Figure) {
 	for _, figure := range figures {
 		p.print(`<figure class="card panels-%s"><h2>%s</h2>`, min(2, len(figure.panels)), figure.Caption)
 		drawing := figure.svg(color.Transparent)
-		p.Write(drawing[bytes.Index(drawing, []byte("<svg")):])
+		p.markup(string(drawing[bytes.Index(drawing, []byte("<svg")):]))
 		p.notes(slices.DeleteFunc(slices.Clone(figure.Notes), func(note Note) bool { return note.Mark != "" }))
 		p.print("</figure>\n")
 	}

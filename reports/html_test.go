@@ -43,7 +43,7 @@ func TestPageInABrowser(t *testing.T) {
 		"error":          "",
 		"leader":         "<img src=x>|60.0",
 		"everything":     "250 of 250 examples",
-		"listed":         "100",
+		"listed":         "40",
 		"wrong":          "100 of 250 examples",
 		"wrong and hard": "50 of 250 examples",
 		"opened":         "Which item has code9?",

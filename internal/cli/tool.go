@@ -21,7 +21,7 @@ import (
 type Tool struct{}
 
 // operationalFlags change how a command works but not what it makes. A method marks its own.
-var operationalFlags = []string{"workers", "threads", "concurrency", "checkpoint-every", "time-limit", "pass-tokens"}
+var operationalFlags = []string{"workers", "threads", "device", "checkpoint-every", "time-limit", "pass-tokens"}
 
 // Check implements [experiment.Tool].
 func (Tool) Check(line experiment.Command) ([]string, error) {
@@ -63,7 +63,8 @@ func (Tool) Check(line experiment.Command) ([]string, error) {
 	}
 	operational := slices.Clone(operationalFlags)
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if _, marked := flag.Annotations[operationalAnnotation]; marked {
+		// Where --model is marked, it is as a second name of --llm, and still decides the answers.
+		if _, marked := flag.Annotations[operationalAnnotation]; marked && flag.Name != "model" {
 			operational = append(operational, flag.Name)
 		}
 	})

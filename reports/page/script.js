@@ -2,7 +2,7 @@
 // The examples and comparison views. All state lives in the address after the #,
 // so any view can be linked to. Text reaches the page only as text nodes.
 
-const pageSize = 100; // list items that are added at a time
+const pageSize = 40; // list items that are added at a time
 const largestDiff = 4e6; // the most pairs of tokens that are aligned
 const byId = (id) => document.getElementById(id);
 const blocks = new Map();
