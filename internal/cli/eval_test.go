@@ -87,3 +87,11 @@ func TestEvalRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestEvalPrintsOneLaTeXTable(t *testing.T) {
+	paths := evalSample(t)
+	stdout := mustRun(t, append([]string{"eval", paths.Questions, "--format", "latex", "--by", "database"}, paths.Predictions...)...)
+	if strings.Count(stdout, `\begin{tabular}`) != 1 || !strings.Contains(stdout, "careful") {
+		t.Errorf("got:\n%s", stdout)
+	}
+}

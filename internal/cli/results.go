@@ -14,10 +14,13 @@ import (
 type resultsFlags struct {
 	options reports.ResultsOptions
 	by      []string
+	format  reports.Format
 }
 
 func (f *resultsFlags) register(command *cobra.Command) {
 	flags := command.Flags()
+	f.format = reports.Text
+	flags.Var(parsedFlag[reports.Format]{&f.format, reports.ParseFormat}, "format", "print the tables as `text` or md, or the first as latex or csv")
 	flags.BoolVar(&f.options.Intervals, "intervals", false, "show 95% confidence intervals")
 	flags.StringVar(&f.options.Baseline, "baseline", "", "show each system's difference from this `SYSTEM`, with a paired test")
 	flags.StringSliceVar(&f.by, "by", nil, fmt.Sprintf("slice the score by these `DIMENSIONS`: any of %v", evaluate.Dimensions))
@@ -25,6 +28,9 @@ func (f *resultsFlags) register(command *cobra.Command) {
 
 // check is for before the job, so that a mistyped flag costs no work.
 func (f *resultsFlags) check() error {
+	if f.format == reports.HTML || f.format.IsFigure() {
+		return usageErrorf("--format %s: write the run with --out, then use 'textsql report'", f.format)
+	}
 	f.options.By = nil
 	for _, name := range f.by {
 		if !slices.Contains(evaluate.Dimensions, evaluate.Dimension(name)) {
@@ -40,5 +46,8 @@ func (f *resultsFlags) print(command *cobra.Command, run *evaluate.Run) error {
 	if err != nil {
 		return err
 	}
-	return reports.WriteTables(command.OutOrStdout(), reports.Text, tables...)
+	if f.format == reports.LaTeX || f.format == reports.CSV {
+		tables = tables[:1] // such a file holds one table
+	}
+	return reports.WriteTables(command.OutOrStdout(), f.format, tables...)
 }
