@@ -115,6 +115,7 @@ int bridge_open(bridge_connection *connection, const char *uri, int writable) {
   sqlite3_set_authorizer(database, authorize, connection);
   sqlite3_progress_handler(database, PROGRESS_INTERVAL, on_progress, connection);
   sqlite3_busy_handler(database, on_busy, connection);
+  bridge_add_prefetch(database, &connection->prefetcher);
   return bridge_add_math(database);
 }
 

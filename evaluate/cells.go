@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"math"
+	"math/bits"
 	"slices"
 
 	"textsql/dataset"
@@ -164,16 +165,45 @@ func distinctRows(rows []row) []row {
 
 // distinctBy is distinctRows on the first width columns.
 func distinctBy(rows []row, width int) []row {
-	kept, seen := make([]row, 0, len(rows)), make(map[uint64]int32, len(rows))
-	for _, cells := range rows {
-		var hash uint64
+	hashes := make([]uint64, len(rows))
+	for i, cells := range rows {
 		for _, cell := range cells[:width] {
-			hash = mix(hash, hasher{}.cell(cell))
+			hashes[i] = mix(hashes[i], hasher{}.cell(cell))
 		}
-		if first, ok := seen[hash]; !ok || !sameRow(kept[first][:width], cells[:width], 0) {
-			seen[hash] = int32(len(kept))
+	}
+	kept, firsts := make([]row, 0, len(rows)), newHashIndex(hashes)
+	for i, cells := range rows {
+		if first := firsts.find(hashes[i]); first == i || !sameRow(rows[first][:width], cells[:width], 0) {
 			kept = append(kept, cells)
 		}
 	}
 	return kept
 }
+
+// A hashIndex finds the first position of a hash. For a million rows it is several times as fast as a map.
+type hashIndex struct {
+	hashes []uint64
+	// slots hold a position plus one.
+	slots []int32
+}
+
+func newHashIndex(hashes []uint64) hashIndex {
+	index := hashIndex{hashes, make([]int32, 2<<bits.Len(uint(len(hashes))))}
+	for position, hash := range hashes {
+		if slot := index.slot(hash); *slot == 0 {
+			*slot = int32(position + 1)
+		}
+	}
+	return index
+}
+
+func (x hashIndex) slot(hash uint64) *int32 {
+	for at := hash; ; at++ {
+		if slot := &x.slots[at&uint64(len(x.slots)-1)]; *slot == 0 || x.hashes[*slot-1] == hash {
+			return slot
+		}
+	}
+}
+
+// find returns -1 for a hash that is absent.
+func (x hashIndex) find(hash uint64) int { return int(*x.slot(hash)) - 1 }

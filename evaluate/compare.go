@@ -66,7 +66,10 @@ func (c comparison) difference(ordered bool) string {
 	// Most right answers are exact, and that is much cheaper to show.
 	m := newMatcher(anyOrder(gold), predicted, c.width(), 0)
 	rows, order := c.agreement(m, ordered)
-	if !order && c.tolerance > 0 && (hasFloat(gold) || hasFloat(predicted)) {
+	// With another number of rows the tolerance can only improve the reason, which is not worth much time.
+	const manyRows = 10_000
+	hopeless := c.rule != BIRD && !c.sameShape() && len(gold)+len(predicted) > manyRows
+	if !order && !hopeless && c.tolerance > 0 && (hasFloat(gold) || hasFloat(predicted)) {
 		m = newMatcher(anyOrder(gold), predicted, c.width(), c.tolerance)
 		rows, order = c.agreement(m, ordered)
 	}
@@ -148,12 +151,8 @@ func nearMiss(gold, predicted row) string {
 
 // firstAbsent returns the position of the first of values that others lack, or -1.
 func firstAbsent(values, others []uint64) int {
-	sorted := slices.Clone(others)
-	slices.Sort(sorted)
-	return slices.IndexFunc(values, func(value uint64) bool {
-		_, found := slices.BinarySearch(sorted, value)
-		return !found
-	})
+	index := newHashIndex(others)
+	return slices.IndexFunc(values, func(value uint64) bool { return index.find(value) < 0 })
 }
 
 func counted(count int, noun string) string {

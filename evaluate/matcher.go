@@ -231,7 +231,7 @@ type bucket struct {
 	goldRows, predictedRows []hashedRow
 }
 
-// allBuckets reports whether every bucket passes test.
+// allBuckets reports whether every bucket passes test or, if it has one row of each side, holds equal rows.
 func (m *matcher) allBuckets(order []int, test func(bucket) bool) bool {
 	gold, predicted := m.sortRows(m.gold, m.identity()), m.sortRows(m.predicted, order)
 	cutRun := func(rows []hashedRow, hash uint64) (run, rest []hashedRow) {
@@ -241,6 +241,8 @@ func (m *matcher) allBuckets(order []int, test func(bucket) bool) bool {
 		}
 		return rows[:end], rows[end:]
 	}
+	// Those pairs are compared last, in the order of the rows: in that of the hashes, each would wait for memory.
+	partners := slices.Repeat([]int32{-1}, len(gold))
 	for len(gold)+len(predicted) > 0 {
 		next := gold
 		if len(gold) == 0 || len(predicted) > 0 && predicted[0].hash < gold[0].hash {
@@ -249,7 +251,14 @@ func (m *matcher) allBuckets(order []int, test func(bucket) bool) bool {
 		b := bucket{matcher: m, order: order}
 		b.goldRows, gold = cutRun(gold, next[0].hash)
 		b.predictedRows, predicted = cutRun(predicted, next[0].hash)
-		if !test(b) {
+		if len(b.goldRows) == 1 && len(b.predictedRows) == 1 {
+			partners[b.goldRows[0].row] = int32(b.predictedRows[0].row)
+		} else if !test(b) {
+			return false
+		}
+	}
+	for row, partner := range partners {
+		if partner >= 0 && !m.sameRows(row, int(partner), order) {
 			return false
 		}
 	}
@@ -283,10 +292,13 @@ func (m *matcher) sortRows(s side, order []int) []hashedRow {
 }
 
 func (b bucket) same(gold, predicted int) bool {
-	b.budget -= b.width
-	goldRow, predictedRow := b.gold.rows[b.goldRows[gold].row], b.predicted.rows[b.predictedRows[predicted].row]
-	for column, cell := range goldRow {
-		if !sameCell(cell, predictedRow[b.order[column]], b.tolerance) {
+	return b.sameRows(b.goldRows[gold].row, b.predictedRows[predicted].row, b.order)
+}
+
+func (m *matcher) sameRows(gold, predicted int, order []int) bool {
+	m.budget -= m.width
+	for column, cell := range m.gold.rows[gold] {
+		if !sameCell(cell, m.predicted.rows[predicted][order[column]], m.tolerance) {
 			return false
 		}
 	}
@@ -340,9 +352,6 @@ func (b bucket) pairsByAugmenting() bool {
 // sameSets reports whether every row of each side is on the other, with the columns as they are.
 func (m *matcher) sameSets() bool {
 	return m.allBuckets(m.identity(), func(b bucket) bool {
-		if len(b.goldRows) == 1 && len(b.predictedRows) == 1 {
-			return b.same(0, 0)
-		}
 		return b.covers(len(b.goldRows), len(b.predictedRows), b.same) &&
 			b.covers(len(b.predictedRows), len(b.goldRows), func(predicted, gold int) bool { return b.same(gold, predicted) })
 	})

@@ -3,6 +3,7 @@ package evaluate
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,13 +13,12 @@ import (
 	"textsql/sqlparse"
 )
 
-const (
-	// smallResult is how many bytes of result any worker may fetch. Only one
-	// worker at a time goes beyond it, so memory does not grow with the cores.
-	smallResult = 16 << 20
-	// memoBytes bounds the results that are kept for reuse, for each open db_id.
-	memoBytes = 32 << 20
-)
+// smallResult is how many bytes of result any worker may fetch: its share of 192 MiB.
+// Only one worker at a time goes beyond it, so memory does not grow with the cores.
+var smallResult = int64(max(192<<20/runtime.GOMAXPROCS(0), 4<<20))
+
+// memoBytes bounds the results that are kept for reuse, for each open db_id.
+const memoBytes = 32 << 20
 
 // A memo is a database that runs each distinct query once, for all workers.
 type memo struct {
