@@ -1,11 +1,13 @@
 package transpile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"textsql/dataset"
+	"textsql/engine"
 	"textsql/sqlparse"
 )
 
@@ -35,7 +37,9 @@ func (t *Transpiler) From(ctx context.Context, text string, source, target datas
 				}
 			}
 		case *sqlparse.Cast:
-			err = respellCast(node, err)
+			err = cmp.Or(err, respellCast(node))
+		case *sqlparse.Binary:
+			err = cmp.Or(err, respellSum(node, source))
 		}
 		return true
 	})
@@ -46,8 +50,8 @@ func (t *Transpiler) From(ctx context.Context, text string, source, target datas
 	return t.SQL(ctx, sqlparse.Print(query, dataset.SQLite), target)
 }
 
-// respellCast names types as SQLite does, which would take any unknown one for NUMERIC. It passes on an earlier error.
-func respellCast(cast *sqlparse.Cast, earlier error) error {
+// respellCast names types as SQLite does, which would take any unknown one for NUMERIC.
+func respellCast(cast *sqlparse.Cast) error {
 	name, _, _ := strings.Cut(strings.ToUpper(cast.Type), "(")
 	switch name = strings.TrimSpace(name); name {
 	case "NUMERIC", "DECIMAL", "NUMBER":
@@ -60,7 +64,46 @@ func respellCast(cast *sqlparse.Cast, earlier error) error {
 			return fmt.Errorf("%w: a cast to %s", ErrUnsupported, cast.Type)
 		}
 	}
-	return earlier
+	return nil
+}
+
+// respellSum deals with + and - on what is plainly no number, which SQLite would silently make one of.
+func respellSum(sum *sqlparse.Binary, source dataset.Dialect) error {
+	if sum.Operator != sqlparse.Add && sum.Operator != sqlparse.Subtract {
+		return nil
+	}
+	for _, operand := range []sqlparse.Expression{sum.Left, sum.Right} {
+		switch kind := plainKind(operand); {
+		case kind == engine.Date || kind == engine.Timestamp:
+			return fmt.Errorf("%w: arithmetic on dates", ErrUnsupported)
+		case kind == engine.Text && source == dataset.SQLServer && sum.Operator == sqlparse.Add:
+			sum.Operator = sqlparse.Concatenate
+		}
+	}
+	return nil
+}
+
+// plainKind is Float for whatever is not known to be something else.
+func plainKind(expression sqlparse.Expression) engine.Kind {
+	switch node := expression.(type) {
+	case *sqlparse.Column:
+		if column := node.Target.Declaration(); column != nil {
+			return engine.DeclaredKind(column.Type)
+		}
+	case *sqlparse.Cast:
+		return engine.DeclaredKind(node.Type)
+	case *sqlparse.Keyword, *sqlparse.TypedLiteral:
+		return engine.Date
+	case *sqlparse.Literal:
+		if node.Kind == sqlparse.StringLiteral {
+			return engine.Text
+		}
+	case *sqlparse.Binary:
+		if node.Operator == sqlparse.Add && (plainKind(node.Left) == engine.Text || plainKind(node.Right) == engine.Text) {
+			return engine.Text
+		}
+	}
+	return engine.Float
 }
 
 var (
