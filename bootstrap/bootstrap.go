@@ -8,6 +8,7 @@ package bootstrap
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"iter"
 	"maps"
@@ -112,7 +113,9 @@ func (j *Job) Convert(ctx context.Context) error {
 
 // Screen only finds the examples for which no code could be verified, so that no model is paid for them.
 func (j *Job) Screen(ctx context.Context) error {
-	return j.pass(ctx, "running the golds", "", func(*site, dataset.Example) (string, error) { return "", nil })
+	return j.pass(ctx, "running the golds", "", func(*site, dataset.Example) (string, error) {
+		return "", errors.New("no model has answered it yet")
+	})
 }
 
 // Import verifies the code that the data set's own file holds under "code" or,

@@ -161,11 +161,11 @@ func (j *Job) runRound(ctx context.Context, loop Loop, round *demopool.Round, nu
 		var entries []demopool.Entry
 		var failures []demopool.Failure
 		for _, v := range verdicts {
-			if j.note(v); v.entry == nil {
-				failures = append(failures, v.failure)
-			} else {
+			if j.note(v); v.entry != nil {
 				v.entry.Author, v.entry.Round, v.entry.Hard = loop.Model.Name(), number, len(round.Entries) > 0
 				entries = append(entries, *v.entry)
+			} else if v.failure.Cause != TooLong { // That cost nothing, and the next run may find the server's context larger.
+				failures = append(failures, v.failure)
 			}
 		}
 		bar.Add(len(verdicts))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"textsql/dataset"
 	"textsql/demopool"
@@ -141,7 +140,7 @@ func (s *site) check(ctx context.Context, example dataset.Example, code string) 
 		return "", rejection{GoldFails, gold.Failure}
 	}
 	sql, err := s.compile(ctx, code, s.database.Dialect())
-	if _, rejected := errors.AsType[rejection](err); rejected && !hasContent(gold.Result) {
+	if _, rejected := errors.AsType[rejection](err); rejected && !evaluate.HasContent(gold.Result) {
 		// No other code is worth paying for, if none could be told from a wrong one.
 		if _, failure := s.prove(ctx, example, example.SQL); failure != nil {
 			return "", failure
@@ -159,7 +158,7 @@ func (s *site) check(ctx context.Context, example dataset.Example, code string) 
 		return "", rejection{DoesNotRun, outcome.Reason}
 	}
 	proof := demopool.ByRows
-	if !hasContent(gold.Result) {
+	if !evaluate.HasContent(gold.Result) {
 		if proof, err = s.prove(ctx, example, sql); err != nil {
 			return "", err
 		}
@@ -220,10 +219,4 @@ func (s *site) checkOnServer(ctx context.Context, example dataset.Example, code 
 		err = rejection{WrongServer, outcome.Reason}
 	}
 	return err
-}
-
-// hasContent is false for no rows, and for the NULL or 0 that an aggregate makes of none.
-func hasContent(result *engine.Result) bool {
-	return result != nil && (len(result.Rows) > 1 || len(result.Rows) == 1 &&
-		slices.ContainsFunc(result.Rows[0], func(cell dataset.Value) bool { return cell != nil && cell != dataset.Value(int64(0)) }))
 }

@@ -143,6 +143,9 @@ func (p *Prompted) answer(ctx context.Context, request Request) (Answer, error) 
 		return Answer{}, err
 	}
 	q := &inquiry{Prompted: p, request: request, prompt: prompt, answer: Answer{Details: prompt.details()}}
+	if len(prompt.shown) > 0 {
+		q.answer.Details["retriever"] = p.demonstrations.Identity()
+	}
 	candidates := make([]candidate, p.options.Samples)
 	for sample := range candidates {
 		if candidates[sample], err = q.regenerate(ctx, p.options.FirstSample+sample*p.options.Attempts); err != nil {

@@ -106,6 +106,9 @@ func (r *Retriever) Index(ctx context.Context, entries []demopool.Entry) (*Index
 	return index, nil
 }
 
+// Identity is that of the index's Retriever.
+func (x *Index) Identity() string { return x.retriever.Identity() }
+
 // Search returns the k best entries, best first. It is exact, and among equals the earlier entry wins.
 func (x *Index) Search(ctx context.Context, query Query, k int) ([]Match, error) {
 	if k = min(k, len(x.entries)); k <= 0 {

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -42,8 +44,8 @@ type openJob struct {
 	pool   *demopool.Pool
 }
 
-// withJob opens the data set and the pool for work, and then reports what stayed out.
-func (f *verifyFlags) withJob(command *cobra.Command, path, poolPath string, outputs []string, work func(openJob) error) error {
+// withJob opens the data set and the pool for work, which may write to log, and then writes what stayed out.
+func (f *verifyFlags) withJob(command *cobra.Command, path, poolPath, log string, work func(openJob) error) error {
 	ctx := command.Context()
 	source, err := f.dataset.open(ctx, path)
 	if err != nil {
@@ -53,14 +55,6 @@ func (f *verifyFlags) withJob(command *cobra.Command, path, poolPath string, out
 	if !source.ShipsDatabases() {
 		return fmt.Errorf("%s comes with no database, so nothing can be verified: give --databases", path)
 	}
-	outputs = slices.DeleteFunc(append(outputs, poolPath, f.failures), func(output string) bool { return output == "" })
-	for i, output := range outputs {
-		if err := source.CheckOutput(output, outputs[:i]...); err != nil {
-			return err
-		} else if slices.ContainsFunc(outputs[:i], func(other string) bool { return filepath.Clean(other) == filepath.Clean(output) }) {
-			return usageErrorf("%s is given for two outputs", output)
-		}
-	}
 	options := f.options
 	if options.Progress = command.ErrOrStderr(); f.engine != "" {
 		if options.Server, err = engine.Connect(ctx, f.engine); err != nil {
@@ -68,11 +62,17 @@ func (f *verifyFlags) withJob(command *cobra.Command, path, poolPath string, out
 		}
 		defer options.Server.Close()
 	}
-	pool, err := demopool.Create(ctx, poolPath)
+	pool, err := demopool.Create(ctx, poolPath) // It refuses any other file, and so every input.
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
+	// Only now is the pool sure to exist, and so to be known under any other name.
+	for _, output := range []string{log, f.failures} {
+		if err := source.CheckOutput(output, poolPath); output != "" && err != nil {
+			return err
+		}
+	}
 	job, err := bootstrap.NewJob(ctx, source, pool, options)
 	if err != nil {
 		return err
@@ -80,12 +80,8 @@ func (f *verifyFlags) withJob(command *cobra.Command, path, poolPath string, out
 	defer job.Close()
 	err = work(openJob{job, source, pool})
 	printWarnings(command, source.Warnings())
-	if err != nil {
+	if err != nil || f.failures == "" {
 		return err
-	}
-	printOutcome(command.OutOrStdout(), poolPath, job)
-	if f.failures == "" {
-		return nil
 	}
 	return writeJSONLines(command, f.failures, parallel.Values(job.Failures()), func(bootstrap.Failure) {})
 }
@@ -154,6 +150,8 @@ func (f *bootstrapFlags) check() error {
 		return usageErrorf("--pool is needed")
 	case f.noLLM && (f.noConvert || f.model.dryRun):
 		return usageErrorf("--no-llm excludes --no-convert and --dry-run")
+	case f.log != "" && filepath.Clean(f.log) == filepath.Clean(f.failures):
+		return usageErrorf("--log and --failures must be two files")
 	case f.loop.Rounds < 1 || f.loop.Attempts < 1:
 		return usageErrorf("--rounds and --attempts must be at least 1")
 	}
@@ -171,7 +169,7 @@ func (f *bootstrapFlags) run(command *cobra.Command, arguments []string) error {
 	f.options.NoEvidence, f.options.Descriptions, f.loop.K = f.prompt.noEvidence, f.prompt.descriptions, f.model.k
 	var history []bootstrap.Status
 	f.loop.Report = func(status bootstrap.Status) error {
-		if status.Round > 0 || !f.noConvert {
+		if !f.noLLM {
 			fmt.Fprintf(command.OutOrStdout(), "round %d: %d covered (%.1f%%)\n", status.Round, status.Covered, 100*status.Coverage)
 		}
 		if history = append(history, status); f.log == "" {
@@ -179,7 +177,18 @@ func (f *bootstrapFlags) run(command *cobra.Command, arguments []string) error {
 		}
 		return writeJSONLines(command, f.log, parallel.Values(history), func(bootstrap.Status) {})
 	}
-	return f.withJob(command, arguments[0], f.pool, []string{f.log}, func(job openJob) error {
+	if f.model.dryRun {
+		scratch, err := os.MkdirTemp("", "textsql")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(scratch)
+		if f.pool, err = copyPool(ctx, f.pool, filepath.Join(scratch, "pool.db")); err != nil {
+			return err
+		}
+		f.log, f.failures = "", ""
+	}
+	return f.withJob(command, arguments[0], f.pool, f.log, func(job openJob) error {
 		first := job.Convert
 		if f.noConvert {
 			first = job.Screen
@@ -189,14 +198,34 @@ func (f *bootstrapFlags) run(command *cobra.Command, arguments []string) error {
 		} else if err := first(ctx); err != nil {
 			return err
 		}
+		var err error
 		switch {
-		case f.noLLM:
-			return f.loop.Report(job.Status())
 		case f.model.dryRun:
 			return f.estimate(ctx, command.OutOrStdout(), job)
+		case f.noLLM:
+			err = f.loop.Report(job.Status())
+		default:
+			err = f.grow(command, job)
 		}
-		return f.grow(command, job)
+		if err == nil {
+			printOutcome(command.OutOrStdout(), f.pool, job.Job)
+		}
+		return err
 	})
+}
+
+// copyPool lets a dry run convert golds, on which its prompts depend, and leave the pool as it is.
+func copyPool(ctx context.Context, from, to string) (string, error) {
+	entries, err := demopool.Read(ctx, from)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	}
+	pool, err := demopool.Create(ctx, to)
+	if err != nil {
+		return "", err
+	}
+	defer pool.Close()
+	return to, pool.Add(ctx, entries...)
 }
 
 func (f *bootstrapFlags) grow(command *cobra.Command, job openJob) (err error) {

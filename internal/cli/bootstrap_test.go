@@ -25,7 +25,7 @@ type replay struct {
 	answered, asked map[string]int
 }
 
-var replayedDatabases = []string{"department_management", "farm", "student_assessment"}
+var replayedDatabases = []string{"department_management", "scientist_1"}
 
 func newReplay(t *testing.T) *replay {
 	r := &replay{records: map[string]gjson.Result{}, answered: map[string]int{}, asked: map[string]int{}}
@@ -114,7 +114,7 @@ func TestBootstrapAdmitsNothingWrongAndSurvivesKills(t *testing.T) {
 	killed, resumed := t.TempDir(), newReplay(t)
 	victims, kills := make(chan *os.Process, 1), 0
 	server = llmtest.Start(t, func(request llmtest.Request) llmtest.Response {
-		if request.Number%37 == 36 {
+		if request.Number%29 == 28 {
 			select {
 			case victim := <-victims:
 				_ = victim.Kill()
@@ -171,8 +171,9 @@ func TestBootstrapStopsAndGoesOn(t *testing.T) {
 		says         string
 		fewest, most int
 	}{
-		{"--no-convert --dry-run", false, 0, "requests           12", 0, 0},
 		{"--no-convert", true, 1, "run the same command to resume", 0, 0},
+		{"--no-convert --dry-run", true, 0, "requests           12", 0, 0},
+		{"--dry-run", true, 0, "requests           0", 0, 0},
 		{"--no-convert --max-total-tokens 9000 --max-new-tokens 2048", false, 0, "the budget is spent", 2, 9},
 		{"--no-convert", false, 0, "the last round added nothing", 11, 11},
 		{"", true, 0, "no example is left", 12, 12},

@@ -47,7 +47,7 @@ func (f *modelFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor store replies")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "estimate the tokens and show the first prompt; ask no model")
 	f.retrievalFlags.register(flags)
-	markOperational(flags, "model", "max-tokens-field", "concurrency", "requests-per-minute", "tokens-per-minute", "request-timeout", "retries",
+	markOperational(flags, "max-tokens-field", "concurrency", "requests-per-minute", "tokens-per-minute", "request-timeout", "retries",
 		"max-total-tokens", "max-cost", "prompt-price", "completion-price", "no-cache")
 }
 

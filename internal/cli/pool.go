@@ -41,11 +41,15 @@ A record has db_id, question, sql and code, or SQL and query as in Dialect-SQL's
 				return usageErrorf("--failures takes the failures of one FILE")
 			}
 			for _, path := range arguments[1:] {
-				err := f.withJob(command, path, arguments[0], nil, func(job openJob) error {
+				err := f.withJob(command, path, arguments[0], "", func(job openJob) error {
 					if err := job.noteRun(command, 0); err != nil {
 						return err
 					}
-					return job.Import(command.Context())
+					if err := job.Import(command.Context()); err != nil {
+						return err
+					}
+					printOutcome(command.OutOrStdout(), arguments[0], job.Job)
+					return nil
 				})
 				if err != nil {
 					return err
