@@ -48,9 +48,8 @@ def main(model: str, out: Path) -> None:
         if count := heads.get(name.split(".")[-2]):
             # llama.cpp rotates neighbouring dimensions, and transformers the two halves of a head.
             values = values.reshape(count, 2, -1, stored["shape"][1]).swapaxes(1, 2)
-        values = values.reshape(stored["shape"])
-        kind = gguf.GGMLQuantizationType.Q8_0 if values.ndim == 2 else gguf.GGMLQuantizationType.F32
-        writer.add_tensor(names.get_name(name, (".weight",)), gguf.quantize(values, kind), raw_dtype=kind)
+        # conda-forge's build has no AVX2, and without it quantised weights are slower than plain ones.
+        writer.add_tensor(names.get_name(name, (".weight",)), values.reshape(stored["shape"]))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -14,6 +14,7 @@ import (
 
 	"textsql/internal/llm/llmtest"
 	"textsql/internal/testenv"
+	"textsql/orm"
 )
 
 // A replay answers Spider train's questions with Dialect-SQL's released code, amid every kind of failure.
@@ -94,7 +95,7 @@ func TestBootstrapAdmitsNothingWrongAndSurvivesKills(t *testing.T) {
 	for line := range strings.Lines(want) {
 		entry := gjson.Parse(line)
 		record := script.records[strings.TrimSpace(entry.Get("question").Str)]
-		if strings.Contains(line, "# wrong") || !record.Get("same_rows_as_gold").Bool() || entry.Get("hard").Bool() != (entry.Get("round").Int() > 1) {
+		if entry.Get("code").Str != orm.Dedent(record.Get("query").Str) || entry.Get("hard").Bool() != (entry.Get("round").Int() > 1) {
 			t.Errorf("the pool has %s", line)
 		}
 		kinds[entry.Get("verified").Str]++
