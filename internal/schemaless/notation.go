@@ -120,7 +120,7 @@ func gap(before, after term) string {
 	return ""
 }
 
-// habitCases is how many queries must agree on an order, with no exception, before it counts as a habit.
+// habitCases is how many queries must show a habit before it is taken for more than chance.
 const habitCases = 30
 
 func itemsInSchemaOrder(statements []*statement) bool {

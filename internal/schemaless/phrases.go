@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"textsql/engine"
 	"textsql/sqlparse"
 )
 
@@ -63,7 +64,7 @@ func (c *Codec) learnUsualCalls(statements []*statement) {
 		}
 	}
 	for _, sql := range frequency.ranked() {
-		if float64(frequency[sql]) >= usualCallShare*float64(len(statements)) {
+		if float64(frequency[sql]) >= max(habitCases, usualCallShare*float64(len(statements))) {
 			entry := Entry{SQL: sql, Table: calls[sql][3].table}
 			for _, t := range calls[sql] {
 				entry.Call = append(entry.Call, t.text)
@@ -87,14 +88,14 @@ func (c *Codec) schemaWords(used []term) []term {
 	}
 	var words []term
 	for i, table := range c.Schema.Tables {
-		words = append(words, word(spell(sqlparse.Name{}, sqlparse.NameOf(table.Name))))
+		words = append(words, word(spell(sqlparse.Name{}, c.nameOf(table.Name))))
 		for j, column := range table.Columns {
-			t, qualifier, name := term{column: place{i + 1, j + 1}}, sqlparse.Name{}, sqlparse.NameOf(column.Name)
+			t, qualifier, name := term{column: place{i + 1, j + 1}}, sqlparse.Name{}, c.nameOf(column.Name)
 			if slices.ContainsFunc(used, func(other term) bool { return other.column == t.column }) {
 				continue
 			}
 			if qualified {
-				t.table, qualifier = table.Name, sqlparse.NameOf(table.Name)
+				t.table, qualifier = table.Name, c.nameOf(table.Name)
 			}
 			if quote != 0 {
 				name.Quote = quote
@@ -104,6 +105,14 @@ func (c *Codec) schemaWords(used []term) []term {
 		}
 	}
 	return words
+}
+
+// nameOf also quotes a name whose case the engine would otherwise change.
+func (c *Codec) nameOf(text string) sqlparse.Name {
+	if engine.StoredName(c.Dialect, text) != text {
+		return sqlparse.Name{Text: text, Quote: '"'}
+	}
+	return sqlparse.NameOf(text)
 }
 
 // candidates returns the phrases that a word may have, best first.

@@ -103,7 +103,7 @@ func Prepare(examples []dataset.Example, notation Notation, tokenizer *tokenizer
 func (c *Corpus) UseDatabase(ctx context.Context, database engine.Database) error {
 	for _, e := range c.examples {
 		if err := c.readDatabase(ctx, database, e.terms); err != nil {
-			return fmt.Errorf("cannot read the database's values: %w", err)
+			return err
 		}
 	}
 	return nil
@@ -146,8 +146,8 @@ func (c *Corpus) pair(e *example) Pair {
 	return Pair{Prefix + e.question, c.write(c.abridge(e.statement, terms))}
 }
 
-// WriteCSV writes the pairs with the paper's columns, text and sql. Every cell
-// starts with a word, so a spreadsheet takes none for a formula.
+// WriteCSV writes the pairs with the paper's columns, text and sql. A cell starts
+// with the prefix or a query's first token, so a spreadsheet takes none for a formula.
 func (c *Corpus) WriteCSV(output io.Writer) error {
 	rows := [][]string{{"text", "sql"}}
 	for _, e := range c.examples {

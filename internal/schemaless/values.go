@@ -3,6 +3,7 @@ package schemaless
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +14,11 @@ import (
 	"textsql/sqlparse"
 )
 
-// maxDatabaseValues is the most distinct values that are read from one column.
-const maxDatabaseValues = 50_000
+// Limits on the distinct values that are taken from one column of a database.
+const (
+	maxDatabaseValues = 50_000
+	maxValueBytes     = 255
+)
 
 // knownValues are the values of one column: those of the training queries, most frequent first, then the database's.
 type knownValues struct {
@@ -85,12 +89,17 @@ func (c *Codec) readDatabase(ctx context.Context, database engine.Database, term
 		if errors.Is(err, engine.ErrTimeout) || errors.Is(err, engine.ErrTooLarge) {
 			continue // Such a column is left to the question and the training values.
 		} else if err != nil {
-			return err
+			return fmt.Errorf("cannot read the values of %s: %w", c.columnName(t.column), err)
 		}
+		var values []string
 		for _, row := range result.Rows {
-			if value, ok := row[0].(string); ok {
-				known.add(value)
+			if value, ok := row[0].(string); ok && len(value) <= maxValueBytes {
+				values = append(values, value)
 			}
+		}
+		slices.Sort(values) // A server may return them in any order, and runs must repeat.
+		for _, value := range values {
+			known.add(value)
 		}
 		known.complete = len(result.Rows) < maxDatabaseValues
 	}
@@ -101,8 +110,8 @@ func distinctValues(table, column string, dialect dataset.Dialect) string {
 	return sqlparse.Print(&sqlparse.Query{
 		Body: &sqlparse.Select{
 			Distinct: true,
-			Items:    []*sqlparse.SelectItem{{Expression: &sqlparse.Column{Name: sqlparse.NameOf(column)}}},
-			From:     &sqlparse.TableName{Name: sqlparse.NameOf(table)},
+			Items:    []*sqlparse.SelectItem{{Expression: &sqlparse.Column{Name: sqlparse.Name{Text: column, Quote: '"'}}}},
+			From:     &sqlparse.TableName{Name: sqlparse.Name{Text: table, Quote: '"'}},
 		},
 		Limit: &sqlparse.Literal{Kind: sqlparse.NumberLiteral, Value: strconv.Itoa(maxDatabaseValues)},
 	}, dialect)
