@@ -21,8 +21,8 @@ type Codec struct {
 	calls    []Entry
 	longest  int // The most pieces in a phrase.
 	columns  map[place]*knownValues
-	// trainingForms holds the folded training values of all columns, once it is needed.
-	trainingForms map[string]bool
+	// homes lists the columns that have each folded training value, once it is needed.
+	homes map[string][]place
 }
 
 // NewCodec returns the codec of a stored notation.

@@ -127,8 +127,8 @@ type Answer struct {
 	InputTokens, OutputTokens int
 }
 
-// beamMargin drops a beam that is this much less likely, in nats, than the best. No evidence on values makes up more.
-const beamMargin = 6
+// beamMargin drops a beam that is this much less likely, in nats, than the best. What is known of values seldom makes up more.
+const beamMargin = 4
 
 // Answer replies to each question. The database, which may be nil, serves value recovery.
 func (m *Model) Answer(ctx context.Context, database engine.Database, questions []string, beams, batchSize int) ([]Answer, error) {

@@ -99,6 +99,17 @@ func (n *Notation) learnHabits(statements []*statement) {
 	}
 }
 
+// places lists every column of the schema.
+func (n *Notation) places() []place {
+	var places []place
+	for i, table := range n.Schema.Tables {
+		for j := range table.Columns {
+			places = append(places, place{i + 1, j + 1})
+		}
+	}
+	return places
+}
+
 func (n *Notation) columnName(column place) string {
 	if column == (place{}) {
 		return ""
@@ -149,12 +160,7 @@ func (n *Notation) conditionOrder(statements []*statement) []string {
 	if cases < habitCases {
 		return nil
 	}
-	var waiting []place
-	for i, table := range n.Schema.Tables {
-		for j := range table.Columns {
-			waiting = append(waiting, place{i + 1, j + 1})
-		}
-	}
+	waiting := n.places()
 	var order []string
 	for placed := map[place]bool{}; len(waiting) > 0; {
 		next := slices.IndexFunc(waiting, func(column place) bool {

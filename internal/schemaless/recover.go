@@ -10,6 +10,8 @@ import (
 const (
 	// sameLikeness takes in a typing error in a word or two, but not Berlin for Bern.
 	sameLikeness = 0.8
+	// sameUnlistedLikeness applies where the column has other values than the known ones, some of them much alike.
+	sameUnlistedLikeness = 0.85
 	// closedLikeness applies to a column whose training values seem to be all that it has.
 	closedLikeness = 0.5
 	closedNovelty  = 0.15
@@ -21,13 +23,10 @@ func (k *knownValues) recover(form string, question folded) string {
 	if k.byForm[form] != nil {
 		return form
 	}
-	quoted := form
-	if found := find(question.text, form); found.likeness >= mentioned {
-		quoted = question.text[found.start:found.end]
-	}
+	quoted := quote(question.text, form)
 	for _, sought := range []string{quoted, form} {
 		nearest, likeness := k.nearest(sought)
-		if likeness >= sameLikeness || !k.complete && k.novelty < closedNovelty && likeness >= closedLikeness {
+		if likeness >= sameLikeness && (k.complete || likeness >= sameUnlistedLikeness) || !k.complete && k.novelty < closedNovelty && likeness >= closedLikeness {
 			return nearest
 		}
 	}
@@ -35,6 +34,22 @@ func (k *knownValues) recover(form string, question folded) string {
 		holds := func(known knownValue) bool { return findExactly(known.form, quoted).likeness > 0 }
 		if i := slices.IndexFunc(k.values, holds); i >= 0 && !isDigits(quoted) && !slices.ContainsFunc(k.values[i+1:], holds) {
 			return k.values[i].form
+		}
+	}
+	return quoted
+}
+
+// quote returns the part of the question that form is a copy of, or else form.
+func quote(question, form string) string {
+	found := find(strings.TrimRight(question, ".?! "), form)
+	if found.likeness < mentioned {
+		return form
+	}
+	// A run of words stops short of the bracket that closes it.
+	quoted, rest := question[found.start:found.end], question[found.end:]
+	for _, pair := range []string{"()", "[]"} {
+		if strings.Count(quoted, pair[:1]) > strings.Count(quoted, pair[1:]) && strings.HasPrefix(rest, pair[1:]) {
+			return quoted + pair[1:]
 		}
 	}
 	return quoted
@@ -59,36 +74,4 @@ func digitsOf(text string) string {
 		}
 		return -1
 	}, text)
-}
-
-// Penalties, in nats, against a candidate's log probability.
-const (
-	misplacedPenalty = 2
-	unaskedPenalty   = 4
-)
-
-// doubt weighs against a value that belongs to another column, or that the question does not hint at.
-func (c *Codec) doubt(value term, question folded) float64 {
-	known, doubt := c.known(value.column), 0.0
-	if known.byForm[value.text] == nil && c.isKnownAnywhere(value.text) {
-		doubt += misplacedPenalty
-	}
-	// A column with few values is asked about in other words, as with "women" for F.
-	if known.novelty >= closedNovelty {
-		doubt += unaskedPenalty * (1 - find(question.text, value.text).likeness)
-	}
-	return doubt
-}
-
-// isKnownAnywhere looks only at training values, so that an answer does not depend on the questions before it.
-func (c *Codec) isKnownAnywhere(form string) bool {
-	if c.trainingForms == nil {
-		c.trainingForms = map[string]bool{}
-		for _, values := range c.Values {
-			for value := range values {
-				c.trainingForms[c.alphabet.fold(value).text] = true
-			}
-		}
-	}
-	return c.trainingForms[form] && !isDigits(form)
 }

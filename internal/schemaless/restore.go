@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"textsql/engine"
@@ -27,47 +28,45 @@ type Restored struct {
 // Restore turns the model's candidates, likeliest first, into the best query that
 // resolves against the schema. The database may be nil. The error is the database's.
 func (c *Codec) Restore(ctx context.Context, database engine.Database, question string, candidates []Candidate) (Restored, error) {
-	var result Restored
-	var bestScore float64
-	asked := c.alphabet.fold(question)
-	for _, candidate := range candidates {
+	result := Restored{Problem: errors.New("the model did not finish a query within the limit on tokens")}
+	asked, bestScore := c.alphabet.fold(question), math.Inf(-1)
+	for rank, candidate := range candidates {
 		s, err := c.read(candidate.Text)
 		if err != nil {
-			if result.SQL == "" && result.Problem == nil {
+			if rank == 0 {
 				result.Problem = fmt.Errorf("the model wrote %q, which is no query: %w", candidate.Text, err)
 			}
 			continue
 		}
-		if err := c.readDatabase(ctx, database, s.terms); err != nil {
-			return Restored{}, err
+		if result.Problem != nil {
+			result.WithoutRecovery, result.Problem = c.spelled(s, asked), nil
 		}
 		score := candidate.Score
-		recovered := *s
-		recovered.terms = slices.Clone(s.terms)
-		for i, t := range s.terms {
-			if t.kind == textTerm && t.equality {
-				recovered.terms[i].text = c.known(t.column).recover(t.text, asked)
-				score -= c.doubt(recovered.terms[i], asked)
+		for _, variant := range append([]*statement{s}, c.rehomed(s)...) {
+			if err := c.readDatabase(ctx, database, variant.terms); err != nil {
+				return Restored{}, err
 			}
+			for i, t := range variant.terms {
+				if t.kind == textTerm && t.equality {
+					variant.terms[i].text = c.known(t.column).recover(t.text, asked)
+				}
+			}
+			if total := score - c.doubt(variant, asked); total > bestScore {
+				result.SQL, bestScore = c.spelled(variant, asked), total
+			}
+			score = candidate.Score - rehomedPenalty
 		}
-		if result.SQL == "" {
-			result.WithoutRecovery = c.spelled(s, asked)
-		} else if score <= bestScore {
-			continue
-		}
-		result.SQL, result.Problem, bestScore = c.spelled(&recovered, asked), nil, score
-	}
-	if len(candidates) == 0 {
-		result.Problem = errors.New("the model did not finish a query within the limit on tokens")
 	}
 	return result, nil
 }
 
 func (c *Codec) spelled(s *statement, question folded) string {
+	spelled := *s
+	spelled.terms = slices.Clone(s.terms)
 	for i, t := range s.terms {
 		if t.kind == textTerm {
-			s.terms[i].text = c.known(t.column).spell(t.text, question)
+			spelled.terms[i].text = c.known(t.column).spell(t.text, question)
 		}
 	}
-	return c.finish(s)
+	return c.finish(&spelled)
 }

@@ -122,6 +122,7 @@ func TestValueRecovery(t *testing.T) {
 		{"case from the question", "books of Ian McEwan", `name = " ian mcewan "`, `name = 'Ian McEwan'`, `name = 'Ian McEwan'`, false},
 		{"the column's usual case", "who lives in oslo", `city = " oslo "`, `city = 'Oslo'`, `city = 'Oslo'`, false},
 		{"a slip in copying", "who lives in Reykjavik?", `city = " reykjvik "`, `city = 'Reykjavik'`, `city = 'Reykjvik'`, false},
+		{"the question's full stop", "who lives in Oslo.", `city = " oslo. "`, `city = 'Oslo'`, `city = 'Oslo.'`, false},
 		{"a typing error", "who lives in seatle", `city = " seatle "`, `city = 'Seattle'`, `city = 'Seatle'`, false},
 		{"case from the database", "books of mary mccarthy", `name = " mary mccarthy "`, `name = 'Mary McCarthy'`, "", true},
 		{"part of a stored value", "books of le guin", `name = " le guin "`, `name = 'Ursula K. Le Guin'`, "", true},
@@ -137,6 +138,22 @@ func TestValueRecovery(t *testing.T) {
 		got, err := corpus.Restore(t.Context(), database, test.question, []Candidate{{Text: "select id from author where " + test.condition}})
 		if err != nil || got.SQL != start+test.want || test.wantWithout != "" && got.WithoutRecovery != start+test.wantWithout {
 			t.Errorf("%s: got %+v, %v", test.name, got, err)
+		}
+	}
+}
+
+func TestKnownValuesChooseTheColumn(t *testing.T) {
+	var texts []string
+	for _, name := range []string{"Ann", "Bo", "Cy", "Di"} {
+		texts = append(texts, name+" of Seattle?", "SELECT id FROM author WHERE name = '"+name+"' AND city = 'Seattle'")
+	}
+	corpus, _ := prepareShop(t, true, texts...)
+	const want = "SELECT id FROM author WHERE city = 'Seattle'"
+	asName, asCity := Candidate{`select id from author where name = " seattle "`, -0.5}, Candidate{`select id from author where city = " seattle "`, -1.5}
+	for _, candidates := range [][]Candidate{{asName, asCity}, {asName}} {
+		got, err := corpus.Restore(t.Context(), nil, "Who is from Seattle?", candidates)
+		if err != nil || got.SQL != want || got.WithoutRecovery != "SELECT id FROM author WHERE name = 'Seattle'" {
+			t.Errorf("from %v: got %+v, %v", candidates, got, err)
 		}
 	}
 }

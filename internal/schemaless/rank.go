@@ -1,0 +1,119 @@
+package schemaless
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"textsql/sqlparse"
+)
+
+// Penalties, in nats, against a candidate's log probability. They were chosen on held-out MIMICSQL dev questions.
+const (
+	// misplacedPenalty is for a value that only another column is known to have.
+	misplacedPenalty = 2
+	// unaskedPenalty is for a value that the question does not hint at.
+	unaskedPenalty = 4
+	// askedCredit is for one that it states, lest a query gain by leaving a condition out.
+	askedCredit = 1.5
+	// repeatedPenalty is for a second equality on one column, which is idle or impossible.
+	repeatedPenalty = 3
+	// rehomedPenalty is for a condition that the model itself put on another column.
+	rehomedPenalty = 2.5
+)
+
+// doubt sums what speaks against the recovered values of a query.
+func (c *Codec) doubt(s *statement, question folded) float64 {
+	doubt := 0.0
+	for _, t := range s.terms {
+		if t.kind != textTerm || !t.equality {
+			continue
+		}
+		known := c.known(t.column)
+		if known.byForm[t.text] == nil {
+			doubt -= math.Log(known.novelty * known.lengthShare(t.text))
+			if c.homesOf(t.text) != nil {
+				doubt += misplacedPenalty
+			}
+		}
+		// A column with few values is also asked about in other words, as with "women" for F.
+		if likeness := find(question.text, t.text).likeness; known.novelty >= closedNovelty || likeness == 1 {
+			doubt += unaskedPenalty*(1-likeness) - askedCredit
+		}
+	}
+	var fixed []place
+	for _, condition := range s.conditions {
+		if column := s.literal(condition).column; s.terms[condition.end-2].is("=") {
+			if slices.Contains(fixed, column) {
+				doubt += repeatedPenalty
+			}
+			fixed = append(fixed, column)
+		}
+	}
+	return doubt
+}
+
+// lengthShare estimates the share of the column's values that are about as long as form.
+// It tells a short title from a long one, and a code from a name.
+func (k *knownValues) lengthShare(form string) float64 {
+	alike := 0
+	for _, known := range k.values {
+		if gap := len(known.form) - len(form); max(gap, -gap) <= 1+len(form)/5 {
+			alike++
+		}
+	}
+	return (float64(alike) + 0.5) / (float64(len(k.values)) + 1)
+}
+
+// homesOf returns the columns that have a text value. It looks only at the training
+// values, so that an answer does not depend on the questions before it.
+func (c *Codec) homesOf(form string) []place {
+	if c.homes == nil {
+		c.homes = map[string][]place{}
+		for _, column := range c.places() {
+			for value := range c.Values[c.columnName(column)] {
+				if form := c.known(column).written(value); !startsNumber(form) && !slices.Contains(c.homes[form], column) {
+					c.homes[form] = append(c.homes[form], column)
+				}
+			}
+		}
+	}
+	return c.homes[form]
+}
+
+// rehomed returns the variants of a query in which one value is tested against a column that is known to have it.
+func (c *Codec) rehomed(s *statement) []*statement {
+	var variants []*statement
+	for _, condition := range s.conditions {
+		literal := s.literal(condition)
+		homes := c.homesOf(literal.text)
+		if !literal.equality || condition.end-condition.start != 3 || slices.Contains(homes, literal.column) {
+			continue
+		}
+		for _, home := range homes {
+			terms := slices.Clone(s.terms)
+			terms[condition.start] = c.columnWord(home)
+			// A column that the query's tables lack does not resolve.
+			if variant, err := c.read(c.write(c.abridge(s, terms))); err == nil {
+				variants = append(variants, variant)
+			}
+		}
+	}
+	return variants
+}
+
+// columnWord returns the word that names a column, preferring one that is qualified by its table.
+func (c *Codec) columnWord(column place) term {
+	table := c.Schema.Tables[column.table-1]
+	var found term
+	for _, phrase := range slices.Sorted(maps.Keys(c.Phrases)) {
+		entry := c.Phrases[phrase]
+		tokens, err := sqlparse.Tokenize(entry.SQL, c.Dialect)
+		if err == nil && len(tokens) > 0 && strings.EqualFold(tokens[len(tokens)-1].Value, table.Columns[column.column-1].Name) &&
+			(entry.Table == table.Name || entry.Table == "" && found.text == "") {
+			found = term{text: entry.SQL, table: entry.Table}
+		}
+	}
+	return found
+}
