@@ -129,6 +129,7 @@ type schemalessTask struct {
 	step            int
 	inputs, targets map[int][]int32
 	targetTokens    int
+	vocabulary      []int32 // Of the whole update, so that its loss does not depend on how it is split.
 }
 
 // leastEpoch is the fewest varied pairs in an epoch, so that the defaults suit a few dozen examples too.
@@ -225,6 +226,7 @@ func (t *schemalessTask) describe() taskDescription {
 func (t *schemalessTask) loss(u *update, examples []int) (*torch.Tensor, Metrics) {
 	if t.step != u.step {
 		t.step, t.inputs, t.targets, t.targetTokens = u.step, map[int][]int32{}, map[int][]int32{}, 0
+		t.vocabulary = slices.Clone(t.model.Vocabulary)
 		for _, example := range u.examples {
 			pair := t.corpus.Pair(t.pairs[example])
 			if t.options.Augment {
@@ -232,13 +234,16 @@ func (t *schemalessTask) loss(u *update, examples []int) (*torch.Tensor, Metrics
 			}
 			t.inputs[example], t.targets[example] = t.corpus.Tokens(pair.Input), t.corpus.Tokens(pair.Target)
 			t.targetTokens += len(t.targets[example])
+			if t.vocabulary != nil {
+				t.vocabulary = append(append(t.vocabulary, t.inputs[example]...), t.targets[example]...)
+			}
 		}
 	}
 	var inputs, targets [][]int32
 	for _, example := range examples {
 		inputs, targets = append(inputs, t.inputs[example]), append(targets, t.targets[example])
 	}
-	return t.model.Network.Loss(inputs, targets, t.model.Vocabulary).Div(t.targetTokens), nil
+	return t.model.Network.Loss(inputs, targets, t.vocabulary).Div(t.targetTokens), nil
 }
 
 func (t *schemalessTask) validate(ctx context.Context) (Metrics, error) {

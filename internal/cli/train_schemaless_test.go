@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"textsql/engine"
 	"textsql/internal/hub"
@@ -91,9 +94,16 @@ What does Emma cost?,SELECT price FROM book WHERE title = 'Emma'
 		t.Errorf("ask printed %s", answer)
 	}
 
-	mustRun(t, command("train schemaless --model tiny --threads 1 --validation 0.5 --max-steps 2 --out short")...)
-	if log, _ := os.ReadFile(filepath.Join("short", "log.jsonl")); !strings.Contains(string(log), "validation_lfa_without_recovery") {
+	mustRun(t, command("train schemaless --model tiny --threads 1 --dtype fp32 --validation 0.5 --max-steps 2 --out short")...)
+	log, _ := os.ReadFile(filepath.Join("short", "log.jsonl"))
+	if !strings.Contains(string(log), "validation_lfa_without_recovery") {
 		t.Errorf("the log holds %s", log)
+	}
+	// A word that only one question has is scored in every pass of the update, or the loss would differ.
+	mustRun(t, command("train schemaless --model tiny --threads 1 --dtype fp32 --validation 0.5 --max-steps 2 --out split --pass-tokens 1")...)
+	splitLog, _ := os.ReadFile(filepath.Join("split", "log.jsonl"))
+	if whole, split := gjson.GetBytes(log, "loss").Num, gjson.GetBytes(splitLog, "loss").Num; whole == 0 || math.Abs(whole-split) > 1e-4 {
+		t.Errorf("the first loss is %v in one pass and %v in several", whole, split)
 	}
 
 	if err := engine.CreateSQLite(t.Context(), "other.sqlite", "CREATE TABLE pet (name TEXT)"); err != nil {

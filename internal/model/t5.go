@@ -275,11 +275,11 @@ func (m *T5) Logits(inputs, targets [][]int32, vocabulary []int32) *torch.Tensor
 }
 
 // Loss returns the summed cross-entropy of the targets. With a vocabulary, the softmax
-// covers only its tokens and the batch's own, which saves most of the output layer's work.
+// covers only its tokens and the targets', which saves most of the output layer's work.
 func (m *T5) Loss(inputs, targets [][]int32, vocabulary []int32) *torch.Tensor {
 	labels := slices.Concat(targets...)
 	if vocabulary != nil {
-		vocabulary = tokenSet(vocabulary, labels, slices.Concat(inputs...))
+		vocabulary = tokenSet(vocabulary, labels)
 		labels = positionsIn(vocabulary, labels)
 	}
 	return torch.Scoped(func() *torch.Tensor {

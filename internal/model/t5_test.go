@@ -140,7 +140,7 @@ func TestT5KeepsToItsVocabulary(t *testing.T) {
 		var want float64
 		for row, target := range targets {
 			var total float64
-			for _, token := range tokenSet(vocabulary, slices.Concat(inputs...), slices.Concat(targets...)) {
+			for _, token := range tokenSet(vocabulary, slices.Concat(targets...)) {
 				total += math.Exp(float64(logits[row*m.Vocabulary+int(token)]))
 			}
 			want += math.Log(total) - float64(logits[row*m.Vocabulary+int(target[0])])
