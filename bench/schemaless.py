@@ -136,7 +136,9 @@ def main() -> None:
             questions = write_sample(folder / "batch.json", case.batch)
             our_loss, ours = train_ours(questions, case, folder / "run")
             peer_loss, peer = train_peer(export_pairs(questions, case.preset), case)
-            require(not case.same_loss or abs(our_loss - peer_loss) < 1e-3, f"{case.name}: the losses are {our_loss} and {peer_loss}")
+            require(
+                not case.same_loss or abs(our_loss - peer_loss) < 1e-3, f"{case.name}: the losses are {our_loss} and {peer_loss}"
+            )
             rows.append((case.name, case.batch / ours, case.batch / peer))
 
         if model is None:

@@ -16,13 +16,15 @@ output = model(input_ids=inputs, attention_mask=inputs != 0, labels=labels)
 output.loss.backward()
 
 
-def generate(beams):
-    rows = model.generate(input_ids=inputs, attention_mask=inputs != 0, max_new_tokens=request["max_tokens"], num_beams=beams).tolist()
+def generate(beams: int) -> list[list[int]]:
+    rows = model.generate(
+        input_ids=inputs, attention_mask=inputs != 0, max_new_tokens=request["max_tokens"], num_beams=beams
+    ).tolist()
     return [row[1 : row.index(1) if 1 in row else None] for row in rows]
 
 
-def sample(tensor):
-    return tensor.flatten()[:: request["stride"]].tolist()
+def sample(tensor: torch.Tensor) -> list[float]:
+    return list(tensor.flatten()[:: request["stride"]].tolist())
 
 
 json.dump(

@@ -12,10 +12,12 @@ LLAMA = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\
 START = processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 0)])
 
 
-def byte_level(patterns, **options):
+def byte_level(patterns: list[str], **options: bool) -> Tokenizer:
     tokenizer = Tokenizer(models.BPE(**options))
     splits = [pre_tokenizers.Split(Regex(pattern), "isolated") for pattern in patterns]
-    tokenizer.pre_tokenizer = pre_tokenizers.Sequence([*splits, pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)])
+    tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
+        [*splits, pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)]
+    )
     tokenizer.post_processor = processors.ByteLevel(trim_offsets=False)
     tokenizer.decoder = decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()
@@ -24,20 +26,24 @@ def byte_level(patterns, **options):
     return tokenizer
 
 
-def byte_fallback():
+def byte_fallback() -> Tokenizer:
     tokenizer = Tokenizer(models.BPE(unk_token="<unk>", fuse_unk=True, byte_fallback=True))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
     entries = ["<s>", "</s>", "<unk>", *(f"<0x{value:02X}>" for value in range(256))]
-    tokenizer.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=900, limit_alphabet=80, special_tokens=entries, show_progress=False))
+    tokenizer.train_from_iterator(
+        texts, trainers.BpeTrainer(vocab_size=900, limit_alphabet=80, special_tokens=entries, show_progress=False)
+    )
     definition = json.loads(tokenizer.to_str())
     del definition["added_tokens"][3:]
     tokenizer = Tokenizer.from_str(json.dumps(definition))
     tokenizer.post_processor = START
-    tokenizer.decoder = decoders.Sequence([decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1, 0)])
+    tokenizer.decoder = decoders.Sequence(
+        [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1, 0)]
+    )
     return tokenizer
 
 
-def save(name, tokenizer):
+def save(name: str, tokenizer: Tokenizer) -> None:
     (folder / name).mkdir()
     tokenizer.save(str(folder / name / "tokenizer.json"))
 
