@@ -51,7 +51,7 @@ func catch(err *error, text string) {
 	case nil:
 	case *Error:
 		if text != "" {
-			caught.locate(text)
+			caught = caught.locate(text)
 		}
 		*err = caught
 	default:

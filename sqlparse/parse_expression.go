@@ -92,9 +92,10 @@ func (p *parser) infix(left Expression, start int, key string, negated bool, pow
 		operator = Modulo
 	case "||", "&&":
 		// In MySQL these are the logical operators.
-		if power == powerOr {
+		switch power {
+		case powerOr:
 			operator = Or
-		} else if power == powerAnd {
+		case powerAnd:
 			operator = And
 		}
 	}
