@@ -53,7 +53,7 @@ func TestAwkwardSchemaLoadsInSQLAlchemy(t *testing.T) {
 	var snippets []snippet
 	for _, name := range names {
 		sql := fmt.Sprintf(`SELECT * FROM "%s"`, strings.ReplaceAll(name, `"`, `""`))
-		snippets = append(snippets, snippet{"awkward", must(model.FromSQL(sql, dataset.SQLite))})
+		snippets = append(snippets, snippet{Database: "awkward", Code: must(model.FromSQL(sql, dataset.SQLite))})
 	}
 	for i, verdict := range sqlalchemy(t, map[string]*orm.Model{"awkward": model}, snippets) {
 		if verdict.Error != "" {

@@ -20,7 +20,7 @@ func TestAgreesWithSQLAlchemy(t *testing.T) {
 	sound := readCases("agree.txt")
 	var snippets []snippet
 	for _, c := range slices.Concat(sound, readCases("warnings.txt")) {
-		snippets = append(snippets, snippet{"shop", c.input})
+		snippets = append(snippets, snippet{Database: "shop", Code: c.input})
 	}
 	for i, verdict := range sqlalchemy(t, map[string]*orm.Model{"shop": model}, snippets) {
 		code := snippets[i].Code

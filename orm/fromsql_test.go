@@ -45,7 +45,7 @@ func TestFromSQL(t *testing.T) {
 		if err != nil || c.want != "" && code != c.want {
 			t.Errorf("%s\n got %s, %v\nwant %s", c.input, code, err, c.want)
 		}
-		snippets[i] = snippet{"shop", code}
+		snippets[i] = snippet{Database: "shop", Code: code}
 	}
 	for i, verdict := range sqlalchemy(t, map[string]*orm.Model{"shop": model}, snippets) {
 		if err := checkConversion(t, database, model, cases[i].input, snippets[i].Code, verdict); err != nil {
@@ -127,7 +127,7 @@ func convertGolds(t *testing.T, source *ingest.Source) {
 		if err != nil {
 			t.Errorf("%s\n%v", example.SQL, err)
 		}
-		golds, snippets = append(golds, example.SQL), append(snippets, snippet{id, code})
+		golds, snippets = append(golds, example.SQL), append(snippets, snippet{Database: id, Code: code})
 	}
 	passed, withoutRows := 0, 0
 	for i, verdict := range sqlalchemy(t, models, snippets) {

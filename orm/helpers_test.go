@@ -99,6 +99,8 @@ func sameRows(t testing.TB, database engine.Database, got, want string) error {
 type snippet struct {
 	Database string `json:"db_id"`
 	Code     string `json:"code"`
+	// Dialect is empty for SQLite.
+	Dialect dataset.Dialect `json:"dialect"`
 }
 
 type verdict struct{ SQL, Error string }

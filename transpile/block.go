@@ -40,14 +40,16 @@ func (t *translation) selectBlock(source *sqlparse.Select, orderBy []*sqlparse.O
 		orderBy[i] = &sqlparse.Ordering{Expression: byNumber(ordering.Expression, outputs), Descending: ordering.Descending, Nulls: ordering.Nulls}
 	}
 	var translated result
-	var keys []sortKey
+	var keys, reading []sortKey
 	project := func(from sqlparse.Select) {
 		values := make([]value, len(outputs))
 		for i, output := range outputs {
 			values[i] = t.value(output.Expression)
 		}
 		translated, keys = newResult(&from, values), t.sortKeys(orderBy)
-		if cuts && !source.Distinct {
+		if source.Distinct {
+			reading = t.tieBreakers(orderBy)
+		} else if cuts {
 			keys = append(keys, t.tieBreakers(orderBy)...)
 		}
 		from.Having = t.condition(source.Having)
@@ -63,7 +65,7 @@ func (t *translation) selectBlock(source *sqlparse.Select, orderBy []*sqlparse.O
 		}
 	}
 	if source.Distinct {
-		return t.distinct(translated, keys)
+		return t.distinct(translated, keys, reading)
 	}
 	translated.query.OrderBy = t.orderings(keys)
 	return translated
@@ -114,8 +116,8 @@ func (t *translation) tieBreakers(orderBy []*sqlparse.Ordering) []sortKey {
 }
 
 // distinct lets a block sort by what it does not select, as only SQLite does.
-// Each row then sorts by the earliest of the rows that it stands for.
-func (t *translation) distinct(translated result, keys []sortKey) result {
+// Each row then sorts by the first, in the order of reading, of the rows that it stands for.
+func (t *translation) distinct(translated result, keys, reading []sortKey) result {
 	orderings := t.orderings(keys)
 	selected := map[string]bool{}
 	for _, output := range translated.outputs {
@@ -125,20 +127,29 @@ func (t *translation) distinct(translated result, keys []sortKey) result {
 		translated.first.Distinct, translated.query.OrderBy = true, orderings
 		return translated
 	}
-	width := len(translated.outputs)
-	for _, key := range keys {
+	// SQLite reads rows in the order of the keys only if that is the order of a table's own key.
+	if len(reading) == 0 || t.spelling(keys[0].value) == t.spelling(reading[0].value) {
+		reading = nil
+	}
+	width, all := len(translated.outputs), slices.Concat(reading, keys)
+	for _, key := range all {
 		translated.outputs = append(translated.outputs, key.value)
 	}
 	translated.store()
-	outer := t.wrap(translated, len(translated.outputs))
-	for i := range keys {
-		extreme := "MIN"
-		if keys[i].descending {
-			extreme = "MAX"
+	numbered := t.wrap(translated, len(translated.outputs))
+	rebase := func(on result) {
+		for i := range all {
+			all[i].Expression = on.outputs[width+i].Expression
 		}
-		keys[i].Expression = call(extreme, outer.outputs[width+i])
 	}
-	outer.outputs, outer.first.Items = outer.outputs[:width], outer.first.Items[:width]
-	outer.first.GroupBy, outer.query.OrderBy = expressions(outer.outputs), t.orderings(keys)
-	return outer
+	rebase(numbered)
+	over := &sqlparse.Window{PartitionBy: expressions(numbered.outputs[:width]), OrderBy: t.orderings(all)}
+	numbered.outputs = append(numbered.outputs, of(integer, &sqlparse.Call{Name: "ROW_NUMBER", Over: over}))
+	numbered.store()
+	firsts := t.wrap(numbered, len(numbered.outputs))
+	rebase(firsts)
+	firsts.first.Where = join(sqlparse.Equal, firsts.outputs[len(firsts.outputs)-1].Expression, integerValue(1).Expression)
+	firsts.query.OrderBy = t.orderings(slices.Concat(all[len(reading):], all[:len(reading)]))
+	firsts.outputs, firsts.first.Items = firsts.outputs[:width], firsts.first.Items[:width]
+	return firsts
 }

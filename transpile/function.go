@@ -48,7 +48,7 @@ func (t *translation) call(c *sqlparse.Call) value {
 	}
 	for _, function := range floatFunctions[c.Name] {
 		if function.arguments == len(arguments) {
-			return value{t.form(function.form, convertAll(arguments, t.asDouble)...), traits{kind: function.result, double: function.result == float}}
+			return value{t.form(function.form, convertAll(arguments, t.asMathOperand)...), traits{kind: function.result, double: function.result == float}}
 		}
 	}
 	for _, translate := range []func(string, []value) value{t.numberFunction, t.choiceFunction, t.textFunction, t.momentFunction} {
@@ -58,6 +58,19 @@ func (t *translation) call(c *sqlparse.Call) value {
 	}
 	t.unsupported("the function %s with %d arguments", strings.ToLower(c.Name), len(arguments))
 	return value{}
+}
+
+// asMathOperand is stricter than arithmetic: text that is not wholly a number gives NULL.
+func (t *translation) asMathOperand(v value) value {
+	if content, isConstant := constantText(v); isConstant {
+		if v, isConstant = numberIn(content); !isConstant {
+			v = nullValue()
+		}
+	}
+	if v.kind.isNumeric() || v.kind == null {
+		return t.asDouble(v)
+	}
+	return ofDouble(float, t.form("if_number", t.asText(v)))
 }
 
 func convertAll(values []value, convert func(value) value) []value {

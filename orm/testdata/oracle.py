@@ -1,6 +1,6 @@
-"""Compiles snippets with real SQLAlchemy, for SQLite.
+"""Compiles snippets with real SQLAlchemy, for SQLite unless a snippet names another dialect.
 
-Reads {"modules": {id: class definitions}, "snippets": [{"db_id", "code"}]} from standard input,
+Reads {"modules": {id: class definitions}, "snippets": [{"db_id", "code", "dialect"}]} from standard input,
 and writes a list of {"sql"} or {"error"}. The code is executed, so it must be trusted.
 """
 
@@ -11,10 +11,10 @@ import types
 import warnings
 from typing import Any
 
-from sqlalchemy.dialects import sqlite
+from sqlalchemy.dialects import mssql, oracle, sqlite
 from sqlalchemy.orm import Session
 
-DIALECT = sqlite.dialect()
+DIALECTS = {"": sqlite.dialect(), "sqlserver": mssql.dialect(), "oracle": oracle.dialect()}
 
 
 def load(definitions: str) -> dict[str, Any]:
@@ -25,12 +25,12 @@ def load(definitions: str) -> dict[str, Any]:
     return {"session": Session(), **vars(module)}
 
 
-def compile_snippet(classes: dict[str, Any], code: str) -> dict[str, str]:
+def compile_snippet(classes: dict[str, Any], code: str, dialect: str) -> dict[str, str]:
     names = dict(classes)
     try:
         exec(textwrap.dedent(code), names)  # noqa: S102
         statement = getattr(names["stmt"], "statement", names["stmt"])
-        return {"sql": str(statement.compile(dialect=DIALECT, compile_kwargs={"literal_binds": True}))}
+        return {"sql": str(statement.compile(dialect=DIALECTS[dialect], compile_kwargs={"literal_binds": True}))}
     except Exception as error:  # noqa: BLE001 (any refusal is a verdict)
         return {"error": f"{type(error).__name__}: {error}"}
 
@@ -39,7 +39,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     request = json.load(sys.stdin)
     modules = {name: load(definitions) for name, definitions in request["modules"].items()}
-    json.dump([compile_snippet(modules[snippet["db_id"]], snippet["code"]) for snippet in request["snippets"]], sys.stdout)
+    json.dump([compile_snippet(modules[one["db_id"]], one["code"], one["dialect"]) for one in request["snippets"]], sys.stdout)
 
 
 if __name__ == "__main__":
