@@ -142,6 +142,15 @@ func TestValueRecovery(t *testing.T) {
 	}
 }
 
+func TestSpellingsThatDifferOnlyInCase(t *testing.T) {
+	corpus, database := prepareShop(t, true, "One?", "SELECT id FROM author WHERE code = 'T' AND city = 'bern'",
+		"Two?", "SELECT name FROM author WHERE code = 'T'", "Three?", "SELECT id FROM author WHERE code = 't'")
+	got, err := corpus.Restore(t.Context(), database, "the top authors of bern", []Candidate{{Text: corpus.Pair(0).Target}})
+	if want := "SELECT id FROM author WHERE code = 'T' AND city = 'Bern'"; err != nil || got.SQL != want {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 func TestKnownValuesChooseTheColumn(t *testing.T) {
 	var texts []string
 	for _, name := range []string{"Ann", "Bo", "Cy", "Di"} {

@@ -101,6 +101,13 @@ func (c *Codec) readDatabase(ctx context.Context, database engine.Database, term
 		for _, value := range values {
 			known.add(value)
 		}
+		// A training query may have a value in a case that matches no row.
+		absent := func(value string) bool { _, found := slices.BinarySearch(values, value); return !found }
+		for form, spellings := range known.byForm {
+			if stored := slices.DeleteFunc(slices.Clone(spellings), absent); len(stored) > 0 {
+				known.byForm[form] = stored
+			}
+		}
 		known.complete = len(result.Rows) < maxDatabaseValues
 	}
 	return nil
@@ -121,7 +128,8 @@ func distinctValues(table, column string, dialect dataset.Dialect) string {
 func (k *knownValues) spell(form string, question folded) string {
 	if spellings := k.byForm[form]; spellings != nil {
 		// Of several that differ only in case, the question may show which is meant.
-		return spellings[max(0, slices.IndexFunc(spellings, func(value string) bool { return strings.Contains(question.original, value) }))]
+		asked := func(value string) bool { return findExactly(question.original, value).likeness > 0 }
+		return spellings[max(0, slices.IndexFunc(spellings, asked))]
 	}
 	if k.decimal && isDigits(form) {
 		return form + ".0"
