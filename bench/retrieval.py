@@ -1,14 +1,16 @@
-"""Embedding Spider dev questions against sentence-transformers, and exact top-8 search on one core against NumPy."""
+"""Embedding Spider dev questions against sentence-transformers, and exact top-8 search on one core against NumPy and bm25s."""
 
 import argparse
 import json
 import os
+import re
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import bm25s
 import numpy
 from common import ROOT, data, print_table, require, run, variable
 from threadpoolctl import threadpool_limits
@@ -36,8 +38,31 @@ def search_row(ours: Callable[[object], Any], path: Path, vectors: Any, queries:
         numpy.einsum("qkw,qw->qk", vectors[numpy.reshape(rows, (-1, 8))], queries) for rows in (our["Answer"], found)
     )
     require(numpy.allclose(our_scores, their_scores, rtol=0, atol=1e-6), "the searches find different rows")
-    times = [f"{1000 * total / len(queries):.2f} ms" for total in (our["CPUSeconds"], seconds)]
-    return [f"{len(vectors):,}", vectors.shape[1], *times, f"{seconds / our['CPUSeconds']:.1f}x"]
+    return [f"{len(vectors):,} vectors of {vectors.shape[1]}, against NumPy", *timings(our, seconds, len(queries))]
+
+
+def terms(text: str) -> list[str]:
+    words = re.findall(r"[^\W_]+", text.lower())
+    return words + [f"{first} {second}" for first, second in zip(["^", *words], words, strict=False)]
+
+
+def bm25_row(ours: Callable[[object], Any], queries: list[str]) -> list[object]:
+    texts = [example["question"] for example in json.loads(data("spider", "train_spider.json").read_text())]
+    our = ours({"Texts": texts + queries, "Queries": len(queries)})
+    peer = bm25s.BM25(k1=1.2, b=0.75)
+    peer.index([terms(text) for text in texts], show_progress=False)
+    start = time.process_time()
+    _, their_scores = peer.retrieve([terms(query) for query in queries], k=8, show_progress=False)
+    seconds = time.process_time() - start
+    found = numpy.reshape(our["Answer"], (-1, 8))
+    our_scores = [peer.get_scores(terms(query))[rows] for query, rows in zip(queries, found, strict=True)]
+    require(numpy.allclose(our_scores, their_scores, rtol=1e-4), "BM25 finds different questions")
+    return [f"{len(texts):,} questions, against bm25s", *timings(our, seconds, len(queries))]
+
+
+def timings(our: Any, their_seconds: float, queries: int) -> list[str]:
+    times = [f"{1000 * total / queries:.2f} ms" for total in (our["CPUSeconds"], their_seconds)]
+    return [*times, f"{their_seconds / our['CPUSeconds']:.1f}x"]
 
 
 def main() -> None:
@@ -75,7 +100,7 @@ def main() -> None:
             first, second = random.integers(len(real), size=(2, count + QUERIES))
             blends = unit(2 * projected[first] + projected[second])
             rows.append(search_row(ours, Path(folder, "vectors"), blends[:count], blends[count:]))
-        print_table(["Entries", "Width", "textsql", "NumPy", "Speed-up"], rows)
+        print_table(["One search among", "textsql", "The peer", "Speed-up"], [*rows, bm25_row(ours, texts)])
 
 
 if __name__ == "__main__":

@@ -78,15 +78,16 @@ func (j *Job) runRounds(ctx context.Context, loop Loop) (Stop, error) {
 			return Complete, nil
 		}
 		err = j.runRound(ctx, loop, round, number, all)
-		if err != nil && !errors.Is(err, llm.ErrBudget) {
+		overBudget := errors.Is(err, llm.ErrBudget)
+		if err != nil && !overBudget {
 			return "", err
 		}
 		status := j.Status()
 		status.Round = number
-		switch failure := loop.Report(status); {
-		case failure != nil:
-			return "", failure
+		switch err := loop.Report(status); {
 		case err != nil:
+			return "", err
+		case overBudget:
 			return OverBudget, nil
 		case len(j.Pending()) == 0:
 			return Complete, nil

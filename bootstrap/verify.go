@@ -193,7 +193,7 @@ func (s *site) prove(ctx context.Context, example dataset.Example, sql string) (
 	case err != nil:
 		return "", err
 	case outcome.Reason != "":
-		return "", rejection{diagnose(example.SQL, sql, s.schema, dataset.SQLite), "on a witness database it " + outcome.Reason}
+		return "", rejection{diagnose(example.SQL, sql, s.schema, dataset.SQLite), "on a witness database: " + outcome.Reason}
 	case outcome.Informative == 0:
 		return "", rejection{NoProof, "it finds nothing on any witness database either"}
 	}

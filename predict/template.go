@@ -46,7 +46,7 @@ func LoadTemplate(name string) (template Template, isFile bool, err error) {
 		return "", true, fmt.Errorf("the template %s has no {question}", name)
 	}
 	// A misspelt name would silently leave the schema out.
-	for _, opened := range strings.Split(string(Template(text).fill("", "", "", "")), "{")[1:] {
+	for _, opened := range strings.Split(Template(text).fill("", "", "", ""), "{")[1:] {
 		if word, _, closed := strings.Cut(opened, "}"); closed && word != "" && strings.Trim(strings.ToLower(word), "abcdefghijklmnopqrstuvwxyz_") == "" {
 			return "", true, fmt.Errorf("the template %s has {%s}: use {question}, {schema}, {dialect} or {demonstrations}", name, word)
 		}

@@ -20,13 +20,13 @@ import (
 	"textsql/sqlparse"
 )
 
-// A job is a measurement of shapes if it has a Pool, of search if it has Vectors, and else of embedding.
+// A job is a measurement of shapes if it has a Pool, of search if it has Queries, and else of embedding.
 type job struct {
 	Model    string
 	Hardware torch.Options
 	Texts    []string
 
-	// Vectors is a file of float32 rows, of which the last Queries are searched for among the others.
+	// Vectors is a file of float32 rows. The last Queries of them, or else of Texts, are searched for among the others.
 	Vectors        string
 	Width, Queries int
 
@@ -44,7 +44,7 @@ func main() {
 	case err != nil:
 	case j.Pool != "":
 		result, err = j.shapes(context.Background())
-	case j.Vectors != "":
+	case j.Queries > 0:
 		result, err = j.search(context.Background())
 	default:
 		result, err = j.embed(context.Background())
@@ -94,20 +94,23 @@ func (t table) Embed(_ context.Context, texts []string) (vectors [][]float32, er
 }
 
 func (j job) search(ctx context.Context) (any, error) {
-	content, err := os.ReadFile(j.Vectors)
-	if err != nil {
-		return nil, err
+	options := retriever.Options{Mask: retriever.MaskNone}
+	if j.Vectors != "" {
+		content, err := os.ReadFile(j.Vectors)
+		values := make([]float32, len(content)/4)
+		if _, failure := binary.Decode(content, binary.LittleEndian, values); err != nil || failure != nil {
+			return nil, errors.Join(err, failure)
+		}
+		options.Embedder = table(slices.Collect(slices.Chunk(values, j.Width)))
+		for row := range len(values) / j.Width {
+			j.Texts = append(j.Texts, strconv.Itoa(row))
+		}
 	}
-	values := make([]float32, len(content)/4)
-	if _, err := binary.Decode(content, binary.LittleEndian, values); err != nil {
-		return nil, err
+	entries := make([]demopool.Entry, len(j.Texts))
+	for i, text := range j.Texts {
+		entries[i] = demopool.Entry{Index: i, Question: text}
 	}
-	rows := table(slices.Collect(slices.Chunk(values, j.Width)))
-	entries := make([]demopool.Entry, len(rows))
-	for i := range entries {
-		entries[i] = demopool.Entry{Index: i, Question: strconv.Itoa(i)}
-	}
-	index, err := retriever.New(retriever.Options{Embedder: rows, Mask: retriever.MaskNone}).Index(ctx, entries[:len(entries)-j.Queries])
+	index, err := retriever.New(options).Index(ctx, entries[:len(entries)-j.Queries])
 	if err != nil {
 		return nil, err
 	}

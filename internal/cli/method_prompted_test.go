@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -81,19 +82,18 @@ func (w *promptWorld) onServer(t *testing.T, url string) *promptWorld {
 }
 
 // onEveryEngine gives work the flag that chooses each.
-func onEveryEngine(t *testing.T, work func(t *testing.T, world *promptWorld, dialect dataset.Dialect, flag string)) {
-	world := newPromptWorld(t)
-	t.Run("sqlite", func(t *testing.T) { work(t, world, dataset.SQLite, "") })
+func (w *promptWorld) onEveryEngine(t *testing.T, work func(t *testing.T, world *promptWorld, dialect dataset.Dialect, flag string)) {
+	t.Run("sqlite", func(t *testing.T) { work(t, w, dataset.SQLite, "") })
 	for _, dialect := range []dataset.Dialect{dataset.Postgres, dataset.MySQL} {
 		t.Run(string(dialect), func(t *testing.T) {
 			url := servertest.URL(t, dialect)
-			work(t, world.onServer(t, url), dialect, " --engine="+url)
+			work(t, w.onServer(t, url), dialect, " --engine="+url)
 		})
 	}
 }
 
 func TestPromptedMethodsOnEveryEngine(t *testing.T) {
-	onEveryEngine(t, func(t *testing.T, world *promptWorld, dialect dataset.Dialect, flag string) {
+	newPromptWorld(t).onEveryEngine(t, func(t *testing.T, world *promptWorld, dialect dataset.Dialect, flag string) {
 		server := llmtest.Start(t, world.answer)
 		// The first eight golds are valid everywhere, and later ones use SQLite's own functions.
 		for method, count := range map[string]int{"dialect": 20, "transpile": 20, "direct": 8} {
@@ -237,13 +237,17 @@ func TestAskWithAPromptedModel(t *testing.T) {
 
 // A model this small is seldom right. What is checked is that each command gets through a real server's replies.
 func TestRealModelServer(t *testing.T) {
-	url := llmtest.StartReal(t)
-	onEveryEngine(t, func(t *testing.T, world *promptWorld, _ dataset.Dialect, flag string) {
+	url, small := llmtest.StartReal(t), newPromptWorld(t)
+	// One table keeps the prompts short.
+	if err := errors.Join(os.Remove(small.bookshop), engine.CreateSQLite(t.Context(), small.bookshop, "CREATE TABLE book(title TEXT); INSERT INTO book VALUES ('Emma')")); err != nil {
+		t.Fatal(err)
+	}
+	small.onEveryEngine(t, func(t *testing.T, world *promptWorld, _ dataset.Dialect, flag string) {
 		// One cache serves all engines, so a prompt that they share is answered once.
-		flag += " --limit 1 -k 1 --attempts 1 --temperature 0 --max-new-tokens 48"
+		flag += " --limit 1 -k 1 --attempts 1 --temperature 0 --max-new-tokens 24"
 		for _, method := range []string{"dialect", "transpile", "direct"} {
 			answer := world.predict(t, url, "--method "+method+flag)[0]
-			if answer.Get("prompt_tokens").Int() < 200 || answer.Get("completion_tokens").Int() == 0 || answer.Get("details.prompt_cut").Bool() ||
+			if answer.Get("prompt_tokens").Int() < 50 || answer.Get("completion_tokens").Int() == 0 || answer.Get("details.prompt_cut").Bool() ||
 				answer.Get("sql").Str+answer.Get("error").Str == "" {
 				t.Errorf("%s: %s", method, answer)
 			}

@@ -133,7 +133,9 @@ func StartReal(t testing.TB) string {
 	address := listener.Addr().(*net.TCPAddr)
 	listener.Close()
 	var log strings.Builder
-	server := exec.Command(program, "--model", weights, "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port), "--ctx-size", "2048", "--parallel", "1", "--threads", "1")
+	server := exec.Command(program, "--model", weights, "--host", "127.0.0.1", "--port", fmt.Sprint(address.Port), "--ctx-size", "2048", "--parallel", "1", "--threads", "1",
+		// conda-forge's build has no instructions for half precision.
+		"--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32")
 	server.Stderr = &log
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
