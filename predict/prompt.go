@@ -159,6 +159,12 @@ func (p prompt) details() map[string]any {
 // writtenIn returns the code or SQL of a reply, or "". Of a reply that was cut
 // off only closed blocks count, since the start of a query is often a valid, wrong query.
 func writtenIn(reply llm.Reply, style Style) string {
+	// A model may go on in the pattern of the demonstrations, with questions of its own.
+	if first, _, goesOn := strings.Cut(reply.Text, "\nQuestion:"); goesOn && style != DialectStyle && !strings.Contains(reply.Text, fence) {
+		if sql := ingest.ExtractSQL(first); sql != "" {
+			return sql
+		}
+	}
 	parts := strings.Split(reply.Text, fence)
 	if reply.Cut {
 		closed := (len(parts) - 1) / 2

@@ -27,6 +27,7 @@ func TestWrittenIn(t *testing.T) {
 		{DialectStyle, true, "~python\n" + code + "\n~ This sel", code},
 		{DirectStyle, true, "SELECT a FROM t", ""},
 		{DirectStyle, true, "~sql\nSELECT a FROM t WHERE b\n~ or ~sql\nSELECT a FROM t", "SELECT a FROM t WHERE b"},
+		{DirectStyle, true, "SELECT a FROM t\n\nQuestion: And b?\nSQL: SELECT b", "SELECT a FROM t"},
 		{DirectStyle, false, "SELECT a FROM t", "SELECT a FROM t"},
 	} {
 		if got := writtenIn(llm.Reply{Text: strings.ReplaceAll(c.text, "~", fence), Cut: c.cut}, c.style); got != c.want {

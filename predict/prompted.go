@@ -81,8 +81,21 @@ type Prompted struct {
 	transpilers    *transpile.Catalog
 
 	views sync.Map // from *dataset.Schema to *view
-	// querying keeps the many questions in flight from starving each other's queries of time and memory.
-	querying chan struct{}
+	// desks keep the many questions in flight from starving each other's queries of time and memory.
+	desks chan *desk
+}
+
+// A desk runs one query at a time. It keeps its database open, since the next question is often on the same one.
+type desk struct {
+	id       string
+	database engine.Database
+}
+
+func (d *desk) clear() {
+	if d.database != nil {
+		d.database.Close()
+		d.database = nil
+	}
 }
 
 // NewPrompted answers requests on the databases of catalog. The model stays the
@@ -91,10 +104,11 @@ func NewPrompted(model *llm.Client, demonstrations *retriever.Index, catalog *in
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
-	return &Prompted{
-		options: options, model: model, demonstrations: demonstrations,
-		transpilers: transpile.NewCatalog(catalog), querying: make(chan struct{}, max(4, runtime.GOMAXPROCS(0))),
-	}, nil
+	desks := make(chan *desk, max(4, runtime.GOMAXPROCS(0)))
+	for range cap(desks) {
+		desks <- &desk{}
+	}
+	return &Prompted{options: options, model: model, demonstrations: demonstrations, transpilers: transpile.NewCatalog(catalog), desks: desks}, nil
 }
 
 // Pace implements Method. A few more questions than requests are in flight, so
@@ -102,7 +116,12 @@ func NewPrompted(model *llm.Client, demonstrations *retriever.Index, catalog *in
 func (p *Prompted) Pace() Pace { return Pace{Concurrency: p.model.Concurrency()*5/4 + 1} }
 
 // Close implements Method.
-func (p *Prompted) Close() error { return p.transpilers.Close() }
+func (p *Prompted) Close() error {
+	for len(p.desks) > 0 {
+		(<-p.desks).clear()
+	}
+	return p.transpilers.Close()
+}
 
 // Answer implements Method.
 func (p *Prompted) Answer(ctx context.Context, requests []Request) ([]Answer, error) {
@@ -258,14 +277,17 @@ func (q *inquiry) execute(ctx context.Context, sql string) (*engine.Result, erro
 	if q.request.Open == nil {
 		return nil, nil
 	}
-	q.querying <- struct{}{}
-	defer func() { <-q.querying }()
-	database, err := q.request.Open(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", engine.ErrUnavailable, err)
+	desk := <-q.desks
+	defer func() { q.desks <- desk }()
+	if desk.database == nil || desk.id != q.request.DatabaseID {
+		desk.clear()
+		database, err := q.request.Open(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", engine.ErrUnavailable, err)
+		}
+		desk.id, desk.database = q.request.DatabaseID, database
 	}
-	defer database.Close()
-	result, err := database.Query(ctx, sql, q.request.Limits)
+	result, err := desk.database.Query(ctx, sql, q.request.Limits)
 	if q.options.Samples == 1 {
 		result = nil
 	}

@@ -59,7 +59,9 @@ func (b *bm25) search(text string, k int) []hit {
 	}
 	best := make([]hit, 0, k)
 	for position, score := range scores {
-		best = offer(best, position, score)
+		if len(best) < k || score > best[k-1].score {
+			best = offer(best, position, score)
+		}
 	}
 	return best
 }

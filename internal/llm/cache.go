@@ -1,12 +1,13 @@
 package llm
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-
-	"textsql/internal/atomicfile"
 )
 
 // A replyCache is a folder with one file for each reply, which needs no lock and
@@ -47,5 +48,9 @@ func (c replyCache) write(key string, reply Reply) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteBytes(c.path(key), content)
+	// A torn file is no JSON, and so is absent. That saves waiting for the disk after every reply.
+	if err = os.WriteFile(c.path(key), content, 0o666); errors.Is(err, fs.ErrNotExist) {
+		err = cmp.Or(os.MkdirAll(filepath.Dir(c.path(key)), 0o777), os.WriteFile(c.path(key), content, 0o666))
+	}
+	return err
 }

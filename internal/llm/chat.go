@@ -71,8 +71,8 @@ func (c *chat) fields(sample int, newerField bool) ([]byte, error) {
 	return json.Marshal(fields)
 }
 
-func (c *chat) complete(ctx context.Context, request Request) (reply Reply, err error) {
-	err = c.call(ctx, EstimateTokens(request.Prompt)+c.sampling.MaxTokens, func() (err error) {
+func (c *chat) complete(ctx context.Context, request Request, estimate int) (reply Reply, err error) {
+	err = c.call(ctx, estimate+c.sampling.MaxTokens, func() (err error) {
 		newerField := c.newerField.Load()
 		reply, err = c.send(ctx, request, newerField)
 		if failure, answered := errors.AsType[*statusError](err); answered && !newerField && c.MaxTokensField != "max_tokens" &&
@@ -83,9 +83,14 @@ func (c *chat) complete(ctx context.Context, request Request) (reply Reply, err 
 		}
 		return err
 	})
+	reply.PromptCut = reply.PromptTokens > 0 && reply.PromptTokens < estimate*2/3
+	if err == nil && reply.PromptTokens <= 0 {
+		reply.PromptTokens = estimate
+	}
 	return reply, err
 }
 
+// send leaves PromptTokens as the server reports it.
 func (c *chat) send(ctx context.Context, request Request, newerField bool) (Reply, error) {
 	fields, err := c.fields(request.Sample, newerField)
 	if err != nil {
@@ -108,14 +113,12 @@ func (c *chat) send(ctx context.Context, request Request, newerField bool) (Repl
 	for _, part := range choice.Message.MultiContent {
 		text += part.Text
 	}
-	counted := response.Usage.PromptTokens
 	return Reply{
-		Text:    text,
-		Cut:     choice.FinishReason == openai.FinishReasonLength || choice.FinishReason == openai.FinishReasonContentFilter,
-		Seconds: time.Since(start).Seconds(),
+		Text:         text,
+		Cut:          choice.FinishReason == openai.FinishReasonLength || choice.FinishReason == openai.FinishReasonContentFilter,
+		Seconds:      time.Since(start).Seconds(),
+		PromptTokens: response.Usage.PromptTokens,
 		// A server that reports no usage must not slip past the budget.
-		PromptTokens:     cmp.Or(max(counted, 0), EstimateTokens(request.Prompt)),
 		CompletionTokens: cmp.Or(max(response.Usage.CompletionTokens, 0), EstimateTokens(choice.Message.ReasoningContent+text)),
-		PromptCut:        counted > 0 && counted < countPieces(request.Prompt)*4/5,
 	}, nil
 }

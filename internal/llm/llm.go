@@ -82,7 +82,8 @@ func (o Options) Check() error {
 
 // A backend is a model without cache or budget.
 type backend interface {
-	complete(ctx context.Context, request Request) (Reply, error)
+	// complete is also given the prompt's estimated tokens.
+	complete(ctx context.Context, request Request, estimate int) (Reply, error)
 	close()
 }
 
@@ -169,11 +170,12 @@ func (c *Client) fetch(ctx context.Context, key string, request Request) (Reply,
 		return reply, nil
 	}
 	// Tokenizers differ, so a prompt is given half as much again as is expected of it.
-	held := tokens{EstimateTokens(request.Prompt) * 3 / 2, cmp.Or(c.options.MaxTokens, unboundedReply)}
+	estimate := EstimateTokens(request.Prompt)
+	held := tokens{estimate * 3 / 2, cmp.Or(c.options.MaxTokens, unboundedReply)}
 	if err := c.ledger.reserve(ctx, held); err != nil {
 		return Reply{}, err
 	}
-	reply, err := c.backend.complete(ctx, request)
+	reply, err := c.backend.complete(ctx, request, estimate)
 	c.ledger.settle(held, tokens{reply.PromptTokens, reply.CompletionTokens}, err == nil)
 	if err != nil {
 		return Reply{}, err

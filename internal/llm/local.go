@@ -83,7 +83,7 @@ func (l *local) encode(prompt string) []int32 {
 	return slices.Concat(l.tokenizer.Encode(l.frame.BeforeUser).IDs, text, l.tokenizer.Encode(l.frame.BeforeAnswer).IDs)
 }
 
-func (l *local) complete(ctx context.Context, request Request) (Reply, error) {
+func (l *local) complete(ctx context.Context, request Request, _ int) (Reply, error) {
 	own := &waiter{prompt: l.encode(request.Prompt), sample: request.Sample}
 	if len(own.prompt) >= l.decoder.MaxPositions {
 		return Reply{}, fmt.Errorf("%w: it has %d tokens, and the model reads %d; lower --k", ErrTooLong, len(own.prompt), l.decoder.MaxPositions)
