@@ -1,5 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo development)
 PREFIX ?= $(HOME)/.local
+SCORER_PYTHON ?= python3
 LDFLAGS := -X textsql/internal/version.Version=$(VERSION)
 ARCHIVE = textsql-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
@@ -36,3 +37,18 @@ servers:
 
 bench-gpu: build
 	scripts/bench-gpu
+
+# docs/benchmarks.md says what these need. A peer that is not named is left out.
+bench: build
+	"$$TEXTSQL_PYTHON" bench/parse.py $(if $(COMPILED_SQLGLOT),--compiled '$(COMPILED_SQLGLOT)')
+	"$$TEXTSQL_PYTHON" bench/labels.py
+	"$$TEXTSQL_PYTHON" bench/labels.py --stream 1000000
+	$(if $(SPIDER_SCORER),"$$TEXTSQL_PYTHON" bench/eval_spider.py --official '$(SPIDER_SCORER)' --python '$(SCORER_PYTHON)')
+	$(if $(BIRD_SCORER),"$$TEXTSQL_PYTHON" bench/eval_bird.py --official '$(BIRD_SCORER)' --python '$(SCORER_PYTHON)')
+	"$$TEXTSQL_PYTHON" bench/orm.py
+	"$$TEXTSQL_PYTHON" bench/migrate.py
+	"$$TEXTSQL_PYTHON" bench/llm.py
+	"$$TEXTSQL_PYTHON" bench/retrieval.py
+	"$$TEXTSQL_PYTHON" bench/generate.py
+	"$$TEXTSQL_PYTHON" bench/jolt.py train predict
+	"$$TEXTSQL_TORCH_PYTHON" bench/schemaless.py
