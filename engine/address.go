@@ -31,10 +31,12 @@ func Redact(location string) string {
 }
 
 // The library's errors quote the URL. And with a bare / ? or # in a password,
-// it takes the password's start for a host and port.
+// it takes the password's start for a host and port. It takes JDBC's
+// ;password=... for part of the host or path, which messages show.
 func parseURL(location string) (*url.URL, error) {
 	parsed, err := url.Parse(location)
-	if err != nil || strings.Contains(parsed.EscapedPath()+parsed.RawQuery+parsed.Fragment, "@") {
+	if err != nil || strings.Contains(parsed.EscapedPath()+parsed.RawQuery+parsed.Fragment, "@") ||
+		strings.Contains(parsed.User.Username()+parsed.Host+parsed.EscapedPath(), ";") {
 		return nil, errors.New("the database URL is malformed: write ENGINE://USER:PASSWORD@HOST:PORT/DATABASE, " +
 			"with any @ / ? # % or space in the password percent-encoded")
 	}
@@ -64,6 +66,18 @@ func parseAddress(location string) (address, error) {
 		}
 	}
 	return address{}, fmt.Errorf("%s is not a server's URL, which starts with postgres://, mysql://, sqlserver:// or oracle://", Redact(location))
+}
+
+// DialectOf returns the dialect of the database at a path or URL, without opening it.
+func DialectOf(location string) (dataset.Dialect, error) {
+	if !IsURL(location) {
+		return dataset.SQLite, nil
+	}
+	address, err := parseAddress(location)
+	if err != nil {
+		return "", err
+	}
+	return address.vendor.dialect, nil
 }
 
 func (a address) String() string { return Redact(a.url.String()) }

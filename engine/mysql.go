@@ -123,16 +123,24 @@ type mysqlSession struct {
 }
 
 // No database is chosen at login, since the reader may have no right to the URL's.
-func dialMySQL(ctx context.Context, address address) (session, error) {
-	url := address.credentials()
-	config, err := mysqldriver.ParseDSN("/?" + url.Query().Encode())
+func mysqlConfig(address address) (*mysqldriver.Config, error) {
+	url := address.url
+	parameters := url.Query()
+	password, _ := url.User.Password()
+	account := cmp.Or(address.reader, &login{
+		Name: cmp.Or(parameters.Get("user"), url.User.Username()), Password: cmp.Or(parameters.Get("password"), password),
+	})
+	// The driver sends a parameter that it does not know to the server, as SET password = ...
+	for _, name := range []string{"user", "password", "database"} {
+		parameters.Del(name)
+	}
+	config, err := mysqldriver.ParseDSN("/?" + parameters.Encode())
 	if err != nil {
 		return nil, errParameters
 	}
 	host := cmp.Or(url.Hostname(), "localhost")
 	config.Net, config.Addr = "tcp", net.JoinHostPort(host, cmp.Or(url.Port(), mysqlPort))
-	config.User = url.User.Username()
-	config.Passwd, _ = url.User.Password()
+	config.User, config.Passwd = account.Name, account.Password
 	if local := host == "localhost" || net.ParseIP(host).IsLoopback(); !local && config.TLSConfig == "" {
 		config.TLSConfig = "preferred"
 	}
@@ -141,6 +149,14 @@ func dialMySQL(ctx context.Context, address address) (session, error) {
 		config.TLS.ServerName = host
 	}
 	config.MultiStatements, config.ParseTime, config.Logger = false, false, &mysqldriver.NopLogger{}
+	return config, nil
+}
+
+func dialMySQL(ctx context.Context, address address) (session, error) {
+	config, err := mysqlConfig(address)
+	if err != nil {
+		return nil, err
+	}
 	connector, err := mysqldriver.NewConnector(config)
 	if err != nil {
 		return nil, errParameters
@@ -244,6 +260,8 @@ func mysqlError(err error) error {
 	switch failure.Number {
 	case 1053, 1317, 4031: // shutdown, killed, idle for too long
 		return err
+	case 3, 1021: // cannot write a file, full disk
+		return fmt.Errorf("%w: %s", ErrUnavailable, failure.Message)
 	case 1044, 1045, 1142, 1143, 1227, 1792: // no privilege, read-only transaction
 		return refusal(failure.Message)
 	default:

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -105,6 +106,8 @@ func postgresError(err error) error {
 	switch {
 	case !ok, failure.SeverityUnlocalized != "ERROR", failure.Code == "57014": // cancelled, perhaps by another session
 		return err
+	case slices.Contains([]string{"53100", "58030", "XX001", "XX002"}, failure.Code): // full or failing disk, damaged data or index
+		return fmt.Errorf("%w: %s", ErrUnavailable, failure.Message)
 	case failure.Code == "25006", failure.Code == "42501": // read-only transaction, no privilege
 		return refusal(failure.Message)
 	case failure.Code == "2BP01": // Only the detail says what depends on an object.

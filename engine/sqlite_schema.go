@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"textsql/dataset"
+	"textsql/sqlparse"
 )
 
 // Shadow tables hold the insides of a virtual table. Listing them compiles
@@ -55,8 +55,7 @@ func asText(value dataset.Value) string {
 
 // describe queries the pragma function that describes a table.
 func (d *sqliteDatabase) describe(ctx context.Context, columns, pragma, table string) (*Result, error) {
-	literal := "'" + strings.ReplaceAll(table, "'", "''") + "'"
-	return d.Query(ctx, "SELECT "+columns+" FROM pragma_"+pragma+"("+literal+")", Limits{})
+	return d.Query(ctx, "SELECT "+columns+" FROM pragma_"+pragma+"("+sqlparse.QuoteString(table, dataset.SQLite)+")", Limits{})
 }
 
 func (d *sqliteDatabase) readColumns(ctx context.Context, table *dataset.Table) error {

@@ -54,6 +54,8 @@ type evaluation struct {
 	run    *Run
 	// selected holds the examples of every shard.
 	selected []dataset.Example
+	// ownDialect is that of the dataset's databases, which may be on a server.
+	ownDialect dataset.Dialect
 	// predictions is parallel to the run's systems.
 	predictions [][]dataset.Prediction
 	warnings    sync.Map

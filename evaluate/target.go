@@ -22,7 +22,12 @@ type target struct {
 
 // connect returns no target for a set that is scored on text alone.
 func (e *evaluation) connect(ctx context.Context) ([]*target, error) {
-	names, own := e.Engines, e.ownDialect()
+	own, err := engine.DialectOf(e.source.Locate(e.selected[0].DatabaseID).Path)
+	if err != nil {
+		return nil, err
+	}
+	e.ownDialect = own
+	names := e.Engines
 	if len(names) == 0 && e.source.ShipsDatabases() {
 		names = []string{string(own)}
 	}
@@ -53,17 +58,6 @@ func (e *evaluation) connect(ctx context.Context) ([]*target, error) {
 		return targets, errors.New("witnesses are made from SQLite databases, and no prediction runs on one")
 	}
 	return targets, nil
-}
-
-// ownDialect is that of the dataset's databases, which may be on a server.
-func (e *evaluation) ownDialect() dataset.Dialect {
-	if location := e.source.Locate(e.selected[0].DatabaseID); location.IsURL() {
-		scheme, _, _ := strings.Cut(location.Path, "://")
-		if dialect, err := dataset.ParseDialect(scheme); err == nil {
-			return dialect
-		}
-	}
-	return dataset.SQLite
 }
 
 func closeTargets(targets []*target) {
@@ -149,8 +143,8 @@ func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_
 		}
 		s.gold = e.newMemo(ctx, database, kept)
 		// SQLite is also what golds are taken to be in where nothing says, so it bars no server.
-		if own := database.Dialect(); own != e.ownDialect() {
-			return nil, fmt.Errorf("%s is a %s database, and the others are on %s: score one engine at a time", id, own.Title(), e.ownDialect().Title())
+		if own := database.Dialect(); own != e.ownDialect {
+			return nil, fmt.Errorf("%s is a %s database, and the others are on %s: score one engine at a time", id, own.Title(), e.ownDialect.Title())
 		} else if own != e.source.Dialect && e.source.Dialect != dataset.SQLite {
 			return nil, fmt.Errorf("the golds are in the dialect of %s, but %s is a %s database: give a server with --engine, or the golds' dialect with --dialect",
 				e.source.Dialect.Title(), id, own.Title())

@@ -60,11 +60,17 @@ func withoutCredentials(text string) string {
 			end = starts[i+1][0]
 		}
 		address, err := url.Parse(strings.TrimRight(text[start[0]:end], ", "))
-		// An @ after the host means that an unescaped character cut a password in two.
-		if err != nil || strings.Contains(address.Path+address.RawQuery+address.Fragment, "@") || (i+1 < len(starts) && !strings.ContainsAny(text[end-1:end], ", ")) {
+		if err != nil || mayMisplacePassword(address) || (i+1 < len(starts) && !strings.ContainsAny(text[end-1:end], ", ")) {
 			return hidden
 		}
 		kept[i] = address.Scheme + "://" + address.Host + address.Path
 	}
 	return text[:starts[0][0]] + strings.Join(kept, ",")
+}
+
+// An @ after the host means that an unescaped character cut a password in two,
+// and a semicolon starts JDBC's properties.
+func mayMisplacePassword(address *url.URL) bool {
+	return strings.Contains(address.Path+address.RawQuery+address.Fragment, "@") ||
+		strings.Contains(address.User.Username()+address.Host+address.Path, ";")
 }

@@ -15,6 +15,7 @@ func TestSecretsAreLeftOut(t *testing.T) {
 		{"tokenizer", "Qwen/Qwen2.5", "Qwen/Qwen2.5"},
 		{"engine", "postgres://me:pw@db:5432/x?password=pw", "postgres://db:5432/x"},
 		{"engine", "postgres://me:p,w@a/x,mysql://me:pw@b/y", "postgres://a/x,mysql://b/y"},
+		{"engine", "sqlserver://db;user=me;password=pw", hidden},
 		{"engine", "mysql://me:12/34@db/x", hidden},
 		{"engine", "mysql://me:p w#@db/x", hidden},
 		{"engine", "mysql://me:ab://cd@db/x", hidden},
