@@ -11,9 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
 )
+
+const scratchPrefix = ".textsql-partial-"
 
 // Write puts what fill writes at path, creating its folder. If fill fails,
 // whatever was at path stays.
@@ -59,6 +62,8 @@ func CheckFolder(path, marker string) error {
 	} else if err != nil {
 		return fmt.Errorf("cannot write the folder %s: %w", path, err)
 	}
+	// A killed run leaves its scratch folder, which must not bar the next.
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), scratchPrefix) })
 	if len(entries) > 0 && !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == marker }) {
 		return fmt.Errorf("%s is not empty and is not an earlier output of this command (it has no %s): choose another folder", path, marker)
 	}
@@ -85,7 +90,7 @@ func WriteFolder(path, marker string, fill func(folder string) error) error {
 			return err
 		}
 	}
-	scratch, err := os.MkdirTemp(home, ".textsql-partial-")
+	scratch, err := os.MkdirTemp(home, scratchPrefix)
 	if err != nil {
 		return fmt.Errorf("cannot write the folder %s: %w", path, err)
 	}

@@ -72,3 +72,13 @@ func TestCheckNotInputSeesThroughLinks(t *testing.T) {
 		t.Error("only the input itself should be refused")
 	}
 }
+
+func TestAKilledRunDoesNotBarItsFolder(t *testing.T) {
+	path := t.TempDir()
+	if _, err := os.MkdirTemp(path, scratchPrefix); err != nil {
+		t.Fatal(err)
+	}
+	if err := CheckFolder(path, "marker"); err != nil {
+		t.Error(err)
+	}
+}
