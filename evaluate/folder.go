@@ -1,7 +1,6 @@
 package evaluate
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -16,6 +15,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"textsql/internal/atomicfile"
+	"textsql/internal/jsonlines"
+	"textsql/internal/parallel"
 )
 
 const (
@@ -30,6 +31,11 @@ type manifest struct {
 	FormatVersion int `json:"format_version"`
 	ExampleCount  int `json:"example_count"`
 	*Run
+}
+
+// RunFiles lists the files of a run folder, which nothing that reads it may overwrite.
+func RunFiles(folder string) []string {
+	return []string{filepath.Join(folder, ManifestFile), filepath.Join(folder, examplesFile), filepath.Join(folder, recordsFile)}
 }
 
 // CheckRunFolder reports, before a long run, whether Write may use folder
@@ -55,17 +61,11 @@ func (r *Run) Write(folder string) error {
 	return atomicfile.WriteFolder(folder, ManifestFile, func(scratch string) error {
 		return errors.Join(
 			atomicfile.Write(filepath.Join(scratch, examplesFile), func(writer io.Writer) error {
-				encoder := newEncoder(writer)
-				for _, example := range r.Examples {
-					if err := encoder.Encode(example); err != nil {
-						return err
-					}
-				}
-				return nil
+				return jsonlines.Write(writer, parallel.Values(r.Examples))
 			}),
 			atomicfile.Write(filepath.Join(scratch, recordsFile), r.WriteRecords),
 			atomicfile.Write(filepath.Join(scratch, ManifestFile), func(writer io.Writer) error {
-				encoder := newEncoder(writer)
+				encoder := jsonlines.NewEncoder(writer)
 				encoder.SetIndent("", "  ")
 				return encoder.Encode(manifest{formatVersion, len(r.Examples), r})
 			}))
@@ -80,23 +80,16 @@ func (r *Run) WriteRecords(writer io.Writer) error {
 		Hardness   string `json:"hardness,omitempty"`
 		Difficulty string `json:"difficulty,omitempty"`
 	}
-	buffered := bufio.NewWriterSize(writer, 1<<16)
-	encoder := newEncoder(buffered)
-	for _, system := range r.Systems {
-		for i := range system.Records {
-			example := r.Examples[i]
-			if err := encoder.Encode(line{&system.Records[i], example.DatabaseID, example.Hardness, example.Difficulty}); err != nil {
-				return err
+	return jsonlines.Write(writer, func(yield func(line, error) bool) {
+		for _, system := range r.Systems {
+			for i := range system.Records {
+				example := r.Examples[i]
+				if !yield(line{&system.Records[i], example.DatabaseID, example.Hardness, example.Difficulty}, nil) {
+					return
+				}
 			}
 		}
-	}
-	return buffered.Flush()
-}
-
-func newEncoder(writer io.Writer) *json.Encoder {
-	encoder := json.NewEncoder(writer)
-	encoder.SetEscapeHTML(false)
-	return encoder
+	})
 }
 
 // ReadRun reads one folder written by Write. ReadRuns also joins shards.

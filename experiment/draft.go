@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"textsql/dataset"
+	"textsql/engine"
 	"textsql/internal/version"
 	"textsql/internal/yamlfile"
 	"textsql/reports"
@@ -130,7 +131,7 @@ func (p *planner) readDataset(ctx context.Context, pair yamlfile.Pair) (*source,
 	s := &source{name: pair.Key.Value, path: p.resolve(read.taken["path"].Value), flags: read.flags, obstacle: read.obstacle}
 	var identity []string
 	for i, flag := range s.flags {
-		if (flag.Name == "databases" || flag.Name == "tables") && !strings.Contains(flag.Value, "://") {
+		if (flag.Name == "databases" || flag.Name == "tables") && !engine.IsURL(flag.Value) {
 			s.flags[i].Value = p.resolve(flag.Value)
 		} else {
 			identity = append(identity, flag.Name+"="+withoutSecrets(flag))

@@ -3,7 +3,6 @@ package ingest
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -11,6 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"textsql/dataset"
+	"textsql/internal/jsonlines"
+	"textsql/internal/parallel"
 	"textsql/sqlparse"
 )
 
@@ -72,13 +73,7 @@ func WritePredictions(writer io.Writer, format PredictionFormat, selection *Sele
 		}
 		fmt.Fprint(buffered, "\n}\n")
 	case JSONLines:
-		encoder := json.NewEncoder(buffered)
-		encoder.SetEscapeHTML(false)
-		for _, prediction := range system.Predictions {
-			if err := encoder.Encode(prediction); err != nil {
-				return err
-			}
-		}
+		return jsonlines.Write(writer, parallel.Values(system.Predictions))
 	default:
 		return fmt.Errorf("unknown format %q", format)
 	}

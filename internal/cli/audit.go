@@ -10,6 +10,7 @@ import (
 	"textsql/engine"
 	"textsql/evaluate"
 	"textsql/ingest"
+	"textsql/internal/jsonlines"
 	"textsql/internal/parallel"
 )
 
@@ -27,12 +28,7 @@ func newAuditCommand() *cobra.Command {
 			"repeated ids and questions; and examples that another split also has.",
 		Example: "  textsql audit spider/dev.json\n  textsql audit spider/dev.json --against spider/train_spider.json --jsonl",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, arguments []string) error {
-			source, err := data.open(command.Context(), arguments[0])
-			if err != nil {
-				return err
-			}
-			defer source.Close()
+		RunE: data.withSource(func(command *cobra.Command, source *ingest.Source, _ []string) error {
 			var others []*ingest.Source
 			for _, path := range against {
 				other, err := ingest.Open(command.Context(), path, ingest.Options{Databases: data.options.Databases})
@@ -52,10 +48,10 @@ func newAuditCommand() *cobra.Command {
 			}
 			printWarnings(command, warnings)
 			if asJSON {
-				return writeJSONLines(command, "", parallel.Values(report.Findings), func(evaluate.Finding) {})
+				return jsonlines.Write(command.OutOrStdout(), parallel.Values(report.Findings))
 			}
 			return printAudit(command.OutOrStdout(), report)
-		},
+		}),
 	}
 	data.register(command)
 	command.Flags().StringArrayVar(&against, "against", nil, "another split's `file`, to find the overlap with (repeatable)")

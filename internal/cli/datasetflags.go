@@ -42,6 +42,18 @@ func (f *datasetFlags) open(ctx context.Context, path string) (*ingest.Source, e
 	return ingest.Open(ctx, path, f.options)
 }
 
+// withSource makes a command's job of one that needs the first argument open as a dataset.
+func (f *datasetFlags) withSource(job func(command *cobra.Command, source *ingest.Source, rest []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, arguments []string) error {
+		source, err := f.open(command.Context(), arguments[0])
+		if err != nil {
+			return err
+		}
+		defer source.Close()
+		return job(command, source, arguments[1:])
+	}
+}
+
 // A parsedFlag is checked while the arguments are read, which makes a bad value a usage error.
 type parsedFlag[T any] struct {
 	value *T

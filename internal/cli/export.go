@@ -24,13 +24,8 @@ func newExportCommand() *cobra.Command {
 		Example: "  textsql export bird/dev.json mine.jsonl --format bird --out predict_dev.json\n" +
 			"  textsql export spider/dev.json shards/*.jsonl --out mine.jsonl",
 		Args: cobra.MinimumNArgs(2),
-		RunE: func(command *cobra.Command, arguments []string) error {
-			source, err := data.open(command.Context(), arguments[0])
-			if err != nil {
-				return err
-			}
-			defer source.Close()
-			if err := source.CheckOutput(out, arguments[1:]...); err != nil {
+		RunE: data.withSource(func(command *cobra.Command, source *ingest.Source, paths []string) error {
+			if err := source.CheckOutput(out, paths...); err != nil {
 				return err
 			}
 			selection, err := source.Load()
@@ -38,7 +33,7 @@ func newExportCommand() *cobra.Command {
 				return err
 			}
 			printWarnings(command, source.Warnings())
-			system, err := ingest.MergePredictions(arguments[1:], selection)
+			system, err := ingest.MergePredictions(paths, selection)
 			if err != nil {
 				return err
 			}
@@ -53,7 +48,7 @@ func newExportCommand() *cobra.Command {
 			}
 			_, err = fmt.Fprintf(command.OutOrStdout(), "Wrote %d predictions to %s\n", len(system.Predictions), out)
 			return err
-		},
+		}),
 	}
 	data.register(command)
 	command.Flags().Var(parsedFlag[ingest.PredictionFormat]{&format, ingest.ParsePredictionFormat}, "format", "the `layout` to write: spider, bird or jsonl")

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"textsql/ingest"
 )
 
 func init() { commands = append(commands, newIngestCommand) }
@@ -19,12 +21,7 @@ func newIngestCommand() *cobra.Command {
 			"Every command takes the folder as its DATASET. Databases stay where they are.",
 		Example: "  textsql ingest spider/dev.json --out spider-dev\n  textsql ingest questions.csv --databases data --out mine",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, arguments []string) error {
-			source, err := data.open(command.Context(), arguments[0])
-			if err != nil {
-				return err
-			}
-			defer source.Close()
+		RunE: data.withSource(func(command *cobra.Command, source *ingest.Source, _ []string) error {
 			summary, err := source.WriteFolder(command.Context(), out)
 			printWarnings(command, source.Warnings())
 			if err != nil {
@@ -35,7 +32,7 @@ func newIngestCommand() *cobra.Command {
 			}
 			_, err = fmt.Fprintf(command.OutOrStdout(), "Wrote %d examples and %d schemas to %s\n", summary.Examples, summary.Schemas, out)
 			return err
-		},
+		}),
 	}
 	data.register(command)
 	command.Flags().StringVar(&out, "out", "", "the `folder` to write")

@@ -120,17 +120,12 @@ func newORMFromSQLCommand() *cobra.Command {
 			"A gold that cannot be converted keeps its line.",
 		Example: "  textsql orm from-sql spider/train_spider.json --out code.jsonl",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, arguments []string) error {
-			source, err := data.open(command.Context(), arguments[0])
-			if err != nil {
-				return err
-			}
-			defer source.Close()
+		RunE: data.withSource(func(command *cobra.Command, source *ingest.Source, _ []string) error {
 			if err := source.CheckOutput(out); err != nil {
 				return err
 			}
 			tally := ormTally{databases: map[string]bool{}}
-			err = writeJSONLines(command, out, orm.ConvertGolds(command.Context(), source), func(result orm.Conversion) {
+			err := writeJSONLines(command, out, orm.ConvertGolds(command.Context(), source), func(result orm.Conversion) {
 				tally.add(result.Error)
 				tally.databases[result.DatabaseID] = true
 			})
@@ -138,7 +133,7 @@ func newORMFromSQLCommand() *cobra.Command {
 				tally.print(command, source.Catalog, "Converted %d of %d golds")
 			}
 			return err
-		},
+		}),
 	}
 	data.register(command)
 	command.Flags().StringVar(&out, "out", "", "the `file` to write (default: standard output)")

@@ -54,8 +54,6 @@ func (t *Tensor) CopyFrom(source *Tensor)  { Do("copy_", t, source) }
 // Shapes and views.
 
 func (t *Tensor) Reshape(shape ...int) *Tensor        { return Call("reshape", t, shape) }
-func (t *Tensor) Expand(shape ...int) *Tensor         { return Call("expand", t, shape) }
-func (t *Tensor) Permute(dimensions ...int) *Tensor   { return Call("permute", t, dimensions) }
 func (t *Tensor) Transpose(first, second int) *Tensor { return Call("transpose.int", t, first, second) }
 func (t *Tensor) T() *Tensor                          { return Call("t", t) }
 func (t *Tensor) Unsqueeze(dimension int) *Tensor     { return Call("unsqueeze", t, dimension) }
