@@ -16,7 +16,7 @@ import (
 func TestAPretrainedModelEqualsTransformersAndPEFT(t *testing.T) {
 	torchtest.Python(t)
 	name, folder := testenv.Model(t, "HuggingFaceTB/SmolLM2-135M-Instruct"), t.TempDir()
-	settings := Settings{Variant: Joint, MaxLength: 999}
+	settings := Settings{Variant: Joint, Marker: labels.DefaultMarker, MaxLength: 999}
 	encoder, m := encoderOf(t, name, settings), trainedModel(t, name, settings, 0.01)
 	e := examplesOf(t, encoder)[0]
 	if err := m.Save(folder, false); err != nil {
@@ -60,5 +60,14 @@ func TestAPretrainedModelEqualsTransformersAndPEFT(t *testing.T) {
 	answers := must(model.Generate(t.Context(), loaded, [][]int32{e.Pruned(selected)}, model.GenerateOptions{MaxTokens: answerTokens, Stop: loaded.StopTokens()}))
 	if !slices.Equal(answers[0].Tokens, want.Answer) || len(want.Answer) == 0 {
 		t.Errorf("the greedy answer is %v, not %v", answers[0].Tokens, want.Answer)
+	}
+}
+
+func TestTheDefaultMarkerIsThePaddingToken(t *testing.T) {
+	encoder := encoderOf(t, testenv.Model(t, "HuggingFaceTB/SmolLM2-135M-Instruct"), Settings{Variant: Joint, MaxLength: 999})
+	e := examplesOf(t, encoder)[0]
+	// Here it also ends turns, and those must not count as markers.
+	if encoder.Marker() != "<|im_end|>" || len(e.Markers) != len(e.Gold) || e.Markers[0] < e.Schema.Start || slices.Max(e.Markers) >= e.Schema.End {
+		t.Errorf("the marker %s is at %v, and the schema at %v", encoder.Marker(), e.Markers, e.Schema)
 	}
 }
