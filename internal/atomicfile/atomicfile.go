@@ -19,16 +19,17 @@ import (
 const scratchPrefix = ".textsql-partial-"
 
 // Write puts what fill writes at path, creating its folder. If fill fails,
-// whatever was at path stays.
+// whatever was at path stays. A symbolic link stays too, and its file is replaced.
 func Write(path string, fill func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("cannot write %s: it exists and is not a plain file", path)
+	target, err := fileToReplace(path)
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	folder := filepath.Dir(path)
+	folder := filepath.Dir(target)
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err
 	}
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(folder),
+	pending, err := renameio.NewPendingFile(target, renameio.WithTempDir(folder),
 		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
@@ -42,6 +43,25 @@ func Write(path string, fill func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return pending.CloseAtomicallyReplace()
+}
+
+func fileToReplace(path string) (string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return path, nil //nolint:nilerr // The file is new, and creating it reports other causes.
+	case !info.Mode().IsRegular() || LinksTo(path, os.Stdout) || LinksTo(path, os.Stderr):
+		return "", errors.New("it exists and is not a plain file")
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// LinksTo reports whether path is a symbolic link to an open file, as /dev/stdout is to os.Stdout.
+func LinksTo(path string, file *os.File) bool {
+	_, linkErr := os.Readlink(path)
+	named, namedErr := os.Stat(path)
+	open, openErr := file.Stat()
+	return errors.Join(linkErr, namedErr, openErr) == nil && os.SameFile(named, open)
 }
 
 // WriteBytes is Write for content that is already in memory.

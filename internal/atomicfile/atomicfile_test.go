@@ -82,3 +82,28 @@ func TestAKilledRunDoesNotBarItsFolder(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestWriteKeepsALink(t *testing.T) {
+	folder := t.TempDir()
+	file, link := filepath.Join(folder, "file"), filepath.Join(folder, "link")
+	if err := errors.Join(WriteBytes(file, []byte("old")), os.Symlink("file", link), WriteBytes(link, []byte("new"))); err != nil {
+		t.Fatal(err)
+	}
+	if target, err := os.Readlink(link); target != "file" || contentOf(t, file) != "new" {
+		t.Errorf("the link leads to %q (%v), and the file holds %q", target, err, contentOf(t, file))
+	}
+
+	// This is /dev/stdout under a redirection to a file.
+	redirected, err := os.Open(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer redirected.Close()
+	stdout := os.Stdout
+	os.Stdout = redirected
+	err = WriteBytes(link, []byte("lost"))
+	os.Stdout = stdout
+	if err == nil || contentOf(t, link) != "new" {
+		t.Errorf("the file behind standard output was replaced (%v)", err)
+	}
+}

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"textsql/ingest"
-	"textsql/internal/atomicfile"
 )
 
 func init() { commands = append(commands, newExportCommand) }
@@ -40,10 +39,7 @@ func newExportCommand() *cobra.Command {
 			write := func(writer io.Writer) error {
 				return ingest.WritePredictions(writer, format, selection, system, source.Dialect)
 			}
-			if out == "" {
-				return write(command.OutOrStdout())
-			}
-			if err := atomicfile.Write(out, write); err != nil {
+			if err := writeOutput(command, out, write); err != nil || isStandardOutput(out) {
 				return err
 			}
 			_, err = fmt.Fprintf(command.OutOrStdout(), "Wrote %d predictions to %s\n", len(system.Predictions), out)

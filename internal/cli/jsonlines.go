@@ -6,11 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"textsql/internal/atomicfile"
 	"textsql/internal/jsonlines"
 )
 
-// writeJSONLines writes records to the file out, or to standard output if that is empty, and shows each to count.
+// writeJSONLines writes records as writeOutput does, and shows each to count.
 func writeJSONLines[T any](command *cobra.Command, out string, records iter.Seq2[T, error], count func(T)) error {
 	write := func(writer io.Writer) error {
 		return jsonlines.Write(writer, func(yield func(T, error) bool) {
@@ -24,8 +23,5 @@ func writeJSONLines[T any](command *cobra.Command, out string, records iter.Seq2
 			}
 		})
 	}
-	if out == "" {
-		return write(command.OutOrStdout())
-	}
-	return atomicfile.Write(out, write)
+	return writeOutput(command, out, write)
 }

@@ -89,7 +89,7 @@ func (f *reportFlags) destination() (path string, format reports.Format, err err
 		format = implied
 	case f.figure.Kind != "":
 		format = reports.SVG
-	case f.out == "":
+	case isStandardOutput(f.out):
 		format = reports.Text
 	}
 	if isFigure := f.figure.Kind != ""; isFigure && !format.IsFigure() {
@@ -132,11 +132,21 @@ func (f *reportFlags) completeSpecs(folders []string) error {
 	return nil
 }
 
-func (f *reportFlags) read(folders []string) ([]*reports.Entry, []*reports.Log, error) {
-	runs, err := evaluate.ReadRuns(folders...)
-	if err != nil {
-		return nil, nil, err
+// inputs lists what a report is made from, down to the questions, databases and predictions of its runs.
+func (f *reportFlags) inputs(folders []string, runs []*evaluate.Run) []string {
+	paths := slices.Concat(f.reported, f.logs)
+	for _, folder := range folders {
+		paths = append(paths, evaluate.RunFiles(folder)...)
 	}
+	for _, run := range runs {
+		for _, input := range run.Provenance.Inputs {
+			paths = append(paths, input.Path)
+		}
+	}
+	return paths
+}
+
+func (f *reportFlags) read(runs []*evaluate.Run) ([]*reports.Entry, []*reports.Log, error) {
 	reported, err := reports.ReadReported(f.reported...)
 	if err != nil {
 		return nil, nil, err
@@ -156,14 +166,14 @@ func (f *reportFlags) run(command *cobra.Command, folders []string) error {
 	if err = cmp.Or(err, f.completeSpecs(folders)); err != nil {
 		return err
 	}
-	inputs := slices.Concat(f.reported, f.logs)
-	for _, folder := range folders {
-		inputs = append(inputs, evaluate.RunFiles(folder)...)
-	}
-	if err := atomicfile.CheckNotInput(path, inputs...); err != nil {
+	runs, err := evaluate.ReadRuns(folders...)
+	if err != nil {
 		return err
 	}
-	entries, logs, err := f.read(folders)
+	if err := atomicfile.CheckNotInput(path, f.inputs(folders, runs)...); err != nil {
+		return err
+	}
+	entries, logs, err := f.read(runs)
 	if err != nil {
 		return err
 	}
@@ -192,8 +202,5 @@ func (f *reportFlags) run(command *cobra.Command, folders []string) error {
 		}
 		write = func(writer io.Writer) error { return reports.WriteTables(writer, format, table) }
 	}
-	if path == "" {
-		return write(command.OutOrStdout())
-	}
-	return atomicfile.Write(path, write)
+	return writeOutput(command, path, write)
 }

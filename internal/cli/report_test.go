@@ -20,6 +20,7 @@ func TestReport(t *testing.T) {
 	for line, want := range map[string]string{
 		"":                                 "ROC-AUC",
 		"--format md --metrics ex":         "| illustration-careful |    **",
+		"--out -":                          "ROC-AUC",
 		"--format csv":                     "System,EX,Strict EX,",
 		"--format latex --caption Scores":  `\label{tab:scores}`,
 		"--rows database --columns system": "bookshop",
@@ -54,7 +55,8 @@ func TestReport(t *testing.T) {
 		"run --where system": {2, "write LABEL=VALUE"},
 		"sample":             {1, "not a folder written by eval --out"},
 		"run --out sample":   {1, "is not empty"},
-		"run --format csv --out run/records.jsonl": {1, "is also an input"},
+		"run --format csv --out run/records.jsonl":  {1, "is also an input"},
+		"run --format csv --out " + paths.Questions: {1, "is also an input"},
 	} {
 		if _, stderr, status := run(t, append([]string{"report"}, strings.Fields(line)...)...); status != want.status || !strings.Contains(stderr, want.message) {
 			t.Errorf("report %s: status %d, %s", line, status, stderr)
