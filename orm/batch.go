@@ -40,7 +40,7 @@ func (c *Catalog) For(ctx context.Context, id string) (*Model, error) {
 type Compilation struct {
 	Index    int      `json:"index"`
 	SQL      string   `json:"sql"`
-	Error    string   `json:"error,omitempty"`
+	Error    string   `json:"error"`
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -88,7 +88,7 @@ type Conversion struct {
 	Index      int    `json:"index"`
 	DatabaseID string `json:"db_id"`
 	Code       string `json:"code"`
-	Error      string `json:"error,omitempty"`
+	Error      string `json:"error"`
 }
 
 // ConvertGolds yields the code of each selected example's gold, in order.

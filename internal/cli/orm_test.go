@@ -39,7 +39,8 @@ func TestORMCommands(t *testing.T) {
 		status    int
 		want      string
 	}{
-		{good, compile, 0, `{"index":0,"sql":"SELECT book.title FROM book LIMIT 1"}`},
+		{good, compile, 0, `{"index":0,"sql":"SELECT book.title FROM book LIMIT 1","error":""}`},
+		{good, append(compile, "--out", "-"), 0, `{"index":0,`},
 		{good, append(compile, "--to", "sqlserver"), 0, "TOP"},
 		{`[{"db_id": "bookshop", "SQL": "SELECT 2", "query": "  stmt = select(1)"}]`, compile, 0, `"sql":"SELECT 1"`},
 		{good + `{"db_id": "bookshop", "code": "stmt = select(book.x)"}`, compile, 0, `{"index":1,"sql":"","error":"line 1, column 20: class book has no column 'x'`},
