@@ -55,7 +55,7 @@ func newAuditCommand() *cobra.Command {
 	}
 	data.register(command)
 	command.Flags().StringArrayVar(&against, "against", nil, "another split's `file`, to find the overlap with (repeatable)")
-	command.Flags().DurationVar(&limits.Timeout, "timeout", engine.DefaultTimeout, "the time that one query may take")
+	registerTimeout(command.Flags(), &limits.Timeout)
 	command.Flags().BoolVar(&asJSON, "jsonl", false, "print every finding as a line of JSON")
 	return command
 }

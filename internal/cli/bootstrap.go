@@ -32,7 +32,7 @@ type verifyFlags struct {
 func (f *verifyFlags) register(command *cobra.Command) {
 	f.dataset.register(command)
 	flags := command.Flags()
-	flags.DurationVar(&f.options.Limits.Timeout, "timeout", engine.DefaultTimeout, "the time that one query may run")
+	registerTimeout(flags, &f.options.Limits.Timeout)
 	flags.StringVar(&f.engine, "engine", "", "also verify on the server at this `URL`, which holds the migrated databases")
 	flags.StringVar(&f.failures, "failures", "", "write the examples that stay out, each with its cause, to this JSON Lines `file`")
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"hash/fnv"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -199,6 +200,11 @@ func TestPoolCommands(t *testing.T) {
 	mustRun(t, "pool", "export", world.pool, "--out", file)
 	if stdout := mustRun(t, "pool", "import", copied, file, file); strings.Count(stdout, "has 60 entries") != 2 {
 		t.Error(stdout)
+	}
+	_, closed := io.Pipe()
+	closed.Close()
+	if status := Run(t.Context(), []string{"pool", "search", copied, "titles", "--retriever", "bm25"}, closed, io.Discard); status != 1 {
+		t.Errorf("a search that could not be printed has status %d", status)
 	}
 	found := gjson.Parse(mustRun(t, "pool", "search", copied, "Which titles mention a river?", "--retriever", "bm25", "-k", "1", "--jsonl"))
 	if !strings.Contains(found.Get("code").Str, "River") || found.Get("author").Str != "imported" || found.Get("score").Float() <= 0 {

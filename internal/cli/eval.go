@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"textsql/dataset"
 	"textsql/engine"
 	"textsql/evaluate"
 	"textsql/ingest"
@@ -42,7 +43,7 @@ func evalCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.Var(parsedFlag[evaluate.Rule]{&f.options.Rule, evaluate.ParseRule}, "rule", "the `rule` behind EX: spider, spider-distinct, bird or strict (default: the benchmark's own, else strict)")
 	flags.StringArrayVar(&f.options.Engines, "engine", nil, "run the predictions on the server at `URL`, or with sqlite on the dataset's files (repeatable)")
-	flags.DurationVar(&f.options.Limits.Timeout, "timeout", engine.DefaultTimeout, "the deadline of each query")
+	registerTimeout(flags, &f.options.Limits.Timeout)
 	flags.IntVar(&f.options.Limits.Rows, "max-rows", engine.DefaultRows, "a result of more than `N` rows is an error")
 	flags.Float64Var(&f.options.LinkThreshold, "link-threshold", evaluate.DefaultLinkThreshold, "the `score` from which an item counts as linked")
 	flags.IntVar(&f.options.Witnesses, "witnesses", 0, "check each match again on `N` generated databases")
@@ -55,14 +56,21 @@ func evalCommand() *cobra.Command {
 
 func (f *evalFlags) check() error {
 	switch options := f.options; {
-	case options.Limits.Timeout <= 0 || options.Limits.Rows <= 0:
-		return usageErrorf("--timeout and --max-rows must be above 0")
+	case options.Limits.Rows <= 0:
+		return usageErrorf("--max-rows must be above 0")
+	case slices.ContainsFunc(options.Engines, isNoEngine):
+		return usageErrorf("--engine takes a server's URL, or sqlite for the dataset's own files")
 	case options.Witnesses < 0 || options.Timings < 0 || options.Workers < 0:
 		return usageErrorf("--witnesses, --ves and --workers must not be negative")
 	case !(options.LinkThreshold > 0 && options.LinkThreshold <= 1):
 		return usageErrorf("--link-threshold must be above 0 and at most 1")
 	}
 	return f.results.check()
+}
+
+func isNoEngine(name string) bool {
+	_, err := dataset.ParseDialect(name)
+	return err != nil && !engine.IsURL(name)
 }
 
 func (f *evalFlags) run(command *cobra.Command, arguments []string) error {

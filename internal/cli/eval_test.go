@@ -95,3 +95,9 @@ func TestEvalPrintsOneLaTeXTable(t *testing.T) {
 		t.Errorf("got:\n%s", stdout)
 	}
 }
+
+func TestUnknownEngineIsAUsageError(t *testing.T) {
+	if _, stderr, status := run(t, "eval", "dev.json", "mine.sql", "--engine", "mine"); status != 2 {
+		t.Errorf("status %d: %s", status, stderr)
+	}
+}

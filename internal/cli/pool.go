@@ -157,7 +157,9 @@ func (f *searchFlags) run(command *cobra.Command, arguments []string) error {
 	}
 	for _, match := range matches {
 		text := fmt.Sprintf("# %.3f  %s#%d  %s\n# %s\n%s\n", match.Score, match.Origin, match.Index, match.DatabaseID, match.Question, match.Code)
-		fmt.Fprintln(command.OutOrStdout(), printable(text, "\n\t"))
+		if _, err := fmt.Fprintln(command.OutOrStdout(), printable(text, "\n\t")); err != nil {
+			return err
+		}
 	}
 	return nil
 }
