@@ -41,6 +41,7 @@ func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int 
 	root.SetArgs(arguments)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addBuiltInCommands(root)
 
 	command, err := root.ExecuteContextC(ctx)
 	switch {
@@ -55,6 +56,23 @@ func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int 
 	default:
 		fmt.Fprintf(stderr, "textsql: %v\n", err)
 		return 1
+	}
+}
+
+// addBuiltInCommands adds cobra's help and completion, which come without examples.
+func addBuiltInCommands(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Example = "  textsql help eval"
+		case "completion":
+			command.Example = "  source <(textsql completion bash)"
+			for _, shell := range command.Commands() {
+				shell.Example = "  " + shell.CommandPath()
+			}
+		}
 	}
 }
 

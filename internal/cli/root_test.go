@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -33,4 +34,20 @@ func TestVersion(t *testing.T) {
 	if stdout := mustRun(t, "--version"); !strings.HasPrefix(stdout, "textsql version ") {
 		t.Errorf("stdout %q", stdout)
 	}
+}
+
+func TestEveryHelpHasAnExample(t *testing.T) {
+	var visit func(words ...string)
+	visit = func(words ...string) {
+		help := mustRun(t, slices.Concat(words, []string{"--help"})...)
+		if !strings.Contains(help, "\nExamples:\n") {
+			t.Errorf("the help of %v has no example", words)
+		}
+		_, list, _ := strings.Cut(help, "\nAvailable Commands:\n")
+		list, _, _ = strings.Cut(list, "\n\n")
+		for line := range strings.Lines(list) {
+			visit(slices.Concat(words, strings.Fields(line)[:1])...)
+		}
+	}
+	visit()
 }
