@@ -17,7 +17,7 @@ from parse import column_links, read_schemas
 from tokenizers import Tokenizer
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-MARKER = "<|endoftext|>"
+MARKER = "<|im_end|>"
 AFFINITIES = {"INT": "INTEGER", "CHAR": "TEXT", "CLOB": "TEXT", "TEXT": "TEXT", "BLOB": "BLOB", "REAL": "REAL"}
 AFFINITIES |= {"FLOA": "REAL", "DOUB": "REAL", "": "NUMERIC"}
 

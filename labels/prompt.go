@@ -48,7 +48,7 @@ type Options struct {
 	Descriptions bool
 	// NoMarkers gives prompts for ordinary fine-tuning.
 	NoMarkers bool
-	// Marker defaults to DefaultMarker or, if Tokenizer lacks that, to its padding token.
+	// Marker defaults to the padding token of Tokenizer, or else to DefaultMarker.
 	Marker string
 	// Tokenizer may be nil.
 	Tokenizer *Tokenizer
@@ -103,7 +103,9 @@ func (b *Builder) chooseMarker() error {
 	if vocabulary := b.options.Tokenizer; vocabulary != nil {
 		candidates := []string{b.marker}
 		if b.options.Marker == "" {
-			candidates = append(candidates, vocabulary.Special("pad_token"), vocabulary.Special("unk_token"), vocabulary.Special("eos_token"))
+			// The padding token is the paper's choice. One that separates documents can be an attention
+			// sink, as SmolLM2's <|endoftext|> is, and then has nearly the same state after every item.
+			candidates = []string{vocabulary.Special("pad_token"), DefaultMarker, vocabulary.Special("unk_token"), vocabulary.Special("eos_token")}
 		}
 		// Only a special token never merges with its neighbours.
 		choice := slices.IndexFunc(candidates, func(candidate string) bool {

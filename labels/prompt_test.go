@@ -177,7 +177,7 @@ func TestSpansTileTheSchema(t *testing.T) {
 
 func TestTokensAreThoseOfTheWholePrompt(t *testing.T) {
 	for model, marker := range map[string]string{
-		"HuggingFaceTB/SmolLM2-135M-Instruct": DefaultMarker, "google/flan-t5-small": "<pad>", "sentence-transformers/all-MiniLM-L6-v2": "[PAD]",
+		"HuggingFaceTB/SmolLM2-135M-Instruct": "<|im_end|>", "google/flan-t5-small": "<pad>", "sentence-transformers/all-MiniLM-L6-v2": "[PAD]",
 	} {
 		t.Run(model, func(t *testing.T) {
 			vocabulary, err := LoadTokenizer(t.Context(), testenv.Model(t, model))

@@ -38,7 +38,7 @@ func labelsCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&f.out, "out", "", "the .parquet or .jsonl `file` to write")
 	flags.StringVar(&f.tokenizer, "tokenizer", "", "add the ids and token spans of this `model`, a Hugging Face id or a folder")
-	flags.StringVar(&f.marker, "marker", "", "the `text` after each schema item (default "+labels.DefaultMarker+", or the tokenizer's padding token)")
+	flags.StringVar(&f.marker, "marker", "", "the `text` after each schema item (default: the tokenizer's padding token, or "+labels.DefaultMarker+")")
 	flags.BoolVar(&f.chat, "chat", false, "write chat messages without markers, for other trainers")
 	flags.BoolVar(&f.merge, "merge", false, "join the given files, which --shard wrote, into the unsharded one")
 	return command

@@ -25,7 +25,7 @@ type answerFlags struct {
 // register comes after a command's own flags, which take precedence over any method's.
 func (f *answerFlags) register(command *cobra.Command) {
 	f.prompt.register(command)
-	command.Flags().DurationVar(&f.limits.Timeout, "timeout", engine.DefaultTimeout, "the time that one query may run")
+	registerTimeout(command.Flags(), &f.limits.Timeout)
 	f.method.register(command)
 }
 

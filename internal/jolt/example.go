@@ -63,12 +63,6 @@ func NewEncoder(ctx context.Context, vocabulary *tokenizer.Tokenizer, settings S
 	if frame.AfterAnswer == "" {
 		return nil, errors.New("the tokenizer names no token that ends an answer")
 	}
-	// The padding token is the paper's choice. A token that separates documents can be an attention
-	// sink, as SmolLM2's <|endoftext|> is, and then has nearly the same state after every item.
-	padding := vocabulary.Special("pad_token")
-	if id, known := vocabulary.TokenID(padding); settings.Marker == "" && known && vocabulary.IsSpecial(id) {
-		settings.Marker = padding
-	}
 	builder, err := labels.NewBuilder(labels.Options{
 		Dialect: dialect, NoEvidence: settings.NoEvidence, Descriptions: settings.Descriptions,
 		NoMarkers: settings.Variant != Joint, Marker: settings.Marker, Tokenizer: vocabulary, Frame: frame,

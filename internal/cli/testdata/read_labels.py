@@ -18,7 +18,7 @@ tokenizer = Tokenizer.from_pretrained(model)
 for row in rows:
     ids = row["input_ids"]
     assert tokenizer.encode(row["prompt"]).ids == ids
-    assert [at for at, token in enumerate(ids) if token == tokenizer.token_to_id("<|endoftext|>")] == row["marker_positions"]
+    assert [at for at, token in enumerate(ids) if token == tokenizer.token_to_id("<|im_end|>")] == row["marker_positions"]
     for in_bytes, in_tokens in zip(row["spans"], row["token_spans"], strict=True):
         text = row["prompt"].encode()[in_bytes["start"] : in_bytes["end"]].decode()
         assert tokenizer.decode(ids[in_tokens["start"] : in_tokens["end"]], skip_special_tokens=False).strip() == text.strip()
