@@ -130,9 +130,16 @@ func list[T any](p *parser, item func(*parser) T) []T {
 	return items
 }
 
-func (p *parser) startsQuery(offset int) bool {
-	key := p.peek(offset).key
-	return key == "SELECT" || key == "WITH" || key == "VALUES" && (p.dialect != dataset.MySQL || p.peek(offset+1).key == "ROW")
+func (p *parser) startsQuery() bool {
+	switch next := p.peek(1); p.token.key {
+	case "SELECT":
+		return true
+	case "WITH": // which may also be a column's name
+		return next.Kind != TokenSymbol && next.role != reserved
+	case "VALUES":
+		return p.dialect != dataset.MySQL || next.key == "ROW"
+	}
+	return false
 }
 
 // continuesQuery reports whether the token at hand extends a query that was in parentheses.

@@ -92,7 +92,7 @@ func (p *parser) argument(call *Call, word string) Expression {
 		return &Keyword{p.from(start), text}
 	case call.Name == "SETS" && p.acceptAll("(", ")"):
 		return &Tuple{Span: p.from(start)}
-	case p.startsQuery(0) && position == 0 && call.Name == "ARRAY":
+	case p.startsQuery() && position == 0 && call.Name == "ARRAY":
 		query := p.query()
 		return &Subquery{p.from(start), query}
 	case call.Name == "POSITION" && position == 0:

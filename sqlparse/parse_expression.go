@@ -233,7 +233,7 @@ func (p *parser) stringLiteral() *Literal {
 // parenthesized = (query) | (expression {, expression})
 func (p *parser) parenthesized() (query *Query, items []Expression) {
 	p.expect("(")
-	if p.startsQuery(0) {
+	if p.startsQuery() {
 		query = p.query()
 	} else if items = p.expressions(); len(items) == 1 && p.continuesQuery() {
 		if first, ok := items[0].(*Subquery); ok {
@@ -388,7 +388,7 @@ func (p *parser) typeName(enclosed bool) string {
 	if enclosed && p.dialect == dataset.SQLite && p.is(")") {
 		return ""
 	}
-	if !isWord() && (p.token.Kind != TokenQuotedName || !IsPlainName(p.token.Value)) {
+	if !isWord() && (p.token.Kind != TokenQuotedName || !IsPlainName(p.token.Value) || lookUpWord(p.token.Value).role == reserved) {
 		p.expected("a type")
 	}
 	var name strings.Builder

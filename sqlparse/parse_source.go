@@ -114,7 +114,7 @@ func (p *parser) parenthesizedSource(start int, lateral bool) Source {
 	defer p.leave()
 	p.next()
 	var inner Source
-	if p.startsQuery(0) {
+	if p.startsQuery() {
 		inner = &DerivedTable{Query: p.query()}
 	} else {
 		inner = p.source()

@@ -121,7 +121,7 @@ func (s *scanner) token(token *Token) {
 		if s.peek(1) != '\'' || !s.prefixedString(token) {
 			s.word(token)
 		}
-	case c == ',' || c == ')' || c == '*' || c == '.' && !isDigit(s.peek(1)):
+	case c == ',' || c == ')' || c == '*' || c == '.' && (!isDigit(s.peek(1)) || s.followsName()):
 		s.symbol(token, 1)
 	case isDigit(c) || c == '.':
 		s.number(token)
@@ -141,6 +141,11 @@ func (s *scanner) token(token *Token) {
 	default:
 		s.operator(token)
 	}
+}
+
+// followsName tells MySQL's t.18_49_share from a number such as .18.
+func (s *scanner) followsName() bool {
+	return s.dialect == dataset.MySQL && s.at > 0 && (continuesWord(s.peek(-1)) || s.peek(-1) == '`')
 }
 
 func (s *scanner) word(token *Token) {
