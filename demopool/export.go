@@ -1,16 +1,16 @@
 package demopool
 
 import (
-	"encoding/json"
 	"io"
 
 	"github.com/parquet-go/parquet-go"
+
+	"textsql/internal/jsonlines"
 )
 
 // WriteJSONLines writes one object for each entry.
 func WriteJSONLines(out io.Writer, entries []Entry) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+	encoder := jsonlines.NewEncoder(out)
 	for i := range entries {
 		if err := encoder.Encode(&entries[i]); err != nil {
 			return err

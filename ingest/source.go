@@ -289,9 +289,18 @@ func (s *Source) Shard() Shard { return s.options.Shard }
 
 // Unsharded reads the examples of all the shards together.
 func (s *Source) Unsharded() ([]dataset.Example, error) {
+	return s.collect(func(position int) bool { return position >= 0 })
+}
+
+// Whole reads every example of the file, selected or not.
+func (s *Source) Whole() ([]dataset.Example, error) {
+	return s.collect(func(int) bool { return true })
+}
+
+func (s *Source) collect(keep func(position int) bool) ([]dataset.Example, error) {
 	var examples []dataset.Example
 	err := s.scan(func(example dataset.Example, position int) bool {
-		if position >= 0 {
+		if keep(position) {
 			examples = append(examples, example)
 		}
 		return true

@@ -3,7 +3,6 @@ package labels
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
@@ -14,6 +13,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress/zstd"
 
+	"textsql/internal/jsonlines"
 	"textsql/internal/parallel"
 )
 
@@ -96,8 +96,7 @@ func writeLines[In, Record any](ctx context.Context, p pipeline[In], out io.Writ
 		if err != nil {
 			return nil, err
 		}
-		encoder := json.NewEncoder(&result.encoded)
-		encoder.SetEscapeHTML(false)
+		encoder := jsonlines.NewEncoder(&result.encoded)
 		for i := range lines {
 			if err := encoder.Encode(&lines[i]); err != nil {
 				return nil, err

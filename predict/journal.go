@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"textsql/dataset"
+	"textsql/internal/jsonlines"
 	"textsql/internal/provenance"
 )
 
@@ -121,8 +122,7 @@ func (j *journal) close() {
 }
 
 func writeAnswers(out io.Writer, answers []Answer) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
+	encoder := jsonlines.NewEncoder(out)
 	for _, answer := range answers {
 		if err := encoder.Encode(answer); err != nil {
 			return err
