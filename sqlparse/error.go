@@ -7,13 +7,16 @@ import (
 	"unicode/utf8"
 )
 
-// The limits on a query, both far above real use.
+// The limits on a query, all far above real use.
 const (
 	MaxLength = 4 << 20 // bytes
 	MaxDepth  = 400     // nested parentheses, subqueries and prefix operators
+	// MaxOperators counts infix operators, joins and set operations. A chain of
+	// them is read in a loop, but makes a tree that is as deep as it is long.
+	MaxOperators = 100_000
 )
 
-// ErrLimit is wrapped by the error for a query past MaxLength or MaxDepth.
+// ErrLimit is wrapped by the error for a query past a limit.
 var ErrLimit = errors.New("query past a limit")
 
 // An Error is a fault at one place in a query.
@@ -44,6 +47,10 @@ func (e *Error) locate(text string) *Error {
 // fail abandons a parse or a resolution; catch turns that into a returned error.
 func fail(offset int, format string, arguments ...any) {
 	panic(&Error{Offset: offset, Message: fmt.Sprintf(format, arguments...)})
+}
+
+func failAtLimit(offset int, format string, arguments ...any) {
+	panic(&Error{Offset: offset, Message: fmt.Sprintf(format, arguments...), cause: ErrLimit})
 }
 
 func catch(err *error, text string) {

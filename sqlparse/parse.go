@@ -41,7 +41,8 @@ type parser struct {
 	tokens []Token
 	token  *Token
 	index  int
-	depth  int
+	// depth and operators count towards the limits.
+	depth, operators int
 	// top is the TOP clause of the block just parsed, until its query takes it.
 	top *Query
 }
@@ -111,11 +112,17 @@ func (p *parser) from(start int) Span { return Span{start, p.tokens[p.index-1].E
 
 func (p *parser) enter() {
 	if p.depth++; p.depth > MaxDepth {
-		panic(&Error{Offset: p.token.Start, Message: fmt.Sprintf("the query nests deeper than the limit of %d levels", MaxDepth), cause: ErrLimit})
+		failAtLimit(p.token.Start, "the query nests deeper than the limit of %d levels", MaxDepth)
 	}
 }
 
 func (p *parser) leave() { p.depth-- }
+
+func (p *parser) countOperator() {
+	if p.operators++; p.operators > MaxOperators {
+		failAtLimit(p.token.Start, "the query has more than the limit of %d operators, joins and set operations", MaxOperators)
+	}
+}
 
 // list reads one or more items that commas separate.
 func list[T any](p *parser, item func(*parser) T) []T {
@@ -235,6 +242,7 @@ func (p *parser) setOperations(left Body, onlyIntersect bool) Body {
 		if operator == "" || onlyIntersect && operator != Intersect {
 			return left
 		}
+		p.countOperator()
 		p.next()
 		operation := &SetOperation{Operator: operator, Left: left, All: p.accept("ALL")}
 		_ = operation.All || p.accept("DISTINCT")

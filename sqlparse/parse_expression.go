@@ -27,6 +27,7 @@ func (p *parser) above(floor int) Expression {
 			p.leave()
 			return left
 		}
+		p.countOperator()
 		if negated {
 			p.next()
 		}

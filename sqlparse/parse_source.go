@@ -6,6 +6,7 @@ import "textsql/dataset"
 func (p *parser) sources(first Source) Source {
 	left := p.joins(first)
 	for p.accept(",") {
+		p.countOperator()
 		right := p.joins(p.source())
 		left = &Join{Span: p.from(left.Position().Start), Kind: CommaJoin, Left: left, Right: right}
 	}
@@ -18,6 +19,7 @@ func (p *parser) joins(left Source) Source {
 		if kind == "" {
 			return left
 		}
+		p.countOperator()
 		join := &Join{Kind: kind, Natural: natural, Left: left, Right: p.source()}
 		if derived, ok := join.Right.(*DerivedTable); ok && apply {
 			derived.Lateral = true

@@ -75,6 +75,9 @@ func TestLimits(t *testing.T) {
 		"subqueries":  nest("(SELECT ", "1", ")", 100_000),
 		"tables":      nest("1 FROM (SELECT ", "1", ")", 100_000),
 		"prefixes":    nest("NOT ", "1", "", 100_000),
+		"operators":   nest("1+", "1", "", MaxOperators+1),
+		"joins":       nest("", "1 FROM t", ",t", MaxOperators+1),
+		"unions":      nest("", "1", " UNION SELECT 1", MaxOperators+1),
 		"length":      nest(" ", "1", "", MaxLength),
 		"stars":       doubling + " SELECT * FROM w40",
 	} {

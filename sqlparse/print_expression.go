@@ -2,6 +2,7 @@ package sqlparse
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"textsql/dataset"
@@ -233,6 +234,8 @@ func (p *printer) call(call *Call) {
 		}
 		if subquery, ok := argument.(*Subquery); ok && call.Name == "ARRAY" && len(call.Arguments) == 1 && call.OrderBy == nil {
 			p.query(subquery.Query)
+		} else if i == 0 && p.mistakesForUnit(call.Name, argument) {
+			p.operand(argument, powerPrimary)
 		} else if len(call.Words) > 0 || strings.HasSuffix(call.Name, "POSITION") {
 			p.operand(argument, powerPattern)
 		} else {
@@ -262,6 +265,12 @@ func (p *printer) call(call *Call) {
 			p.window(over)
 		}
 	}
+}
+
+// mistakesForUnit reports whether a function's first argument, without parentheses, could be read as a unit such as DAY.
+func (p *printer) mistakesForUnit(function string, argument Expression) bool {
+	_, isUnit := argument.(*Keyword)
+	return !isUnit && slices.Contains(p.unitFunctions, function)
 }
 
 func (p *printer) window(window *Window) {

@@ -83,7 +83,7 @@ func (r *resolver) derive(query *Query) *Relation {
 
 func (r *resolver) spend(columns int, at Node) {
 	if r.expanded += columns; r.expanded > maxExpanded {
-		panic(&Error{Offset: at.Position().Start, Message: "the query's stars and subqueries have more than a million columns", cause: ErrLimit})
+		failAtLimit(at.Position().Start, "the query's stars and subqueries have more than a million columns")
 	}
 }
 
@@ -137,7 +137,7 @@ func (r *resolver) commonTable(common *CommonTable, use *TableName, with *scope)
 		common.SelfReferring = true
 	} else if !common.Used {
 		if len(with.active) > MaxDepth {
-			panic(&Error{Offset: use.Start, Message: "the common tables refer to each other more deeply than the limit", cause: ErrLimit})
+			failAtLimit(use.Start, "the common tables refer to each other more deeply than the limit")
 		}
 		common.Used = true
 		with.active = append(with.active, common)
