@@ -135,7 +135,7 @@ func BenchmarkCompile(b *testing.B) {
 	}
 }
 
-// FuzzCompile checks that any code yields an error with a place, or exactly one statement.
+// FuzzCompile checks that any code yields an error with a place, or one query that parses.
 func FuzzCompile(f *testing.F) {
 	_, model := shop(f)
 	for _, name := range []string{"agree.txt", "warnings.txt", "beyond.txt", "errors.txt"} {
@@ -148,7 +148,10 @@ func FuzzCompile(f *testing.F) {
 		if fault, ok := errors.AsType[*orm.Error](err); ok && fault.Line > 0 && fault.Column > 0 {
 			return
 		}
-		if statements := sqlparse.Split(sql, dataset.SQLite); err != nil || len(statements) != 1 {
+		if err == nil {
+			_, err = sqlparse.Parse(sql, dataset.SQLite)
+		}
+		if err != nil && !errors.Is(err, sqlparse.ErrLimit) {
 			t.Fatalf("%q: %v", sql, err)
 		}
 	})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"unicode/utf8"
 
 	"textsql/internal/testenv"
 )
@@ -130,6 +131,13 @@ func FuzzEncode(f *testing.F) {
 				previous = span
 			}
 			tokenizer.Decode(encoding.IDs, false)
+		}
+		// A byte-level vocabulary loses nothing, but SmolLM2's lacks some control and unused bytes.
+		lossy := func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' || r >= 0x40000 }
+		if bytewise := tokenizers[0]; utf8.ValidString(text) && !strings.ContainsFunc(text, lossy) {
+			if back := bytewise.Decode(bytewise.EncodeText(text).IDs, false); back != text {
+				t.Fatalf("%q came back as %q", text, back)
+			}
 		}
 	})
 }
