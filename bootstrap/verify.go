@@ -43,11 +43,12 @@ type verifier struct {
 	source      *ingest.Source
 	server      *engine.Server // may be nil
 	judge       evaluate.Judge
+	models      *orm.Catalog
 	transpilers *transpile.Catalog
 }
 
 func newVerifier(source *ingest.Source, server *engine.Server, limits engine.Limits) *verifier {
-	return &verifier{source, server, evaluate.Judge{Rule: evaluate.Strict, Limits: limits}, transpile.NewCatalog(source.Catalog)}
+	return &verifier{source, server, evaluate.Judge{Rule: evaluate.Strict, Limits: limits}, orm.NewCatalog(source.Catalog), transpile.NewCatalog(source.Catalog)}
 }
 
 func (v *verifier) close() { v.transpilers.Close() }
@@ -70,6 +71,9 @@ func (v *verifier) open(ctx context.Context, id string) (_ *site, err error) {
 	if s.schema, err = v.source.Schema(ctx, id); err != nil {
 		return nil, err
 	}
+	if s.classes, err = v.models.For(ctx, id); err != nil {
+		return nil, err
+	}
 	if s.transpiler, err = v.transpilers.For(ctx, id); err != nil {
 		return nil, err
 	}
@@ -82,7 +86,7 @@ func (v *verifier) open(ctx context.Context, id string) (_ *site, err error) {
 			return nil, err
 		}
 	}
-	if s.classes = orm.NewModel(s.schema); s.database.Dialect() == dataset.SQLite {
+	if s.database.Dialect() == dataset.SQLite {
 		s.witnesses = evaluate.NewWitnesses(s.database, s.schema)
 	}
 	return s, nil

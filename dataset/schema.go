@@ -11,30 +11,30 @@ type Schema struct {
 
 // A Table is a table or a view.
 type Table struct {
-	Name    string   `json:"name"`
-	View    bool     `json:"view,omitempty"`
-	Columns []Column `json:"columns"`
+	Name    string   `json:"name" parquet:"name"`
+	View    bool     `json:"view,omitempty" parquet:"view"`
+	Columns []Column `json:"columns" parquet:"-"`
 	// PrimaryKey lists the key's columns in key order.
-	PrimaryKey  []string     `json:"primary_key,omitempty"`
-	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	PrimaryKey  []string     `json:"primary_key,omitempty" parquet:"primary_key,list"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty" parquet:"foreign_keys,list"`
 }
 
 // A Column is one column of a table.
 type Column struct {
-	Name string `json:"name"`
+	Name string `json:"name" parquet:"name"`
 	// Type is the type as declared, which in SQLite may be anything or nothing.
-	Type        string `json:"type"`
-	NotNull     bool   `json:"not_null,omitempty"`
-	Description string `json:"description,omitempty"`
+	Type        string `json:"type" parquet:"type"`
+	NotNull     bool   `json:"not_null,omitempty" parquet:"not_null"`
+	Description string `json:"description,omitempty" parquet:"description"`
 	// Examples holds a few distinct non-NULL cells, once they have been sampled.
-	Examples []Value `json:"-"`
+	Examples []Value `json:"-" parquet:"-"`
 }
 
 // A ForeignKey pairs Columns with the ParentColumns of the table Parent.
 type ForeignKey struct {
-	Columns       []string `json:"columns"`
-	Parent        string   `json:"parent"`
-	ParentColumns []string `json:"parent_columns"`
+	Columns       []string `json:"columns" parquet:"columns,list"`
+	Parent        string   `json:"parent" parquet:"parent"`
+	ParentColumns []string `json:"parent_columns" parquet:"parent_columns,list"`
 }
 
 // A Value is one cell: nil, int64, float64, string or []byte. A string need

@@ -6,17 +6,12 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"textsql/internal/jsonlines"
+	"textsql/internal/parallel"
 )
 
 // WriteJSONLines writes one object for each entry.
 func WriteJSONLines(out io.Writer, entries []Entry) error {
-	encoder := jsonlines.NewEncoder(out)
-	for i := range entries {
-		if err := encoder.Encode(&entries[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return jsonlines.Write(out, parallel.Values(entries))
 }
 
 // WriteParquet writes one row for each entry, with the fields of WriteJSONLines.

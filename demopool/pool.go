@@ -167,7 +167,8 @@ func insertSchema(transaction *sql.Tx, schema *dataset.Schema) (id int64, err er
 	if _, err := transaction.Exec("INSERT OR IGNORE INTO schemas (definition) VALUES (?)", string(definition)); err != nil {
 		return 0, err
 	}
-	return id, transaction.QueryRow("SELECT id FROM schemas WHERE definition = ?", string(definition)).Scan(&id)
+	err = transaction.QueryRow("SELECT id FROM schemas WHERE definition = ?", string(definition)).Scan(&id)
+	return id, err
 }
 
 // Entries returns all entries by origin and index, whatever the order in which they were added.

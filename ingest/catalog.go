@@ -12,6 +12,7 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/internal/atomicfile"
+	"textsql/internal/lazy"
 )
 
 // ErrNoSchema marks a db_id that has neither a database nor an entry in a tables file.
@@ -27,10 +28,12 @@ type Catalog struct {
 	// listings hold the schemas of absent databases, most trusted first.
 	listings []listing
 
-	mutex     sync.Mutex
-	databases map[string]*catalogEntry
-	inputs    map[string]bool
-	warnings  map[string]bool
+	locations      lazy.Map[string, Location]
+	plain, sampled lazy.Map[string, *dataset.Schema]
+
+	mutex    sync.Mutex
+	inputs   map[string]bool
+	warnings map[string]bool
 
 	// There is at most one server in use, because the first URL stands for every db_id.
 	serverMutex sync.Mutex
@@ -40,33 +43,9 @@ type Catalog struct {
 // A listing returns a fresh copy of a schema that is written down somewhere, or nil.
 type listing func(id string) (*dataset.Schema, error)
 
-type catalogEntry struct {
-	location       func() Location
-	plain, sampled cachedSchema
-}
-
-type cachedSchema struct {
-	mutex  sync.Mutex
-	schema *dataset.Schema
-	err    error
-}
-
-func (c *cachedSchema) get(ctx context.Context, read func() (*dataset.Schema, error)) (*dataset.Schema, error) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.schema == nil && c.err == nil {
-		schema, err := read()
-		if err != nil && ctx.Err() != nil {
-			return nil, ctx.Err() // One caller's cancellation is not the next one's answer.
-		}
-		c.schema, c.err = schema, err
-	}
-	return c.schema, c.err
-}
-
 // OpenCatalog finds databases by options.Databases and options.Tables alone, without a question file.
 func OpenCatalog(options Options) (*Catalog, error) {
-	catalog := &Catalog{databases: map[string]*catalogEntry{}, inputs: map[string]bool{}, warnings: map[string]bool{}}
+	catalog := &Catalog{inputs: map[string]bool{}, warnings: map[string]bool{}}
 	if options.Tables != "" {
 		if err := catalog.addTablesFile(options.Tables, true)(); err != nil {
 			return nil, err
@@ -95,21 +74,6 @@ func OpenSingle(location string) (*Catalog, string, error) {
 	return catalog, catalog.soleDatabase(), nil
 }
 
-func (c *Catalog) entry(id string) *catalogEntry {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.databases[id] == nil {
-		c.databases[id] = &catalogEntry{location: sync.OnceValue(func() Location {
-			location := c.search(id)
-			if !location.Missing && !location.IsURL() {
-				c.noteInput(append([]string{location.Path}, location.Suite...)...)
-			}
-			return location
-		})}
-	}
-	return c.databases[id]
-}
-
 func (c *Catalog) search(id string) Location {
 	for _, root := range c.roots {
 		if location, found := root.locate(id); found {
@@ -120,7 +84,16 @@ func (c *Catalog) search(id string) Location {
 }
 
 // Locate finds the database of a db_id.
-func (c *Catalog) Locate(id string) Location { return c.entry(id).location() }
+func (c *Catalog) Locate(id string) Location {
+	location, _ := c.locations.Get(id, func() (Location, error) {
+		location := c.search(id)
+		if !location.Missing && !location.IsURL() {
+			c.noteInput(append([]string{location.Path}, location.Suite...)...)
+		}
+		return location, nil
+	})
+	return location
+}
 
 // OpenDatabase opens the database of a db_id. The caller closes it.
 func (c *Catalog) OpenDatabase(ctx context.Context, id string) (engine.Database, error) {
@@ -150,13 +123,13 @@ func (c *Catalog) connect(ctx context.Context, url string) (server *engine.Serve
 // Schema returns the schema of a db_id: the database's own, or where that is
 // absent the one in a tables file. Callers share it and must not change it.
 func (c *Catalog) Schema(ctx context.Context, id string) (*dataset.Schema, error) {
-	return c.entry(id).plain.get(ctx, func() (*dataset.Schema, error) { return c.readSchema(ctx, id, false) })
+	return c.plain.Get(id, func() (*dataset.Schema, error) { return c.readSchema(ctx, id, false) })
 }
 
 // SampledSchema is Schema with what prompts need: example values, where there
 // is a database, and descriptions of the columns.
 func (c *Catalog) SampledSchema(ctx context.Context, id string) (*dataset.Schema, error) {
-	return c.entry(id).sampled.get(ctx, func() (*dataset.Schema, error) {
+	return c.sampled.Get(id, func() (*dataset.Schema, error) {
 		schema, err := c.readSchema(ctx, id, true)
 		if err != nil {
 			return nil, err

@@ -2,32 +2,21 @@ package ingest
 
 import "textsql/dataset"
 
-// A schemaRow is a schema as schemas.parquet stores it.
+// A schemaRow is a schema as schemas.parquet stores it. Example values can be of
+// any type, which no Parquet column can, so the types above them are wrapped.
 type schemaRow struct {
 	ID     string     `parquet:"db_id"`
 	Tables []tableRow `parquet:"tables,list"`
 }
 
 type tableRow struct {
-	Name        string          `parquet:"name"`
-	View        bool            `parquet:"view"`
-	Columns     []columnRow     `parquet:"columns,list"`
-	PrimaryKey  []string        `parquet:"primary_key,list"`
-	ForeignKeys []foreignKeyRow `parquet:"foreign_keys,list"`
+	dataset.Table
+	StoredColumns []columnRow `parquet:"columns,list"`
 }
 
 type columnRow struct {
-	Name        string     `parquet:"name"`
-	Type        string     `parquet:"type"`
-	NotNull     bool       `parquet:"not_null"`
-	Description string     `parquet:"description"`
-	Examples    []valueRow `parquet:"examples,list"`
-}
-
-type foreignKeyRow struct {
-	Columns       []string `parquet:"columns,list"`
-	Parent        string   `parquet:"parent"`
-	ParentColumns []string `parquet:"parent_columns,list"`
+	dataset.Column
+	StoredExamples []valueRow `parquet:"examples,list"`
 }
 
 // A valueRow is a cell of any type. Text is stored as bytes, because a
@@ -41,23 +30,22 @@ type valueRow struct {
 
 func newSchemaRow(schema *dataset.Schema) schemaRow {
 	return schemaRow{schema.ID, convert(schema.Tables, func(table dataset.Table) tableRow {
-		columns := convert(table.Columns, func(c dataset.Column) columnRow {
-			return columnRow{c.Name, c.Type, c.NotNull, c.Description, convert(c.Examples, newValueRow)}
-		})
-		keys := convert(table.ForeignKeys, func(key dataset.ForeignKey) foreignKeyRow { return foreignKeyRow(key) })
-		return tableRow{table.Name, table.View, columns, table.PrimaryKey, keys}
+		return tableRow{table, convert(table.Columns, func(column dataset.Column) columnRow {
+			return columnRow{column, convert(column.Examples, newValueRow)}
+		})}
 	})}
 }
 
+// schema returns a fresh copy.
 func (r schemaRow) schema() *dataset.Schema {
 	return &dataset.Schema{ID: r.ID, Tables: convert(r.Tables, func(table tableRow) dataset.Table {
-		return dataset.Table{
-			Name: table.Name, View: table.View, PrimaryKey: append([]string(nil), table.PrimaryKey...),
-			Columns: convert(table.Columns, func(c columnRow) dataset.Column {
-				return dataset.Column{Name: c.Name, Type: c.Type, NotNull: c.NotNull, Description: c.Description, Examples: convert(c.Examples, valueRow.value)}
-			}),
-			ForeignKeys: convert(table.ForeignKeys, func(key foreignKeyRow) dataset.ForeignKey { return dataset.ForeignKey(key) }),
-		}
+		table.PrimaryKey = append([]string(nil), table.PrimaryKey...)
+		table.ForeignKeys = append([]dataset.ForeignKey(nil), table.ForeignKeys...)
+		table.Columns = convert(table.StoredColumns, func(column columnRow) dataset.Column {
+			column.Examples = convert(column.StoredExamples, valueRow.value)
+			return column.Column
+		})
+		return table.Table
 	})}
 }
 

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"textsql/dataset"
+	"textsql/internal/shorten"
 )
 
 const (
@@ -29,7 +30,7 @@ func exampleList(values []dataset.Value) string {
 func pythonLiteral(value dataset.Value) string {
 	switch value := value.(type) {
 	case string:
-		return pythonString(shorten(value, longestText), false)
+		return pythonString(shorten.To(value, longestText), false)
 	case []byte:
 		if len(value) > longestBlob {
 			return "b" + pythonString(string(value[:longestBlob])+"...", true)
@@ -40,15 +41,6 @@ func pythonLiteral(value dataset.Value) string {
 	default:
 		return fmt.Sprint(value)
 	}
-}
-
-func shorten(text string, characters int) string {
-	for offset := range text {
-		if characters--; characters < 0 {
-			return text[:offset] + "..."
-		}
-	}
-	return text
 }
 
 func pythonFloat(value float64) string {

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
 
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
+	"textsql/internal/lazy"
 	"textsql/internal/parallel"
 	"textsql/transpile"
 )
@@ -17,7 +17,7 @@ import (
 // A Catalog keeps a Model for each database of an ingest.Catalog. It is safe for concurrent use.
 type Catalog struct {
 	databases *ingest.Catalog
-	models    sync.Map
+	models    lazy.Map[string, *Model]
 }
 
 // NewCatalog reads schemas as they are asked for.
@@ -25,15 +25,13 @@ func NewCatalog(databases *ingest.Catalog) *Catalog { return &Catalog{databases:
 
 // For returns the Model of a db_id, without example values.
 func (c *Catalog) For(ctx context.Context, id string) (*Model, error) {
-	model, known := c.models.Load(id)
-	if !known {
+	return c.models.Get(id, func() (*Model, error) {
 		schema, err := c.databases.Schema(ctx, id)
 		if err != nil {
 			return nil, err
 		}
-		model, _ = c.models.LoadOrStore(id, NewModel(schema))
-	}
-	return model.(*Model), nil
+		return NewModel(schema), nil
+	})
 }
 
 // A Compilation is the SQL of one snippet, or the reason why there is none. It can be read as a prediction.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"textsql/dataset"
+	"textsql/internal/shorten"
 )
 
 // ClassOptions choose what the comment beside each column holds.
@@ -114,10 +115,7 @@ func comment(column *dataset.Column, options ClassOptions) string {
 		case float64:
 			examples = append(examples, formatFloat(example))
 		case string:
-			if letters := []rune(example); len(letters) > exampleLength {
-				example = string(letters[:exampleLength]) + "..."
-			}
-			examples = append(examples, quote(example))
+			examples = append(examples, quote(shorten.To(example, exampleLength)))
 		}
 	}
 	if examples != nil {

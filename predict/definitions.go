@@ -7,6 +7,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/internal/shorten"
 	"textsql/sqlparse"
 )
 
@@ -108,10 +109,7 @@ func (d definer) comment(column dataset.Column) string {
 		case int64, float64:
 			parts = append(parts, fmt.Sprint("e.g. ", example))
 		case string:
-			if letters := []rune(example); len(letters) > exampleLength {
-				example = string(letters[:exampleLength]) + "..."
-			}
-			parts = append(parts, "e.g. "+sqlparse.QuoteString(example, d.dialect))
+			parts = append(parts, "e.g. "+sqlparse.QuoteString(shorten.To(example, exampleLength), d.dialect))
 		}
 	}
 	return strings.Join(strings.Fields(strings.ToValidUTF8(strings.Join(parts, "; "), " ")), " ")

@@ -5,12 +5,9 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	"textsql/dataset"
 	"textsql/demopool"
-	"textsql/ingest"
-	"textsql/internal/llm"
 	"textsql/orm"
 	"textsql/retriever"
 	"textsql/transpile"
@@ -29,26 +26,22 @@ const codeTemplate Template = "Complete the following code in Python:\n\n" + fen
 
 // A view is one schema as the model is shown it.
 type view struct {
-	build   sync.Mutex
 	text    string
 	dialect dataset.Dialect
 	classes *orm.Model // for DialectStyle
 }
 
-func (p *Prompted) view(ctx context.Context, request Request) (_ *view, err error) {
-	stored, _ := p.views.LoadOrStore(request.Schema, &view{dialect: p.options.writtenDialect(request)})
-	v := stored.(*view)
-	v.build.Lock()
-	defer v.build.Unlock()
-	switch {
-	case v.text != "":
-	case p.options.Style == DialectStyle:
-		v.classes = orm.NewModel(request.Schema)
-		v.text = v.classes.Classes(orm.ClassOptions{Examples: 1, Descriptions: true})
-	default:
-		v.text, err = definitions(ctx, request, v.dialect)
-	}
-	return v, err
+func (p *Prompted) view(ctx context.Context, request Request) (*view, error) {
+	return p.views.Get(request.Schema, func() (v *view, err error) {
+		v = &view{dialect: p.options.writtenDialect(request)}
+		if p.options.Style == DialectStyle {
+			v.classes = orm.NewModel(request.Schema)
+			v.text = v.classes.Classes(orm.ClassOptions{Examples: 1, Descriptions: true})
+		} else {
+			v.text, err = definitions(ctx, request, v.dialect)
+		}
+		return v, err
+	})
 }
 
 // Query returns what demonstrations are retrieved by. As in the released code, that leaves out the evidence.
@@ -154,51 +147,4 @@ func (p prompt) details() map[string]any {
 	}
 	details["demonstrations"], details["hard_share"] = names, float64(hard)/float64(len(p.shown))
 	return details
-}
-
-// writtenIn returns the code or SQL of a reply, or "". Of a reply that was cut
-// off only closed blocks count, since the start of a query is often a valid, wrong query.
-func writtenIn(reply llm.Reply, style Style) string {
-	// A model may go on in the pattern of the demonstrations, with questions of its own.
-	if first, _, goesOn := strings.Cut(reply.Text, "\nQuestion:"); goesOn && style != DialectStyle && !strings.Contains(reply.Text, fence) {
-		if sql := ingest.ExtractSQL(first); sql != "" {
-			return sql
-		}
-	}
-	parts := strings.Split(reply.Text, fence)
-	if reply.Cut {
-		closed := (len(parts) - 1) / 2
-		if closed == 0 {
-			return ""
-		}
-		parts = append(parts[:2*closed], "")
-	}
-	if style != DialectStyle {
-		return ingest.ExtractSQL(strings.Join(parts, fence))
-	}
-	// Blocks are at the odd places. The last with a query wins, and else text outside any.
-	for _, parity := range []int{1, 0} {
-		for i := len(parts) - 1; i >= 0; i-- {
-			if i%2 == parity && strings.Contains(parts[i], "select(") {
-				return codeIn(parts[i], parity == 1)
-			}
-		}
-	}
-	if len(parts) > 1 {
-		return codeIn(parts[len(parts)/2*2-1], true) // The compiler will say what is wrong with it.
-	}
-	return ""
-}
-
-// codeIn drops a block's language or, outside a block, the sentences before the code.
-func codeIn(text string, fenced bool) string {
-	for {
-		line, rest, more := strings.Cut(text, "\n")
-		if !more || strings.ContainsAny(line, "=(") || fenced && len(strings.Fields(line)) > 1 {
-			return orm.Dedent(text)
-		}
-		if text = rest; fenced {
-			return orm.Dedent(text)
-		}
-	}
 }

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"sync"
 
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/evaluate"
 	"textsql/ingest"
+	"textsql/internal/lazy"
 	"textsql/internal/llm"
 	"textsql/orm"
 	"textsql/retriever"
@@ -80,7 +80,7 @@ type Prompted struct {
 	demonstrations *retriever.Index
 	transpilers    *transpile.Catalog
 
-	views sync.Map // from *dataset.Schema to *view
+	views lazy.Map[*dataset.Schema, *view]
 	// desks keep the many questions in flight from starving each other's queries of time and memory.
 	desks chan *desk
 }

@@ -5,34 +5,29 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
 
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
+	"textsql/internal/lazy"
 	"textsql/internal/parallel"
 )
 
 // A Catalog keeps a Transpiler for each database of an ingest.Catalog. It is safe for concurrent use.
 type Catalog struct {
-	databases *ingest.Catalog
-
-	mutex       sync.Mutex
-	transpilers map[string]*Transpiler
+	databases   *ingest.Catalog
+	transpilers lazy.Map[string, *Transpiler]
 }
 
 // NewCatalog opens databases as they are asked for. Close closes them.
-func NewCatalog(databases *ingest.Catalog) *Catalog {
-	return &Catalog{databases: databases, transpilers: map[string]*Transpiler{}}
-}
+func NewCatalog(databases *ingest.Catalog) *Catalog { return &Catalog{databases: databases} }
 
 // For returns the Transpiler of a db_id: a Native one where the database is on a server.
 func (c *Catalog) For(ctx context.Context, id string) (*Transpiler, error) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if known := c.transpilers[id]; known != nil {
-		return known, nil
-	}
+	return c.transpilers.Get(id, func() (*Transpiler, error) { return c.open(ctx, id) })
+}
+
+func (c *Catalog) open(ctx context.Context, id string) (*Transpiler, error) {
 	schema, err := c.databases.Schema(ctx, id)
 	if err != nil {
 		return nil, err
@@ -45,13 +40,12 @@ func (c *Catalog) For(ctx context.Context, id string) (*Transpiler, error) {
 			return nil, err
 		}
 	}
-	c.transpilers[id] = transpiler
 	return transpiler, nil
 }
 
 // Close closes the databases that For opened.
 func (c *Catalog) Close() (err error) {
-	for _, transpiler := range c.transpilers {
+	for transpiler := range c.transpilers.Values {
 		if transpiler.database != nil {
 			err = errors.Join(err, transpiler.database.Close())
 		}

@@ -18,6 +18,7 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
+	"textsql/internal/shorten"
 	"textsql/predict"
 )
 
@@ -158,10 +159,7 @@ func cellText(value dataset.Value) string {
 	case float64:
 		return strconv.FormatFloat(value, 'g', 15, 64)
 	case string:
-		if short := fmt.Sprintf("%.*s", shownCellLength, value); len(short) < len(value) {
-			value = short + "..."
-		}
-		return printable(value, "")
+		return printable(shorten.To(value, shownCellLength), "")
 	default:
 		return fmt.Sprint(value)
 	}
