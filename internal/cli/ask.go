@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -163,18 +162,4 @@ func cellText(value dataset.Value) string {
 	default:
 		return fmt.Sprint(value)
 	}
-}
-
-// printable escapes control characters, but for the allowed ones, so that a
-// model's or a database's text cannot drive the terminal or reorder a line.
-func printable(text, allowed string) string {
-	var out strings.Builder
-	for _, character := range text {
-		if (unicode.IsControl(character) || unicode.Is(unicode.Bidi_Control, character)) && !strings.ContainsRune(allowed, character) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(character), "'"))
-		} else {
-			out.WriteRune(character)
-		}
-	}
-	return out.String()
 }

@@ -10,13 +10,12 @@ import (
 	"textsql/engine"
 	"textsql/evaluate"
 	"textsql/ingest"
-	"textsql/internal/jsonlines"
 	"textsql/internal/parallel"
 )
 
-func init() { commands = append(commands, newAuditCommand) }
+func init() { commands = append(commands, auditCommand) }
 
-func newAuditCommand() *cobra.Command {
+func auditCommand() *cobra.Command {
 	var data datasetFlags
 	var limits engine.Limits
 	var against []string
@@ -48,7 +47,7 @@ func newAuditCommand() *cobra.Command {
 			}
 			printWarnings(command, warnings)
 			if asJSON {
-				return jsonlines.Write(command.OutOrStdout(), parallel.Values(report.Findings))
+				return writeJSONLines(command, "", parallel.Values(report.Findings))
 			}
 			return printAudit(command.OutOrStdout(), report)
 		}),

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -52,31 +51,4 @@ func (f *datasetFlags) withSource(job func(command *cobra.Command, source *inges
 		defer source.Close()
 		return job(command, source, arguments[1:])
 	}
-}
-
-// A parsedFlag is checked while the arguments are read, which makes a bad value a usage error.
-type parsedFlag[T any] struct {
-	value *T
-	parse func(string) (T, error)
-}
-
-func (f parsedFlag[T]) Set(text string) (err error) {
-	*f.value, err = f.parse(text)
-	return err
-}
-
-func (f parsedFlag[T]) String() string { return fmt.Sprint(*f.value) }
-
-func (parsedFlag[T]) Type() string { return "string" }
-
-// printWarnings comes after the job, because a source reads its files as they are needed.
-func printWarnings(command *cobra.Command, warnings []string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(command.ErrOrStderr(), "warning:", warning)
-	}
-}
-
-// openCatalog is for commands that have db_ids but no DATASET.
-func (f *datasetFlags) openCatalog() (*ingest.Catalog, error) {
-	return ingest.OpenCatalog(f.options)
 }

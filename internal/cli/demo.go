@@ -12,7 +12,7 @@ import (
 	"textsql/internal/sample"
 )
 
-func init() { commands = append(commands, newDemoCommand) }
+func init() { commands = append(commands, demoCommand) }
 
 // demoMarker shows that a folder is the demo's, and so may be written again.
 const demoMarker = ".textsql-demo"
@@ -23,7 +23,7 @@ type demoStep struct {
 	arguments []string
 }
 
-func newDemoCommand() *cobra.Command {
+func demoCommand() *cobra.Command {
 	var out string
 	command := &cobra.Command{
 		Use:   "demo",

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -59,7 +60,7 @@ func (f *evalFlags) check() error {
 	case options.Limits.Rows <= 0:
 		return usageErrorf("--max-rows must be above 0")
 	case slices.ContainsFunc(options.Engines, isNoEngine):
-		return usageErrorf("--engine takes a server's URL, or sqlite for the dataset's own files")
+		return errNoEngine
 	case options.Witnesses < 0 || options.Timings < 0 || options.Workers < 0:
 		return usageErrorf("--witnesses, --ves and --workers must not be negative")
 	case !(options.LinkThreshold > 0 && options.LinkThreshold <= 1):
@@ -91,6 +92,11 @@ func (f *evalFlags) run(command *cobra.Command, arguments []string) error {
 	printWarnings(command, run.Warnings)
 	if f.jsonl {
 		return run.WriteRecords(command.OutOrStdout())
+	}
+	if len(run.Examples) == 0 {
+		// A job array may have more tasks than there are examples.
+		_, err := fmt.Fprintf(command.OutOrStdout(), "Shard %s holds no example.\n", run.Shard)
+		return err
 	}
 	return f.results.print(command, run)
 }

@@ -101,3 +101,16 @@ func TestUnknownEngineIsAUsageError(t *testing.T) {
 		t.Errorf("status %d: %s", status, stderr)
 	}
 }
+
+func TestAnEmptyShardMergesWithTheOthers(t *testing.T) {
+	paths := evalSample(t)
+	t.Chdir(t.TempDir())
+	eval := []string{"eval", paths.Questions, paths.Predictions[0], "--limit", "2", "--out"}
+	mustRun(t, append(eval, "whole")...)
+	for _, shard := range []string{"0", "1", "2"} {
+		mustRun(t, append(eval, shard, "--shard", shard+"/3")...)
+	}
+	if merged, whole := mustRun(t, "report", "0", "1", "2"), mustRun(t, "report", "whole"); merged != whole {
+		t.Errorf("got:\n%s\nwant:\n%s", merged, whole)
+	}
+}

@@ -9,9 +9,9 @@ import (
 	"textsql/ingest"
 )
 
-func init() { commands = append(commands, newExportCommand) }
+func init() { commands = append(commands, exportCommand) }
 
-func newExportCommand() *cobra.Command {
+func exportCommand() *cobra.Command {
 	var data datasetFlags
 	var out string
 	format := ingest.JSONLines

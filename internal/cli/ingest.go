@@ -9,9 +9,9 @@ import (
 	"textsql/ingest"
 )
 
-func init() { commands = append(commands, newIngestCommand) }
+func init() { commands = append(commands, ingestCommand) }
 
-func newIngestCommand() *cobra.Command {
+func ingestCommand() *cobra.Command {
 	var data datasetFlags
 	var out string
 	command := &cobra.Command{

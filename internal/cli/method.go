@@ -53,16 +53,6 @@ func (f *answerFlags) job(command *cobra.Command, catalog *ingest.Catalog, reque
 	}
 }
 
-const operationalAnnotation = "operational"
-
-// markOperational names flags that change no answer, such as a limit on
-// concurrency. They are not recorded, and a run may resume with other values.
-func markOperational(flags *pflag.FlagSet, names ...string) {
-	for _, name := range names {
-		flags.Lookup(name).Annotations = map[string][]string{operationalAnnotation: nil}
-	}
-}
-
 // methodFlags gives a command --method and the flags of every method.
 type methodFlags struct {
 	name  string

@@ -15,9 +15,9 @@ import (
 	"textsql/internal/parallel"
 )
 
-func init() { commands = append(commands, newMigrateCommand) }
+func init() { commands = append(commands, migrateCommand) }
 
-func newMigrateCommand() *cobra.Command {
+func migrateCommand() *cobra.Command {
 	var data datasetFlags
 	var to string
 	var asJSON bool

@@ -14,15 +14,15 @@ import (
 	"textsql/orm"
 )
 
-func init() { commands = append(commands, newORMCommand) }
+func init() { commands = append(commands, ormCommand) }
 
-func newORMCommand() *cobra.Command {
+func ormCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "orm",
 		Short:   "Turn SQLAlchemy code into SQL, and SQL into SQLAlchemy code",
 		Example: "  textsql orm from-sql spider/dev.json --out code.jsonl\n  textsql orm compile code.jsonl --to postgres --databases spider/database",
 	}
-	command.AddCommand(newORMCompileCommand(), newORMFromSQLCommand(), newORMClassesCommand())
+	command.AddCommand(ormCompileCommand(), ormFromSQLCommand(), ormClassesCommand())
 	return command
 }
 
@@ -58,7 +58,7 @@ func (t *ormTally) print(command *cobra.Command, catalog *ingest.Catalog, format
 	}
 }
 
-func newORMCompileCommand() *cobra.Command {
+func ormCompileCommand() *cobra.Command {
 	var data datasetFlags
 	var out string
 	target := dataset.SQLite
@@ -73,7 +73,7 @@ func newORMCompileCommand() *cobra.Command {
 			if len(data.options.Databases) == 0 && data.options.Tables == "" {
 				return usageErrorf("--databases or --tables is needed")
 			}
-			catalog, err := data.openCatalog()
+			catalog, err := ingest.OpenCatalog(data.options)
 			if err != nil {
 				return err
 			}
@@ -82,19 +82,13 @@ func newORMCompileCommand() *cobra.Command {
 				return err
 			}
 			tally, warned := ormTally{databases: map[string]bool{}}, 0
-			snippets := func(yield func(ingest.Snippet, error) bool) {
-				for snippet, err := range ingest.ReadSnippets(arguments[0]) {
-					if tally.databases[snippet.DatabaseID] = true; !yield(snippet, err) {
-						return
-					}
-				}
-			}
-			err = writeJSONLines(command, out, orm.CompileAll(command.Context(), catalog, snippets, target), func(result orm.Compilation) {
+			snippets := observed(ingest.ReadSnippets(arguments[0]), func(snippet ingest.Snippet) { tally.databases[snippet.DatabaseID] = true })
+			results := observed(orm.CompileAll(command.Context(), catalog, snippets, target), func(result orm.Compilation) {
 				if tally.add(result.Error); result.Warnings != nil {
 					warned++
 				}
 			})
-			if err != nil {
+			if err := writeJSONLines(command, out, results); err != nil {
 				return err
 			}
 			tally.print(command, catalog, "Compiled %d of %d snippets to "+target.Title())
@@ -110,7 +104,7 @@ func newORMCompileCommand() *cobra.Command {
 	return command
 }
 
-func newORMFromSQLCommand() *cobra.Command {
+func ormFromSQLCommand() *cobra.Command {
 	var data datasetFlags
 	var out string
 	command := &cobra.Command{
@@ -125,10 +119,11 @@ func newORMFromSQLCommand() *cobra.Command {
 				return err
 			}
 			tally := ormTally{databases: map[string]bool{}}
-			err := writeJSONLines(command, out, orm.ConvertGolds(command.Context(), source), func(result orm.Conversion) {
+			results := observed(orm.ConvertGolds(command.Context(), source), func(result orm.Conversion) {
 				tally.add(result.Error)
 				tally.databases[result.DatabaseID] = true
 			})
+			err := writeJSONLines(command, out, results)
 			if err == nil {
 				tally.print(command, source.Catalog, "Converted %d of %d golds")
 			}
@@ -140,7 +135,7 @@ func newORMFromSQLCommand() *cobra.Command {
 	return command
 }
 
-func newORMClassesCommand() *cobra.Command {
+func ormClassesCommand() *cobra.Command {
 	var data datasetFlags
 	var options orm.ClassOptions
 	command := &cobra.Command{
@@ -156,7 +151,7 @@ func newORMClassesCommand() *cobra.Command {
 			if len(data.options.Databases) == 0 && data.options.Tables == "" {
 				catalog, id, err = ingest.OpenSingle(id)
 			} else {
-				catalog, err = data.openCatalog()
+				catalog, err = ingest.OpenCatalog(data.options)
 			}
 			if err != nil {
 				return err

@@ -73,17 +73,17 @@ func poolExportCommand() *cobra.Command {
 			write := demopool.WriteJSONLines
 			if extension := strings.ToLower(filepath.Ext(out)); extension == ".parquet" {
 				write = demopool.WriteParquet
-			} else if out != "" && extension != ".jsonl" {
+			} else if extension != ".jsonl" && !isStandardOutput(out) {
 				return usageErrorf("--out must end in .jsonl or .parquet")
+			}
+			if err := atomicfile.CheckNotInput(out, arguments[0]); err != nil {
+				return err
 			}
 			entries, err := demopool.Read(command.Context(), arguments[0])
 			if err != nil {
 				return err
-			} else if out == "" {
-				return write(command.OutOrStdout(), entries)
-			} else if err := atomicfile.CheckNotInput(out, arguments[0]); err != nil {
-				return err
-			} else if err := atomicfile.Write(out, func(file io.Writer) error { return write(file, entries) }); err != nil {
+			}
+			if err := writeOutput(command, out, func(file io.Writer) error { return write(file, entries) }); err != nil || isStandardOutput(out) {
 				return err
 			}
 			_, err = fmt.Fprintf(command.OutOrStdout(), "Wrote %d entries to %s\n", len(entries), out)
@@ -153,7 +153,7 @@ func (f *searchFlags) run(command *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	} else if f.jsonl {
-		return writeJSONLines(command, "", parallel.Values(matches), func(retriever.Match) {})
+		return writeJSONLines(command, "", parallel.Values(matches))
 	}
 	for _, match := range matches {
 		text := fmt.Sprintf("# %.3f  %s#%d  %s\n# %s\n%s\n", match.Score, match.Origin, match.Index, match.DatabaseID, match.Question, match.Code)

@@ -67,8 +67,8 @@ func (f *predictFlags) run(command *cobra.Command, arguments []string) error {
 	open, methodOptions, err := f.method.choose()
 	if err != nil {
 		return err
-	} else if f.out == "" {
-		return usageErrorf("--out is needed")
+	} else if isStandardOutput(f.out) {
+		return usageErrorf("--out is needed: a file, beside which a stopped run keeps its answers")
 	}
 	source, err := f.dataset.open(ctx, arguments[0])
 	if err != nil {
@@ -80,10 +80,9 @@ func (f *predictFlags) run(command *cobra.Command, arguments []string) error {
 		return err
 	}
 	options := f.requestOptions()
-	if f.engine != "" {
-		if options.Server, err = engine.Connect(ctx, f.engine); err != nil {
-			return err
-		}
+	if options.Server, err = connectEngine(ctx, f.engine); err != nil {
+		return err
+	} else if options.Server != nil {
 		defer options.Server.Close()
 	}
 	requests, err := predict.Requests(ctx, source.Catalog, source.Dialect, selection.Examples, options)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -192,7 +193,12 @@ func (f *reportFlags) run(command *cobra.Command, folders []string) error {
 			return err
 		}
 		if format == "" {
-			return report.WriteFolder(command.Context(), path)
+			if err := report.WriteFolder(command.Context(), path); err != nil {
+				return err
+			}
+			// An extension that stands for no format, such as .xlsx, also comes here.
+			fmt.Fprintf(command.ErrOrStderr(), "Wrote the folder %s: %s, tables/ and figures/\n", path, reports.PageFile)
+			return nil
 		}
 		write = report.WriteHTML
 	default:

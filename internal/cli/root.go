@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,11 +40,15 @@ func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int 
 		root.AddCommand(markStart(build(), &started))
 	}
 	root.SetArgs(arguments)
-	root.SetOut(stdout)
+	results := &checkedWriter{Writer: stdout}
+	root.SetOut(results)
 	root.SetErr(stderr)
-	addBuiltInCommands(root)
+	addBuiltInCommands(root, &started)
 
 	command, err := root.ExecuteContextC(ctx)
+	if results.err != nil {
+		err, started = cmp.Or(err, results.err), true
+	}
 	switch {
 	case err == nil:
 		return 0
@@ -59,16 +64,21 @@ func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int 
 	}
 }
 
-// addBuiltInCommands adds cobra's help and completion, which come without examples.
-func addBuiltInCommands(root *cobra.Command) {
+// addBuiltInCommands adds cobra's help and completion, which come without
+// examples, and answer an unknown topic or shell with status 0.
+func addBuiltInCommands(root *cobra.Command, started *bool) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {
 		switch command.Name() {
 		case "help":
 			command.Example = "  textsql help eval"
+			command.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
 		case "completion":
-			command.Example = "  source <(textsql completion bash)"
+			markStart(command, started).Example = "  source <(textsql completion bash)"
 			for _, shell := range command.Commands() {
 				shell.Example = "  " + shell.CommandPath()
 			}

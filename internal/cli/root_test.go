@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -50,4 +52,32 @@ func TestEveryHelpHasAnExample(t *testing.T) {
 		}
 	}
 	visit()
+}
+
+func TestUnknownTopicsAndShellsAreUsageErrors(t *testing.T) {
+	for _, line := range []string{"help evaluate", "completion csh", "pool drop"} {
+		if _, stderr, status := run(t, strings.Fields(line)...); status != 2 || !strings.Contains(stderr, strings.Fields(line)[1]) {
+			t.Errorf("%s: status %d, stderr %q", line, status, stderr)
+		}
+	}
+	mustRun(t, "help", "pool", "export")
+	mustRun(t, "completion", "bash")
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, syscall.ENOSPC }
+
+func TestALostResultFailsTheCommand(t *testing.T) {
+	paths := evalSample(t)
+	for _, line := range [][]string{
+		{"--version"},
+		{"eval", "--help"},
+		{"labels", paths.Questions, "--out", filepath.Join(t.TempDir(), "labels.jsonl")},
+	} {
+		var stderr strings.Builder
+		if status := Run(t.Context(), line, fullDisk{}, &stderr); status != 1 || !strings.Contains(stderr.String(), "no space left") {
+			t.Errorf("%v: status %d, stderr %q", line, status, &stderr)
+		}
+	}
 }

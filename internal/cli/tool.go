@@ -63,8 +63,7 @@ func (Tool) Check(line experiment.Command) ([]string, error) {
 	}
 	operational := slices.Clone(operationalFlags)
 	flags.VisitAll(func(flag *pflag.Flag) {
-		// Where --model is marked, it is as a second name of --llm, and still decides the answers.
-		if _, marked := flag.Annotations[operationalAnnotation]; marked && flag.Name != "model" {
+		if _, marked := flag.Annotations[operationalAnnotation]; marked {
 			operational = append(operational, flag.Name)
 		}
 	})

@@ -9,9 +9,9 @@ import (
 	"textsql/transpile"
 )
 
-func init() { commands = append(commands, newTranspileCommand) }
+func init() { commands = append(commands, transpileCommand) }
 
-func newTranspileCommand() *cobra.Command {
+func transpileCommand() *cobra.Command {
 	var data datasetFlags
 	var target dataset.Dialect
 	var out string
@@ -36,12 +36,12 @@ func newTranspileCommand() *cobra.Command {
 				return err
 			}
 			written, failed := 0, 0
-			err = writeJSONLines(command, out, transpile.Golds(command.Context(), source, target), func(prediction dataset.Prediction) {
+			predictions := observed(transpile.Golds(command.Context(), source, target), func(prediction dataset.Prediction) {
 				if written++; prediction.Error != "" {
 					failed++
 				}
 			})
-			if err != nil {
+			if err := writeJSONLines(command, out, predictions); err != nil {
 				return err
 			}
 			printWarnings(command, source.Warnings())
