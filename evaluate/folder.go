@@ -64,11 +64,7 @@ func (r *Run) Write(folder string) error {
 				return jsonlines.Write(writer, parallel.Values(r.Examples))
 			}),
 			atomicfile.Write(filepath.Join(scratch, recordsFile), r.WriteRecords),
-			atomicfile.Write(filepath.Join(scratch, ManifestFile), func(writer io.Writer) error {
-				encoder := jsonlines.NewEncoder(writer)
-				encoder.SetIndent("", "  ")
-				return encoder.Encode(manifest{formatVersion, len(r.Examples), r})
-			}))
+			atomicfile.WriteJSON(filepath.Join(scratch, ManifestFile), manifest{formatVersion, len(r.Examples), r}))
 	})
 }
 

@@ -3,7 +3,6 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,151 +12,10 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"textsql/dataset"
-	"textsql/engine"
 	"textsql/internal/version"
 	"textsql/internal/yamlfile"
 	"textsql/reports"
 )
-
-// settings are flags with the places where the file gives them.
-type settings struct {
-	flags []Flag
-	keys  map[string]*yaml.Node
-	// taken holds the values of keys that are not flags.
-	taken map[string]*yaml.Node
-	// obstacle is set if an environment variable is missing.
-	obstacle string
-}
-
-// settings reads a mapping of flags. A list repeats its flag, and null leaves it out.
-func (s *scope) settings(node *yaml.Node, notFlags ...string) (*settings, error) {
-	pairs, err := s.pairs(node)
-	if err != nil {
-		return nil, err
-	}
-	read := &settings{keys: map[string]*yaml.Node{}, taken: map[string]*yaml.Node{}}
-	for _, pair := range pairs {
-		name := pair.Key.Value
-		if read.keys[name] = pair.Key; !present(pair.Value) {
-			continue
-		}
-		for _, item := range yamlfile.Items(pair.Value) {
-			if item.Tag == unsetTag {
-				read.obstacle = "the environment variable " + item.Value[1:] + " is not set"
-			}
-		}
-		if slices.Contains(notFlags, name) {
-			read.taken[name] = pair.Value
-			continue
-		}
-		for _, item := range yamlfile.Items(pair.Value) {
-			if item = nameOf(item); item.Kind != yaml.ScalarNode {
-				return nil, yamlfile.Errorf(item, "%s takes a value or a list of values", name)
-			}
-			read.flags = append(read.flags, Flag{name, item.Value})
-		}
-	}
-	return read, nil
-}
-
-// locate gives a tool's error the line of its flag, or else that of fallback.
-func (s *settings) locate(err error, fallback *yaml.Node) error {
-	if mistake, ok := errors.AsType[*FlagError](err); ok && s.keys[mistake.Name] != nil {
-		fallback = s.keys[mistake.Name]
-	}
-	return yamlfile.Errorf(fallback, "%w", err)
-}
-
-// resolve makes a path of the experiment file absolute.
-func (p *Plan) resolve(path string) string {
-	if rest, found := strings.CutPrefix(path, "~/"); found {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(p.home, path)
-}
-
-func (p *Plan) resolveAll(paths []string) []string {
-	resolved := make([]string, len(paths))
-	for i, path := range paths {
-		resolved[i] = p.resolve(path)
-	}
-	return resolved
-}
-
-// A source is a data set: a question file and the flags that select from it.
-type source struct {
-	name, path string
-	flags      []Flag
-	// digest covers the questions, their databases and the flags.
-	digest   string
-	obstacle string
-}
-
-func (p *planner) readDatasets(ctx context.Context) error {
-	pairs, err := yamlfile.Pairs(&p.file.Datasets)
-	if err != nil {
-		return err
-	}
-	for _, pair := range pairs {
-		if p.datasets[pair.Key.Value], err = p.readDataset(ctx, pair); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// settingsOr reads a mapping, or one value that stands for its main key.
-func (s *scope) settingsOr(node *yaml.Node, mainKey string, notFlags ...string) (*settings, error) {
-	if node.Kind == yaml.ScalarNode {
-		node = &yaml.Node{Kind: yaml.MappingNode, Line: node.Line, Content: []*yaml.Node{scalar(mainKey, node.Line), node}}
-	}
-	read, err := s.settings(node, append(notFlags, mainKey)...)
-	if err == nil && (read.taken[mainKey] == nil || read.taken[mainKey].Kind != yaml.ScalarNode) {
-		return nil, yamlfile.Errorf(node, "one %s is needed", mainKey)
-	}
-	return read, err
-}
-
-func (p *planner) readDataset(ctx context.Context, pair yamlfile.Pair) (*source, error) {
-	read, err := newScope(p.variables).settingsOr(pair.Value, "path")
-	if err != nil {
-		return nil, err
-	}
-	s := &source{name: pair.Key.Value, path: p.resolve(read.taken["path"].Value), flags: read.flags, obstacle: read.obstacle}
-	var identity []string
-	for i, flag := range s.flags {
-		if (flag.Name == "databases" || flag.Name == "tables") && !engine.IsURL(flag.Value) {
-			s.flags[i].Value = p.resolve(flag.Value)
-		} else {
-			identity = append(identity, flag.Name+"="+withoutSecrets(flag))
-		}
-	}
-	slices.Sort(identity)
-	files, err := p.tool.DatasetFiles(ctx, s.path, s.flags)
-	if errors.As(err, new(*FlagError)) {
-		return nil, read.locate(err, pair.Key)
-	} else if err == nil {
-		s.digest, err = digestOf(ctx, files...)
-	}
-	// A data set that cannot be read fails only the cells that need it.
-	if err != nil {
-		s.digest, s.obstacle = s.name, cmp.Or(s.obstacle, err.Error())
-	}
-	s.digest = digestOfText(append(identity, s.digest))
-	return s, nil
-}
-
-func (p *planner) source(node *yaml.Node) (*source, error) {
-	if found := p.datasets[nameOf(node).Value]; found != nil {
-		return found, nil
-	}
-	return nil, yamlfile.Errorf(node, "unknown dataset %q: use %s", nameOf(node).Value, listOf(p.datasets))
-}
 
 // A draft is a cell whose steps are being added.
 type draft struct {

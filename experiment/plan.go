@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -283,4 +284,25 @@ func (p *planner) checkMetrics(metrics []string) error {
 		}
 	}
 	return nil
+}
+
+// resolve makes a path of the experiment file absolute.
+func (p *Plan) resolve(path string) string {
+	if rest, found := strings.CutPrefix(path, "~/"); found {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(p.home, path)
+}
+
+func (p *Plan) resolveAll(paths []string) []string {
+	resolved := make([]string, len(paths))
+	for i, path := range paths {
+		resolved[i] = p.resolve(path)
+	}
+	return resolved
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"textsql/evaluate"
+	"textsql/internal/atomicfile"
 	"textsql/internal/version"
 	"textsql/predict"
 	"textsql/reports"
@@ -68,7 +69,7 @@ func (r *runner) report(ctx context.Context) error {
 		if remembered.Output, err = digestOf(ctx, outputs...); err != nil {
 			return err
 		}
-		if err := writeJSON(path, remembered); err != nil {
+		if err := atomicfile.WriteJSON(path, remembered); err != nil {
 			return err
 		}
 	}

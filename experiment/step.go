@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,15 +120,7 @@ func (s *step) upToDate() bool {
 
 func (s *step) save() error {
 	s.state.FormatVersion = formatVersion
-	return writeJSON(filepath.Join(s.folder, stateFile), s.state)
-}
-
-func writeJSON(path string, value any) error {
-	return atomicfile.Write(path, func(writer io.Writer) error {
-		encoder := json.NewEncoder(writer)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
-	})
+	return atomicfile.WriteJSON(filepath.Join(s.folder, stateFile), s.state)
 }
 
 // digestOf stands for the names and contents of files and folders, wherever they are.
@@ -151,10 +142,7 @@ func digestOfText(parts []string) string {
 	return hex.EncodeToString(digest[:])
 }
 
-// withoutSecrets returns a flag's value as it may be stored and shown.
-func withoutSecrets(flag Flag) string {
-	return provenance.New("", map[string]string{flag.Name: flag.Value}, 0).Options[flag.Name]
-}
+func withoutSecrets(flag Flag) string { return provenance.WithoutSecrets(flag.Name, flag.Value) }
 
 // shown writes the command as a user would type it, less its secrets.
 func (c Command) shown() string {

@@ -104,11 +104,7 @@ func (s *Source) WriteFolder(ctx context.Context, path string) (Summary, error) 
 		if stored.Databases, err = s.rootsHolding(ids); err != nil {
 			return err
 		}
-		content, err := json.MarshalIndent(stored, "", "  ")
-		if err != nil {
-			return err
-		}
-		return atomicfile.WriteBytes(filepath.Join(folder, manifestFile), append(content, '\n'))
+		return atomicfile.WriteJSON(filepath.Join(folder, manifestFile), stored)
 	})
 	return summary, err
 }

@@ -191,12 +191,6 @@ func (s FigureSpec) curves(figure *Figure, entries []*Entry) error {
 	return nil
 }
 
-func reversed[T any](values []T) []T {
-	values = slices.Clone(values)
-	slices.Reverse(values)
-	return values
-}
-
 // steps holds each y from the x before up to its own. Joining the points of a
 // PR curve with slopes would promise precisions that no threshold gives.
 func steps(curve []evaluate.CurvePoint, x, y func(evaluate.CurvePoint) float64) []point {

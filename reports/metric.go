@@ -32,10 +32,6 @@ var defaultMetrics = []evaluate.Metric{
 
 var linkMetrics = []evaluate.Metric{evaluate.LinkPrecision, evaluate.LinkRecall, evaluate.LinkF1, evaluate.ROCAUC, evaluate.PRAUC}
 
-func names[T ~string](values []T) []string {
-	return mapped(values, func(value T) string { return string(value) })
-}
-
 func isLinkMetric(metric string) bool { return slices.Contains(linkMetrics, evaluate.Metric(metric)) }
 
 func isPercent(metric string) bool {

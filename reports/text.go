@@ -196,11 +196,3 @@ func padRight(text string, width int) string {
 func padLeft(text string, width int) string {
 	return strings.Repeat(" ", max(0, width-uniseg.StringWidth(text))) + text
 }
-
-func mapped[In, Out any](inputs []In, convert func(In) Out) []Out {
-	outputs := make([]Out, len(inputs))
-	for i, input := range inputs {
-		outputs[i] = convert(input)
-	}
-	return outputs
-}

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"textsql/internal/jsonlines"
+
 	"github.com/google/renameio/v2"
 )
 
@@ -69,6 +71,15 @@ func WriteBytes(path string, content []byte) error {
 	return Write(path, func(writer io.Writer) error {
 		_, err := writer.Write(content)
 		return err
+	})
+}
+
+// WriteJSON is Write for one value, indented for people to read.
+func WriteJSON(path string, value any) error {
+	return Write(path, func(writer io.Writer) error {
+		encoder := jsonlines.NewEncoder(writer)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
 	})
 }
 

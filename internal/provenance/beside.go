@@ -37,11 +37,7 @@ func WriteFile(path string, fill func(io.Writer) (Record, error)) error {
 	if err != nil {
 		return err
 	}
-	content, err := json.MarshalIndent(stored, "", "  ")
-	if err != nil {
-		return err
-	}
-	return atomicfile.WriteBytes(path+besideSuffix, append(content, '\n'))
+	return atomicfile.WriteJSON(path+besideSuffix, stored)
 }
 
 // ReadBeside returns the record that WriteFile left beside path.

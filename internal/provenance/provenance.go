@@ -28,12 +28,17 @@ type Record struct {
 func New(command string, options map[string]string, seed int64) Record {
 	record := Record{Version: version.Version, Command: command, Seed: seed, Options: map[string]string{}}
 	for name, value := range options {
-		if isSecretName(name) && value != "" {
-			value = hidden
-		}
-		record.Options[name] = withoutCredentials(value)
+		record.Options[name] = WithoutSecrets(name, value)
 	}
 	return record
+}
+
+// WithoutSecrets returns an option's value as it may be stored and shown.
+func WithoutSecrets(name, value string) string {
+	if isSecretName(name) && value != "" {
+		return hidden
+	}
+	return withoutCredentials(value)
 }
 
 const hidden = "(hidden)"

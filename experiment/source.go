@@ -1,0 +1,71 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"textsql/engine"
+	"textsql/internal/yamlfile"
+)
+
+// A source is a data set: a question file and the flags that select from it.
+type source struct {
+	name, path string
+	flags      []Flag
+	// digest covers the questions, their databases and the flags.
+	digest   string
+	obstacle string
+}
+
+func (p *planner) readDatasets(ctx context.Context) error {
+	pairs, err := yamlfile.Pairs(&p.file.Datasets)
+	if err != nil {
+		return err
+	}
+	for _, pair := range pairs {
+		if p.datasets[pair.Key.Value], err = p.readDataset(ctx, pair); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) readDataset(ctx context.Context, pair yamlfile.Pair) (*source, error) {
+	read, err := newScope(p.variables).settingsOr(pair.Value, "path")
+	if err != nil {
+		return nil, err
+	}
+	s := &source{name: pair.Key.Value, path: p.resolve(read.taken["path"].Value), flags: read.flags, obstacle: read.obstacle}
+	var identity []string
+	for i, flag := range s.flags {
+		if (flag.Name == "databases" || flag.Name == "tables") && !engine.IsURL(flag.Value) {
+			s.flags[i].Value = p.resolve(flag.Value)
+		} else {
+			identity = append(identity, flag.Name+"="+withoutSecrets(flag))
+		}
+	}
+	slices.Sort(identity)
+	files, err := p.tool.DatasetFiles(ctx, s.path, s.flags)
+	if errors.As(err, new(*FlagError)) {
+		return nil, read.locate(err, pair.Key)
+	} else if err == nil {
+		s.digest, err = digestOf(ctx, files...)
+	}
+	// A data set that cannot be read fails only the cells that need it.
+	if err != nil {
+		s.digest, s.obstacle = s.name, cmp.Or(s.obstacle, err.Error())
+	}
+	s.digest = digestOfText(append(identity, s.digest))
+	return s, nil
+}
+
+func (p *planner) source(node *yaml.Node) (*source, error) {
+	if found := p.datasets[nameOf(node).Value]; found != nil {
+		return found, nil
+	}
+	return nil, yamlfile.Errorf(node, "unknown dataset %q: use %s", nameOf(node).Value, listOf(p.datasets))
+}

@@ -1,0 +1,113 @@
+package ingest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"textsql/dataset"
+)
+
+// lineAnswers reads one query a line.
+func lineAnswers(text *textFile, selection *Selection) ([]answer, error) {
+	var lines []answer
+	for line, err := range text.lines() {
+		if err != nil {
+			return nil, err
+		}
+		if strings.TrimSpace(line) == "" {
+			line = ""
+		}
+		lines = append(lines, answer{Prediction: dataset.Prediction{SQL: line}, unit: "line", number: len(lines) + 1})
+	}
+	answers, err := selection.alignLines(lines)
+	if err != nil {
+		return nil, err
+	}
+	selection.cutDatabases(answers)
+	return answers, nil
+}
+
+func (a answer) blank() bool { return a.SQL == "" }
+
+// alignLines decides what blank lines mean. Wherever the count allows, a blank
+// line is a missing answer and keeps its place, so it never shifts the others.
+// Only if there is a query for every example are blank lines mere spacing.
+func (s *Selection) alignLines(lines []answer) ([]answer, error) {
+	end := len(lines)
+	for end > 0 && lines[end-1].blank() {
+		end--
+	}
+	for _, indexes := range s.coverings() {
+		if answers := s.alignDialogues(lines, end, indexes); answers != nil {
+			return answers, nil
+		}
+	}
+	// Among dialogues a blank line may be a separator, so there it cannot be taken for an answer.
+	positional := len(s.dialogueStarts) == 0 || !slices.ContainsFunc(lines[:end], answer.blank)
+	for length := len(lines); positional && length >= end; length-- {
+		if s.isCovering(length) && s.number(lines[:length]) {
+			return lines[:length], nil
+		}
+	}
+	queries := slices.DeleteFunc(slices.Clone(lines), answer.blank)
+	if s.number(queries) {
+		return queries, nil
+	}
+	if len(queries) < end {
+		return nil, s.countError(fmt.Sprintf("%d lines, of which %d are blank and %d hold predictions,", end, end-len(queries), len(queries)))
+	}
+	return nil, s.countError(fmt.Sprintf("%d predictions", end))
+}
+
+func (s *Selection) isCovering(length int) bool {
+	return length == s.Total || length == len(s.Examples) || length == len(s.unsharded) && length > 0
+}
+
+// alignDialogues expects one blank line between dialogues, as in their gold
+// file, and nothing but blank lines after end. It returns nil if that does not fit.
+func (s *Selection) alignDialogues(lines []answer, end int, indexes []int) []answer {
+	if len(s.dialogueStarts) == 0 {
+		return nil
+	}
+	var answers []answer
+	next := 0
+	for i, index := range indexes {
+		if i > 0 && s.dialogueStarts[index] {
+			if next >= len(lines) || !lines[next].blank() {
+				return nil
+			}
+			next++
+		}
+		if next >= len(lines) {
+			return nil
+		}
+		answers = append(answers, lines[next])
+		answers[i].Index = index
+		next++
+	}
+	if next < end {
+		return nil
+	}
+	return answers
+}
+
+// cutDatabases takes the "<TAB>db_id" off each line. Queries hold tabs too, and
+// Spider's "singer" is both a database and a table, so the word after FROM or
+// JOIN counts as a db_id only in a file where most lines end in one.
+func (s *Selection) cutDatabases(answers []answer) {
+	tagged := 0
+	for i := range answers {
+		answers[i].cutBIRD()
+		if _, id, _ := cutLastTab(answers[i].SQL); s.knows(id) {
+			tagged++
+		}
+	}
+	for i := range answers {
+		sql, id, _ := cutLastTab(answers[i].SQL)
+		lastWord := strings.ToUpper(sql[strings.LastIndexAny(sql, " \t")+1:])
+		if s.knows(id) && (2*tagged > len(answers) || lastWord != "FROM" && lastWord != "JOIN") {
+			answers[i].SQL, answers[i].database = sql, id
+		}
+	}
+}
