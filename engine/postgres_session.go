@@ -91,8 +91,17 @@ func (s *postgresSession) leave(ctx context.Context) bool {
 	return (s.connection.TxStatus() == 'I' || s.run(ctx, "ROLLBACK", nil) == nil) && s.run(ctx, "DISCARD ALL", nil) == nil
 }
 
-// If the request fails, statement_timeout ends the query.
-func (s *postgresSession) abort(ctx context.Context) { _ = s.connection.CancelRequest(ctx) }
+// The server drops a cancel request that comes before the statement runs, so it is
+// repeated until pgx has seen the server hang up. If all fail, statement_timeout ends the query.
+func (s *postgresSession) abort(ctx context.Context) {
+	for s.connection.CancelRequest(ctx) == nil && s.connection.IsClosed() {
+		select {
+		case <-s.connection.CleanupDone():
+			return
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
 
 func (s *postgresSession) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -86,6 +87,16 @@ func TestPostgresSessions(t *testing.T) {
 		expectRows(t, database, "SELECT current_setting('statement_timeout')", rows{{"30001ms"}})
 		expectError(t, database, "SELECT set_config('statement_timeout', '0', false), pg_sleep(600) AS "+id, engine.Limits{Timeout: 50 * time.Millisecond}, engine.ErrTimeout)
 		eventually(t, url, "SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND query LIKE '%pg_sleep(600) AS "+id+"'", 0)
+	})
+	t.Run("a cancel request is repeated", func(t *testing.T) {
+		servertest.Run(t, url, "CREATE FUNCTION "+id+`.deaf() RETURNS int LANGUAGE plpgsql AS $$ BEGIN
+			FOR i IN 1..4 LOOP BEGIN PERFORM pg_sleep(25); EXCEPTION WHEN query_canceled THEN END; END LOOP; RETURN 1; END $$`)
+		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+		defer cancel()
+		if _, err := database.Query(ctx, "SELECT deaf() AS "+id, engine.Limits{Timeout: time.Hour}); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("got %v", err)
+		}
+		eventually(t, url, "SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND query LIKE '%deaf() AS "+id+"'", 0)
 	})
 	t.Run("a query that ends its neighbours", func(t *testing.T) {
 		var group sync.WaitGroup
