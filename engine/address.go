@@ -3,7 +3,10 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"net"
 	"net/url"
+	"slices"
 	"strings"
 
 	"textsql/dataset"
@@ -62,10 +65,23 @@ func parseAddress(location string) (address, error) {
 	for _, vendor := range []*vendor{&postgres, &mysql, &sqlServer, &oracle} {
 		if vendor.dialect == dialect && IsURL(location) {
 			parsed.Scheme = string(dialect)
+			if dialect == dataset.SQLServer {
+				parsed.RawQuery = lowerKeys(parsed.Query()).Encode()
+			}
 			return address{vendor: vendor, url: parsed}, nil
 		}
 	}
 	return address{}, fmt.Errorf("%s is not a server's URL, which starts with postgres://, mysql://, sqlserver:// or oracle://", Redact(location))
+}
+
+// lowerKeys suits a driver that reads Database as database, and refuses a URL with both.
+func lowerKeys(parameters url.Values) url.Values {
+	lowered := url.Values{}
+	for key, values := range parameters {
+		key = strings.ToLower(key)
+		lowered[key] = append(lowered[key], values...)
+	}
+	return lowered
 }
 
 // DialectOf returns the dialect of the database at a path or URL, without opening it.
@@ -90,11 +106,22 @@ func (a address) database() string {
 	return strings.TrimPrefix(a.url.Path, "/")
 }
 
+// isLocal reports whether the server is on this machine, where encryption protects nothing.
+func (a address) isLocal() bool {
+	host := a.url.Hostname()
+	return host == "" || host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
 // credentials returns the URL with the user that is to log in.
 func (a address) credentials() *url.URL {
 	result := *a.url
 	if a.reader != nil {
 		result.User = url.UserPassword(a.reader.Name, a.reader.Password)
+		parameters := result.Query()
+		maps.DeleteFunc(parameters, func(key string, _ []string) bool {
+			return slices.Contains([]string{"user id", "password", "dba privilege"}, strings.ToLower(key))
+		})
+		result.RawQuery = parameters.Encode()
 	}
 	return &result
 }

@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/microsoft/go-mssqldb/msdsn"
+	goora "github.com/sijms/go-ora/v2"
+
 	"textsql/dataset"
 )
 
@@ -28,6 +31,45 @@ func TestJDBCPropertiesAreRefusedUnseen(t *testing.T) {
 		if shown := fmt.Sprint(err, Redact(location)); err == nil || strings.Contains(shown, "s3cret") {
 			t.Errorf("%s gave %s", location, shown)
 		}
+	}
+}
+
+func asReader(t *testing.T, location string) address {
+	t.Helper()
+	address, err := parseAddress(location)
+	if err != nil {
+		t.Fatal(err)
+	}
+	address.reader = &login{Name: "reader", Password: "saved"}
+	return address
+}
+
+func TestSQLServersDriverReadsOurURLs(t *testing.T) {
+	for location, want := range map[string]string{
+		"sqlserver://sa:p@localhost/shop":                          "instance= encrypted=false checked=false",
+		"mssql+pyodbc://sa:p@db:1444/shop?driver=ODBC":             "instance= encrypted=true checked=false",
+		"sqlserver://db?Database=shop&User+Id=sa&Password=p":       "instance= encrypted=true checked=false",
+		"sqlserver://sa:p@db/EXPRESS?database=shop":                "instance=EXPRESS encrypted=true checked=false",
+		"sqlserver://sa:p@db/shop?Encrypt=true":                    "instance= encrypted=true checked=true",
+		"sqlserver://sa:p@db/shop?TrustServerCertificate=false":    "instance= encrypted=true checked=true",
+		"sqlserver://sa:p@db/shop?encrypt=disable&app+name=mine+1": "instance= encrypted=false checked=true",
+	} {
+		config, err := msdsn.Parse(sqlServerURL(asReader(t, location)))
+		got := fmt.Sprintf("instance=%s encrypted=%t checked=%t", config.Instance, config.Encryption == msdsn.EncryptionRequired, !config.TrustServerCertificate)
+		if err != nil || got != want || config.Database != "shop" || config.User != "reader" || config.Password != "saved" {
+			t.Errorf("%s: got %s, %s as %s, %v", location, got, config.Database, config.User, err)
+		}
+	}
+}
+
+func TestOraclesDriverReadsOurURLs(t *testing.T) {
+	url, _ := oracleURL(asReader(t, "oracle://admin:p@db/FREE?DBA+PRIVILEGE=SYSDBA"))
+	config, err := goora.ParseConfig(url)
+	if err != nil || config.UserID != "reader" || config.DBAPrivilege != 0 || config.Location != "UTC" || config.Servers[0].Port != 1521 {
+		t.Errorf("got %+v, %v", config, err)
+	}
+	if _, err := oracleURL(asReader(t, "oracle://admin:p@db")); err == nil || !strings.Contains(err.Error(), "no service") {
+		t.Errorf("without a service: %v", err)
 	}
 }
 

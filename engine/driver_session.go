@@ -5,6 +5,9 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
+	"math"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,17 +28,39 @@ type driverSession struct {
 	// cell turns what the driver read from a column of the given type into a Value.
 	cell func(kind string, value any) dataset.Value
 	used bool
+	// hangUp closes the sockets that DialContext has made, by ending line.
+	line   context.Context
+	hangUp context.CancelFunc
 }
 
 func (s *driverSession) connect(ctx context.Context, connector driver.Connector) (err error) {
+	s.line, s.hangUp = context.WithCancel(context.Background())
+	defer s.watch(ctx)()
 	s.pool = sql.OpenDB(connector)
 	if s.connection, err = s.pool.Conn(ctx); err != nil {
+		s.hangUp()
 		s.pool.Close()
 	}
 	return err
 }
 
+// DialContext makes a driver's sockets.
+func (s *driverSession) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err == nil {
+		context.AfterFunc(s.line, func() { socket.Close() })
+	}
+	return socket, err
+}
+
+// watch hangs up soon after ctx ends, which leaves the driver time to signal the server.
+// Go-ora fetches all but the first rows without a context, and go-mssqldb greets a server without one.
+func (s *driverSession) watch(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { time.AfterFunc(abortTimeout, s.hangUp) })
+}
+
 func (s *driverSession) run(ctx context.Context, sql string, visit rowVisitor) error {
+	defer s.watch(ctx)()
 	if visit == nil {
 		_, err := s.connection.ExecContext(ctx, sql)
 		return s.classify(err)
@@ -57,6 +82,10 @@ func (s *driverSession) read(ctx context.Context, source querier, query string, 
 	types, err := rows.ColumnTypes()
 	if err != nil {
 		return nil, s.classify(err)
+	}
+	// Such as SELECT INTO #temporary, which needs no privilege, and would pass for an empty result.
+	if len(types) == 0 {
+		return nil, complaint{errNotAQuery}
 	}
 	names, cells, targets := make([]string, len(types)), make([]any, len(types)), make([]any, len(types))
 	for i, column := range types {
@@ -82,18 +111,21 @@ func (s *driverSession) read(ctx context.Context, source querier, query string, 
 }
 
 // readInTransaction runs a query in a transaction that is never committed, for
-// servers that cannot say beforehand whether a statement is a query.
+// servers that cannot say beforehand whether a statement is a query. First may be empty.
 func (s *driverSession) readInTransaction(ctx context.Context, dialect dataset.Dialect, first, query string, visit rowVisitor) ([]string, error) {
 	if tokens, _ := sqlparse.Tokenize(query, dialect); len(tokens) == 0 || !slices.ContainsFunc([]string{"SELECT", "WITH", "("}, tokens[0].Is) {
 		return nil, complaint{errNotAQuery}
 	}
+	defer s.watch(ctx)()
 	transaction, err := s.connection.BeginTx(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer transaction.Rollback() //nolint:errcheck // Closing the connection rolls back too.
-	if _, err := transaction.ExecContext(ctx, first); err != nil {
-		return nil, err
+	if first != "" {
+		if _, err := transaction.ExecContext(ctx, first); err != nil {
+			return nil, err
+		}
 	}
 	return s.read(ctx, transaction, query, visit)
 }
@@ -103,13 +135,17 @@ func (s *driverSession) leave(context.Context) bool { return !s.used }
 // These drivers send the server their own signal when a context ends.
 func (s *driverSession) abort(context.Context) {}
 
+// Go-ora waits for the server's answer to its farewell.
 func (s *driverSession) close() {
+	defer time.AfterFunc(abortTimeout, s.hangUp).Stop()
 	s.connection.Close()
 	s.pool.Close()
+	s.hangUp()
 }
 
 // inTransaction commits what work did, if it succeeds.
 func (s *driverSession) inTransaction(ctx context.Context, work func(*sql.Tx) error) error {
+	defer s.watch(ctx)()
 	transaction, err := s.connection.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -149,10 +185,17 @@ func plainCell(value any) dataset.Value {
 	case float32:
 		// Widened as it is, 0.1 would gain digits that were never stored.
 		return parseFloat(strconv.FormatFloat(float64(value), 'g', -1, 32))
+	case float64:
+		if math.IsNaN(value) {
+			return "NaN"
+		}
+		return value
 	case time.Time:
 		return value.Format("2006-01-02 15:04:05.999999999")
-	default:
+	case nil, int64, string, []byte:
 		return value
+	default:
+		return fmt.Sprint(value)
 	}
 }
 

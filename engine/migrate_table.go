@@ -82,7 +82,11 @@ func createTable(vendor *vendor, schema string, table *TablePlan) string {
 	if len(table.PrimaryKey) > 0 && !addsKeyLater(vendor, table) {
 		definitions = append(definitions, "PRIMARY KEY ("+quoteNames(vendor.dialect, table.PrimaryKey)+")")
 	}
-	return "CREATE TABLE " + qualify(vendor.dialect, schema, table.Name) + " (" + strings.Join(definitions, ", ") + ")"
+	statement := "CREATE TABLE " + qualify(vendor.dialect, schema, table.Name) + " (" + strings.Join(definitions, ", ") + ")"
+	if vendor.tableOptions != nil {
+		statement += vendor.tableOptions(table)
+	}
+	return statement
 }
 
 // An index is built fastest from rows that are all there, but MySQL would rebuild the table for it.

@@ -123,6 +123,23 @@ CREATE VIEW Keys AS SELECT count(*) FROM spaced;`
 	})
 }
 
+func TestMySQLTakesTablesTooWideForInnoDB(t *testing.T) {
+	var script string
+	for name, shape := range map[string]struct {
+		columns int
+		kind    string
+	}{"most": {182, "TEXT"}, "more": {197, "TEXT"}, "texts": {1999, "TEXT"}, "numbers": {1100, "INTEGER"}} {
+		script += "CREATE TABLE " + name + "(k TEXT PRIMARY KEY DEFAULT 'key'"
+		for i := range shape.columns {
+			script += fmt.Sprintf(", c%d %s DEFAULT %s", i, shape.kind, strings.Repeat("7", 18))
+		}
+		script += "); INSERT INTO " + name + " DEFAULT VALUES;"
+	}
+	url := servertest.URL(t, dataset.MySQL)
+	database := connect(t, url, servertest.Migrate(t, url, build(t, script)))
+	expectRows(t, database, "SELECT k, c1998 FROM texts", rows{{"key", strings.Repeat("7", 18)}})
+}
+
 // The table is long enough for several batches, a late primary key and an index.
 func TestMigrationOfRandomRows(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))

@@ -42,7 +42,8 @@ WHERE table_schema = %[1]s AND (constraint_name = 'PRIMARY' OR referenced_table_
 ORDER BY table_name, constraint_name, ordinal_position`,
 	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
 
-	columnTypes: mysqlTypes,
+	columnTypes:  mysqlTypes,
+	tableOptions: mysqlStorage,
 	// Unlike utf8mb4_bin, this collation counts trailing spaces.
 	createSchema:        []string{"CREATE DATABASE %[1]s CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin"},
 	analyze:             "ANALYZE TABLE %[1]s",
@@ -65,10 +66,9 @@ ORDER BY table_name, constraint_name, ordinal_position`,
   GRANT SELECT ON your_database.* TO reader;`,
 }
 
-// A row holds 65,535 bytes of VARCHAR, at four a character. Under 64 characters
-// a column must also fit in half a page, where a wide table's would not.
+// A row holds 65,535 bytes: four for each character of a VARCHAR, and up to 13 for any other column.
 func mysqlTypes(table *TablePlan) []string {
-	room := 15_000
+	room := 15_000 - 4*max(0, len(table.Columns)-200)
 	return table.types(func(column ColumnPlan) string {
 		if column.Kind != Text {
 			return [...]string{Integer: "BIGINT", Float: "DOUBLE", Date: "DATE", Timestamp: "DATETIME", Blob: "LONGBLOB"}[column.Kind]
@@ -79,6 +79,26 @@ func mysqlTypes(table *TablePlan) []string {
 		}
 		return "LONGTEXT COLLATE utf8mb4_0900_bin"
 	})
+}
+
+// InnoDB refuses a table whose row might not fit in half a page, where it counts 40 bytes
+// for text that can be moved elsewhere: about 190 such columns. MyISAM has no pages.
+func mysqlStorage(table *TablePlan) string {
+	size := 0
+	for _, column := range table.Columns {
+		switch {
+		case column.Kind == Text && slices.Contains(table.PrimaryKey, column.Name):
+			size += 4*column.width() + 3
+		case column.Kind == Text, column.Kind == Blob:
+			size += 42
+		default:
+			size += 9
+		}
+	}
+	if size > 8000 {
+		return " ENGINE = MyISAM"
+	}
+	return ""
 }
 
 // SHOW GRANTS includes the privileges of active roles, and a query cannot activate another.
@@ -141,7 +161,7 @@ func mysqlConfig(address address) (*mysqldriver.Config, error) {
 	host := cmp.Or(url.Hostname(), "localhost")
 	config.Net, config.Addr = "tcp", net.JoinHostPort(host, cmp.Or(url.Port(), mysqlPort))
 	config.User, config.Passwd = account.Name, account.Password
-	if local := host == "localhost" || net.ParseIP(host).IsLoopback(); !local && config.TLSConfig == "" {
+	if !address.isLocal() && config.TLSConfig == "" {
 		config.TLSConfig = "preferred"
 	}
 	if config.TLS != nil {

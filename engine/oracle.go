@@ -25,7 +25,7 @@ var oracle = vendor{
 		return fetchTexts(ctx, server, oraclePrivileges)
 	},
 
-	version:     "SELECT version FROM product_component_version WHERE product LIKE 'Oracle%'",
+	version:     "SELECT version_full FROM product_component_version WHERE product LIKE 'Oracle%'",
 	ownSchema:   "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM dual",
 	listSchemas: "SELECT username FROM all_users",
 	listTables: `
@@ -91,20 +91,38 @@ func oracleLogin(name string) string { return QuoteName(dataset.Oracle, strings.
 
 type oracleSession struct{ driverSession }
 
-func dialOracle(ctx context.Context, address address) (session, error) {
+func oracleURL(address address) (string, error) {
 	url := address.credentials()
 	if url.Port() == "" {
 		url.Host = net.JoinHostPort(url.Hostname(), oraclePort)
 	}
+	if address.database() == "" && url.RawQuery == "" {
+		return "", errors.New("the URL names no service, as in oracle://USER:PASSWORD@HOST:1521/FREEPDB1")
+	}
+	// The driver puts each DATE in the server's time zone, which moves one in the hour that summer time skips.
+	if parameters := url.Query(); !lowerKeys(parameters).Has("server location") {
+		parameters.Set("server location", "UTC")
+		url.RawQuery = parameters.Encode()
+	}
 	if _, err := goora.ParseConfig(url.String()); err != nil {
-		return nil, errParameters
+		return "", errParameters
+	}
+	return url.String(), nil
+}
+
+func dialOracle(ctx context.Context, address address) (session, error) {
+	url, err := oracleURL(address)
+	if err != nil {
+		return nil, err
 	}
 	session := &oracleSession{driverSession{classify: oracleError, cell: oracleCell}}
-	if err := session.connect(ctx, goora.NewConnector(url.String())); err != nil {
+	connector := goora.NewConnector(url).(*goora.OracleConnector)
+	connector.Dialer(session)
+	if err := session.connect(ctx, connector); err != nil {
 		return nil, err
 	}
 	// Dates and numbers meet text in the forms that SQLite uses.
-	err := session.run(ctx, `ALTER SESSION SET NLS_DATE_FORMAT = 'YYYY-MM-DD' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS'
+	err = session.run(ctx, `ALTER SESSION SET NLS_DATE_FORMAT = 'YYYY-MM-DD' NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS'
 NLS_NUMERIC_CHARACTERS = '.,' NLS_SORT = BINARY NLS_COMP = BINARY`, nil)
 	if err != nil {
 		session.close()
@@ -122,7 +140,16 @@ func (s *oracleSession) enter(ctx context.Context, schema string, _ time.Duratio
 }
 
 func (s *oracleSession) query(ctx context.Context, sql string, visit rowVisitor) ([]string, error) {
-	return s.readInTransaction(ctx, dataset.Oracle, "SET TRANSACTION READ ONLY", sql, visit)
+	// The driver tells a query by its first word, and looks past one parenthesis and no space for that.
+	if strings.HasPrefix(sql, "(") && !strings.HasPrefix(strings.ToUpper(sql), "(SELECT") {
+		sql = "SELECT * FROM (" + sql + ")"
+	}
+	columns, err := s.readInTransaction(ctx, dataset.Oracle, "SET TRANSACTION READ ONLY", sql, visit)
+	// A read-only transaction cannot read a table for some seconds after it was made. The login still forbids writes.
+	if errors.Is(err, errNewTable) {
+		return s.readInTransaction(ctx, dataset.Oracle, "", sql, visit)
+	}
+	return columns, err
 }
 
 // load binds an array for each column. A table with large objects goes a row at a time.
@@ -179,18 +206,24 @@ func oracleArrays(rows [][]dataset.Value) []any {
 	return arrays
 }
 
+var errNewTable = errors.New("ORA-01466: the table's definition has changed")
+
 func oracleError(err error) error {
 	failure, ok := errors.AsType[*network.OracleError](err)
-	if !ok {
+	if !ok || failure.Bad() {
 		return err
 	}
-	switch failure.ErrCode {
-	case 28, 1012, 1013, 1089, 3113, 3114, 3135: // killed, cancelled, shut down, cut off
+	switch message := strings.TrimSpace(failure.Error()); failure.ErrCode {
+	case 1013: // cancelled
 		return err
+	case 1466:
+		return errNewTable
+	case 1114, 1115, 1578, 1652, 1653: // failing disk, damaged block, full tablespace
+		return fmt.Errorf("%w: %s", ErrUnavailable, message)
 	case 1031, 1456, 41900: // no privilege, read-only transaction
-		return refusal(strings.TrimSpace(failure.Error()))
+		return refusal(message)
 	default:
-		return complaint{errors.New(strings.TrimSpace(failure.Error()))}
+		return complaint{errors.New(message)}
 	}
 }
 

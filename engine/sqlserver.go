@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -100,17 +101,30 @@ func sqlServerString(text string) string { return sqlparse.QuoteString(text, dat
 
 type sqlServerSession struct{ driverSession }
 
-func dialSQLServer(ctx context.Context, address address) (session, error) {
-	// The driver would take the path for an instance's name.
+func sqlServerURL(address address) string {
 	url := address.credentials()
 	parameters := url.Query()
-	parameters.Set("database", address.database())
-	url.Path, url.RawQuery = "", parameters.Encode()
-	connector, err := mssql.NewConnector(url.String())
+	// The driver takes the path for an instance's name, which it is only beside this parameter.
+	if parameters.Get("database") == "" {
+		parameters.Set("database", address.database())
+		url.Path = ""
+	}
+	// By default the driver encrypts its login alone, with any certificate, and CREATE LOGIN holds a password too.
+	if !parameters.Has("encrypt") && !address.isLocal() {
+		parameters.Set("encrypt", "true")
+		parameters.Set("trustservercertificate", cmp.Or(parameters.Get("trustservercertificate"), "true"))
+	}
+	url.RawQuery = parameters.Encode()
+	return url.String()
+}
+
+func dialSQLServer(ctx context.Context, address address) (session, error) {
+	connector, err := mssql.NewConnector(sqlServerURL(address))
 	if err != nil {
 		return nil, errParameters
 	}
 	session := &sqlServerSession{driverSession{classify: sqlServerError, cell: sqlServerCell}}
+	connector.Dialer = session
 	return session, session.connect(ctx, connector)
 }
 
@@ -159,6 +173,8 @@ func sqlServerError(err error) error {
 		return err
 	}
 	switch failure.Number {
+	case 1101, 1105, 9002: // full disk or log
+		return fmt.Errorf("%w: %s", ErrUnavailable, failure.Message)
 	case 229, 230, 262, 297, 300: // no permission
 		return refusal(failure.Message)
 	default:

@@ -31,6 +31,8 @@ type vendor struct {
 
 	// What a migration needs.
 	columnTypes func(*TablePlan) []string
+	// tableOptions, if set, gives what follows the columns of CREATE TABLE.
+	tableOptions func(*TablePlan) string
 	// begin and commit surround a database's copy, where a transaction can hold DDL.
 	begin, commit string
 	// createSchema creates schema %[1]s, and analyze gathers statistics on table %[1]s.

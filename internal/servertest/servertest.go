@@ -127,6 +127,13 @@ func Open(t testing.TB, location string) *sql.DB {
 	case dataset.MySQL:
 		password, _ := address.User.Password()
 		location = fmt.Sprintf("%s:%s@tcp(%s)/", address.User.Username(), password, address.Host)
+	case dataset.SQLServer:
+		// The driver takes the path for an instance's name.
+		if parameters := address.Query(); !parameters.Has("database") {
+			parameters.Set("database", strings.TrimPrefix(address.Path, "/"))
+			address.Path, address.RawQuery = "", parameters.Encode()
+			location = address.String()
+		}
 	}
 	pool, err := sql.Open(driver, location)
 	if err != nil {
