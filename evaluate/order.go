@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -94,8 +95,9 @@ type keyedQuery struct {
 }
 
 type sortKey struct {
-	column     int
-	ignoreCase bool
+	column int
+	// ignoreCase is settled by the key's own COLLATE, or by asking the engine.
+	ignoreCase, settled bool
 }
 
 // addKeys changes query. It reports false if some key cannot be fetched.
@@ -110,7 +112,7 @@ func addKeys(query *sqlparse.Query, schema *dataset.Schema, dialect dataset.Dial
 	for _, ordering := range outer.OrderBy {
 		expression, key := ordering.Expression, sortKey{column: -1}
 		if collate, ok := expression.(*sqlparse.Collate); ok {
-			expression, key.ignoreCase = collate.Operand, strings.EqualFold(collate.Collation.Text, "nocase")
+			expression, key.ignoreCase, key.settled = collate.Operand, strings.EqualFold(collate.Collation.Text, "nocase"), true
 		}
 		if ordinal, ok := wholeNumber(expression); ok {
 			key.column = ordinal - 1
@@ -166,11 +168,44 @@ func (k keyedQuery) fetch(ctx context.Context, judge Judge, database engine.Data
 		if err != nil || keyed.failure != nil {
 			return expected, err
 		}
+		if err := k.settleCase(ctx, judge, database, keyed.result); err != nil {
+			return expected, err
+		}
 		var whole bool
 		if expected, whole = k.group(keyed.result.Rows, offset, offset+count); whole || !widen || len(keyed.result.Rows) < limit {
 			return expected, nil
 		}
 	}
+}
+
+// settleCase asks the engine whether a key ignores case, once two neighbours differ in nothing else.
+// No catalog gives an expression's collation, but a set operation takes that of a column over a literal's.
+func (k keyedQuery) settleCase(ctx context.Context, judge Judge, database engine.Database, result *engine.Result) error {
+	for i := range k.keys {
+		key := &k.keys[i]
+		for at := 1; at < len(result.Rows) && !key.settled; at++ {
+			if !differInCase(result.Rows[at-1][key.column], result.Rows[at][key.column]) {
+				continue
+			}
+			names := make([]string, len(result.Columns))
+			for position := range names {
+				names[position] = "c" + strconv.Itoa(position)
+			}
+			probe, err := judge.run(ctx, database, fmt.Sprintf("WITH textsql_keyed(%s) AS (%s) SELECT %s FROM textsql_keyed WHERE 0 = 1 UNION SELECT 'a' UNION SELECT 'A'",
+				strings.Join(names, ", "), sqlparse.Print(k.query, database.Dialect()), names[key.column]))
+			if err != nil {
+				return err
+			}
+			key.ignoreCase, key.settled = probe.failure == nil && len(probe.result.Rows) == 1, true
+		}
+	}
+	return nil
+}
+
+func differInCase(a, b dataset.Value) bool {
+	first, _ := a.(string)
+	second, _ := b.(string)
+	return first != second && strings.EqualFold(first, second)
 }
 
 // group splits rows where their keys change, and keeps the groups that overlap
@@ -199,9 +234,7 @@ func (k keyedQuery) group(rows []row, from, to int) (expected expectation, whole
 
 func (k keyedQuery) tied(a, b row) bool {
 	for _, key := range k.keys {
-		first, firstIsText := a[key.column].(string)
-		second, secondIsText := b[key.column].(string)
-		if key.ignoreCase && firstIsText && secondIsText && strings.EqualFold(first, second) {
+		if key.ignoreCase && differInCase(a[key.column], b[key.column]) {
 			continue
 		}
 		if !sameCell(a[key.column], b[key.column], keyTolerance) {

@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -47,6 +48,15 @@ func TestPredictionsRunOnAServer(t *testing.T) {
 			t.Errorf("with a table that was not copied: %v", err)
 		}
 	}
+}
+
+func TestKeysTieByTheServersCollation(t *testing.T) {
+	const gold = "SELECT n FROM (SELECT n, IF(n = 1, 'a', 'A') COLLATE utf8mb4_0900_%s AS k FROM sale) AS s ORDER BY k DESC LIMIT 1"
+	blind, exact := fmt.Sprintf(gold, "ai_ci"), fmt.Sprintf(gold, "bin")
+	f, url := newFixture(t, blind, "SELECT 1", blind, "SELECT 2", exact, "SELECT 2"), servertest.URL(t, dataset.MySQL)
+	f.onServer(t, url)
+	f.opening = ingest.Options{Dialect: dataset.MySQL}
+	f.expect(t, Options{Rule: Strict, Engines: []string{url}}, Match, Match, Mismatch)
 }
 
 func TestGoldsInTheServersDialectRunThere(t *testing.T) {

@@ -169,6 +169,21 @@
   sql: SELECT 'A'
   also: SELECT 'a'
   want: {strict: match}
+- name: a tie by the column's own collation
+  setup: CREATE TABLE town(id, name TEXT COLLATE NOCASE); INSERT INTO town VALUES (1, 'a'), (2, 'A'), (3, 'b')
+  gold: WITH all_towns AS (SELECT * FROM town) SELECT id FROM all_towns ORDER BY name LIMIT 1
+  sql: SELECT 2
+  also: SELECT 1
+  want: {strict: match}
+- name: a key's collation overrides the column's
+  setup: CREATE TABLE town(id, name TEXT COLLATE NOCASE); INSERT INTO town VALUES (1, 'a'), (2, 'A'), (3, 'b')
+  gold: SELECT id FROM town ORDER BY name COLLATE BINARY LIMIT 1
+  sql: SELECT 1
+  want: {strict: mismatch}
+- name: case breaks a tie by default
+  gold: SELECT column1 FROM (VALUES ('a'), ('A'), ('b')) ORDER BY column1 LIMIT 1
+  sql: SELECT 'a'
+  want: {strict: mismatch}
 - name: close keys do not tie
   gold: SELECT column1 FROM (VALUES ('a', 2459000.5), ('b', 2459001.5)) ORDER BY column2 LIMIT 1
   sql: SELECT 'b'
