@@ -80,9 +80,8 @@ func ensureLogin(ctx context.Context, address address, server session) (*login, 
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(filepath.Dir(path), "lock"))
-	if err := lock.Lock(); err != nil {
-		return nil, err
-	}
+	// A cluster's home folder may have no locks. At worst two migrations then make a reader each.
+	_ = lock.Lock()
 	defer lock.Close()
 
 	reader, err := readLogin(address)

@@ -3,11 +3,8 @@ package hub
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -19,13 +16,9 @@ import (
 	"github.com/google/renameio/v2"
 
 	"textsql/internal/atomicfile"
-	"textsql/internal/progress"
 )
 
-const (
-	maxRedirects = 10
-	megabyte     = 1 << 20
-)
+const maxRedirects = 10
 
 // download brings one file into the cache. The caller holds the mutex.
 func (r *Repository) download(ctx context.Context, name string) error {
@@ -34,18 +27,13 @@ func (r *Repository) download(ctx context.Context, name string) error {
 		return err
 	}
 	lock := flock.New(filepath.Join(r.cache, ".locks", filepath.Base(r.folder), tag+".lock"), flock.SetPermissions(0o664))
-	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o777); err != nil {
-		return err
-	}
-	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return err
-	}
+	// The lock only saves a second download, and some cluster file systems have none.
+	_ = os.MkdirAll(filepath.Dir(lock.Path()), 0o777)
+	_, _ = lock.TryLockContext(ctx, 100*time.Millisecond)
 	defer lock.Close()
 	blob := filepath.Join(r.folder, "blobs", tag)
-	if !exists(blob) {
-		if err := r.fetch(ctx, name, blob); err != nil {
-			return err
-		}
+	if err := r.fetch(ctx, name, blob); err != nil {
+		return err
 	}
 	return link(blob, r.snapshotPath(name))
 }
@@ -54,7 +42,7 @@ func (r *Repository) download(ctx context.Context, name string) error {
 func (r *Repository) describe(ctx context.Context, name string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, r.patience, r.silenceError())
 	defer cancel()
-	response, err := r.request(ctx, http.MethodHead, name)
+	response, err := r.request(ctx, http.MethodHead, name, 0)
 	if err != nil {
 		return "", err
 	}
@@ -76,29 +64,11 @@ func (r *Repository) describe(ctx context.Context, name string) (string, error) 
 	return tag, nil
 }
 
-func (r *Repository) fetch(ctx context.Context, name, blob string) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	silence := time.AfterFunc(r.patience, func() { cancel(r.silenceError()) })
-	defer silence.Stop()
-	response, err := r.request(ctx, http.MethodGet, name)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("the Hub answered %s", response.Status)
-	}
-	bar := progress.New(os.Stderr, name+" (MB)", int(response.ContentLength/megabyte))
-	defer bar.Close()
-	return storeBlob(blob, &watchedReader{Reader: response.Body, silence: silence, patience: r.patience, bar: bar})
-}
-
 func (r *Repository) silenceError() error {
 	return fmt.Errorf("the server sent nothing for %s (HF_HUB_DOWNLOAD_TIMEOUT)", r.patience)
 }
 
-func (r *Repository) request(ctx context.Context, method, name string) (*http.Response, error) {
+func (r *Repository) request(ctx context.Context, method, name string, offset int64) (*http.Response, error) {
 	address, err := url.JoinPath(r.endpoint, r.name, "resolve", cmp.Or(r.commit, "main"), name)
 	if err != nil {
 		return nil, errors.New("HF_ENDPOINT is not a URL")
@@ -109,6 +79,9 @@ func (r *Repository) request(ctx context.Context, method, name string) (*http.Re
 	}
 	request.Header.Set("User-Agent", "textsql")
 	request.Header.Set("Accept-Encoding", "identity") // Compression would change the ETag and hide the length.
+	if offset > 0 {
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
 	if r.token != "" {
 		request.Header.Set("Authorization", "Bearer "+r.token)
 	}
@@ -125,7 +98,12 @@ func (r *Repository) request(ctx context.Context, method, name string) (*http.Re
 		}
 		return nil
 	}}
-	return client.Do(request)
+	response, err := client.Do(request)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		// The store's address is signed, and would give a gated file to anyone who reads the log.
+		failure.URL, _, _ = strings.Cut(failure.URL, "?")
+	}
+	return response, err
 }
 
 func (r *Repository) refusal(response *http.Response, name string) error {
@@ -137,26 +115,14 @@ func (r *Repository) refusal(response *http.Response, name string) error {
 		return r.notFound(name)
 	case code == "RevisionNotFound":
 		return fmt.Errorf("the Hub no longer has the cached commit: remove %s", r.referencePath())
+	case code == "GatedRepo":
+		return errors.New("it is gated: accept its terms on its page of the Hub, and set HF_TOKEN to a token of that account")
 	case code == "RepoNotFound" || status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return fmt.Errorf("it is not a folder here, and the Hub answered %s: check the name, and set HF_TOKEN for a private or gated model", response.Status)
 	case status == http.StatusNotFound:
 		return r.notFound(name)
 	}
 	return fmt.Errorf("the Hub answered %s", response.Status)
-}
-
-// storeBlob checks the content where the blob is named by its SHA-256, as weights are.
-func storeBlob(path string, content io.Reader) error {
-	return atomicfile.Write(path, func(file io.Writer) error {
-		hash := sha256.New()
-		if _, err := io.Copy(io.MultiWriter(file, hash), content); err != nil {
-			return err
-		}
-		if got, want := hex.EncodeToString(hash.Sum(nil)), filepath.Base(path); len(want) == len(got) && want != got {
-			return errors.New("the content does not match its checksum")
-		}
-		return nil
-	})
 }
 
 func link(blob, path string) error {
@@ -168,23 +134,4 @@ func link(blob, path string) error {
 		return err
 	}
 	return renameio.Symlink(target, path)
-}
-
-// watchedReader shows progress, and puts off the timer that ends a stalled transfer.
-type watchedReader struct {
-	io.Reader
-	silence  *time.Timer
-	patience time.Duration
-	bar      *progress.Bar
-	unshown  int
-}
-
-func (w *watchedReader) Read(buffer []byte) (int, error) {
-	w.silence.Reset(w.patience)
-	count, err := w.Reader.Read(buffer)
-	if w.unshown += count; w.unshown >= megabyte {
-		w.bar.Add(w.unshown / megabyte)
-		w.unshown %= megabyte
-	}
-	return count, err
 }

@@ -11,11 +11,14 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"textsql/internal/atomicfile"
 	"textsql/internal/testenv"
 )
 
@@ -29,6 +32,7 @@ type fakeHub struct {
 	cache                string
 	requests, transfers  atomic.Int32
 	hubToken, storeToken atomic.Value
+	asked                atomic.Value // the last range
 }
 
 func startHub(t *testing.T) *fakeHub {
@@ -41,7 +45,20 @@ func startHub(t *testing.T) *fakeHub {
 			fmt.Fprint(w, "other bytes")
 		case "/cut":
 			w.Header().Set("Content-Length", "100")
-			fmt.Fprint(w, weights)
+			fmt.Fprint(w, weights[:5])
+		case "/flaky": // Each answer breaks off after four bytes.
+			var offset int
+			if _, err := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-", &offset); err == nil {
+				w.Header().Set("Content-Length", fmt.Sprint(len(weights)-offset))
+				w.WriteHeader(http.StatusPartialContent)
+			}
+			w.Header().Set("Content-Length", fmt.Sprint(len(weights)))
+			fmt.Fprint(w, weights[offset:min(offset+4, len(weights))])
+		case "/ranged":
+			hub.asked.Store(r.Header.Get("Range"))
+			http.ServeContent(w, r, "", time.Time{}, strings.NewReader(weights))
+		case "/dropped":
+			panic(http.ErrAbortHandler)
 		case "/stalled":
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
@@ -61,11 +78,14 @@ func startHub(t *testing.T) *fakeHub {
 		case "absent":
 			w.Header().Set("X-Error-Code", "EntryNotFound")
 			w.WriteHeader(http.StatusNotFound)
+		case "gated":
+			w.Header().Set("X-Error-Code", "GatedRepo")
+			w.WriteHeader(http.StatusForbidden)
 		case "odd-tag":
 			w.Header().Set("Etag", `"../../outside"`)
 		default:
 			w.Header().Set("X-Linked-Etag", fmt.Sprintf(`"%x"`, sha256.Sum256([]byte(weights))))
-			http.Redirect(w, r, store.URL+"/"+name, http.StatusFound)
+			http.Redirect(w, r, store.URL+"/"+name+"?signature=s3cret", http.StatusFound)
 		}
 	}))
 	t.Cleanup(store.Close)
@@ -128,6 +148,8 @@ func TestFailuresNameTheCauseAndCacheNothing(t *testing.T) {
 		{"owner/model", "corrupt", "checksum"},
 		{"owner/model", "cut", "unexpected EOF"},
 		{"owner/model", "stalled", "sent nothing"},
+		{"owner/model", "dropped", "EOF"},
+		{"owner/model", "gated", "accept its terms"},
 		{"owner/model", "odd-tag", "not the Hub"},
 		{"owner/model", "../up", "leads out"},
 		{"owner/private", "config.json", "HF_TOKEN"},
@@ -135,12 +157,64 @@ func TestFailuresNameTheCauseAndCacheNothing(t *testing.T) {
 		{"hub.go", "config.json", "is a file"},
 		{".", "config.json", "no such file"},
 	} {
-		if _, err := read(t, test.model, test.name); err == nil || !strings.Contains(err.Error(), test.want) {
+		if _, err := read(t, test.model, test.name); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s of %s: got %v, want %q", test.name, test.model, err, test.want)
 		}
 	}
-	if blobs, _ := os.ReadDir(filepath.Join(hub.cache, "models--owner--model", "blobs")); len(blobs) > 0 {
-		t.Errorf("left %v", blobs)
+	if exists(hub.blob()) {
+		t.Error("a failed download left a blob")
+	}
+}
+
+func (h *fakeHub) blob() string {
+	return filepath.Join(h.cache, "models--owner--model", "blobs", fmt.Sprintf("%x", sha256.Sum256([]byte(weights))))
+}
+
+func TestABrokenDownloadGoesOn(t *testing.T) {
+	for _, test := range []struct {
+		left, name, lastRange string
+		transfers             int32
+	}{
+		{"", "flaky", "", 3},
+		{weights[:5], "ranged", "bytes=5-", 1},
+		{weights, "ranged", "bytes=11-", 1},
+		{"junk", "ranged", "", 2},
+		{weights[:5], "a-store-without-ranges", "", 1},
+	} {
+		hub := startHub(t)
+		hub.asked.Store("")
+		if err := atomicfile.WriteBytes(hub.blob()+".killed"+partSuffix, []byte(test.left)); err != nil {
+			t.Fatal(err)
+		}
+		content, err := read(t, "owner/model", test.name)
+		files, _ := os.ReadDir(filepath.Dir(hub.blob()))
+		if err != nil || content != weights || hub.transfers.Load() != test.transfers || hub.asked.Load() != test.lastRange || len(files) != 1 {
+			t.Errorf("%+v: read %q in %d transfers, the last of %q, and left %v: %v", test, content, hub.transfers.Load(), hub.asked.Load(), files, err)
+		}
+	}
+}
+
+func TestDownloadsNeedNoLocks(t *testing.T) {
+	hub := startHub(t)
+	if err := os.WriteFile(filepath.Join(hub.cache, ".locks"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var group sync.WaitGroup
+	for range 8 {
+		group.Go(func() {
+			if content, err := read(t, "owner/model", "flaky"); err != nil || content != weights {
+				t.Errorf("read %q: %v", content, err)
+			}
+		})
+	}
+	group.Wait()
+}
+
+func TestTheCachesPathMayHoldVariables(t *testing.T) {
+	t.Setenv("SCRATCH", "/scratch")
+	t.Setenv("HF_HUB_CACHE", "${SCRATCH}/$UNSET_HERE")
+	if settings, err := readSettings(); err != nil || settings.cache != "/scratch/$UNSET_HERE" {
+		t.Errorf("got %q, %v", settings.cache, err)
 	}
 }
 

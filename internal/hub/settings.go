@@ -21,7 +21,7 @@ type settings struct {
 func readSettings() (settings, error) {
 	userHome, homeError := os.UserHomeDir()
 	path := func(variable, otherwise string) string {
-		value := os.Getenv(variable)
+		value := os.Expand(os.Getenv(variable), func(name string) string { return cmp.Or(os.Getenv(name), "$"+name) })
 		if rest, ok := strings.CutPrefix(value, "~/"); ok {
 			return filepath.Join(userHome, rest)
 		}
