@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -100,25 +101,38 @@ func (c *chat) send(ctx context.Context, request Request, newerField bool) (Repl
 	response, err := c.client.CreateChatCompletion(context.WithValue(ctx, fieldsKey{}, fields), openai.ChatCompletionRequest{
 		Model: c.model, Messages: []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleUser, Content: request.Prompt}},
 	})
+	// These errors concern one prompt and would come back in every run, so they count as the finish reasons that they stand for.
+	switch failure, _ := errors.AsType[*statusError](err); {
+	case failure == nil || failure.status != http.StatusBadRequest:
+	case failure.code == "content_filter", failure.code == "invalid_prompt":
+		return Reply{Cut: true, Seconds: time.Since(start).Seconds()}, nil
+	case strings.Contains(failure.message, "output limit was reached"):
+		return Reply{Cut: true, Seconds: time.Since(start).Seconds(), CompletionTokens: cmp.Or(c.sampling.MaxTokens, unboundedReply)}, nil
+	}
 	if err != nil {
 		return Reply{}, err
 	} else if len(response.Choices) == 0 {
 		return Reply{}, errors.New("its response holds no reply")
 	}
-	choice := response.Choices[0]
-	if choice.FinishReason == "error" || choice.FinishReason == "abort" {
+	choice, cut := response.Choices[0], false
+	switch choice.FinishReason {
+	case "error", "abort", "insufficient_system_resource": // gateways, vLLM, DeepSeek
 		return Reply{}, fmt.Errorf("it gave the reply up (%s)", choice.FinishReason)
+	case openai.FinishReasonLength, openai.FinishReasonContentFilter, "model_length": // The last is Mistral's.
+		cut = true
 	}
 	text := choice.Message.Content
 	for _, part := range choice.Message.MultiContent {
 		text += part.Text
 	}
+	// Gemini and xAI count reasoning in the total alone.
+	written := max(response.Usage.CompletionTokens, response.Usage.TotalTokens-response.Usage.PromptTokens, 0)
 	return Reply{
 		Text:         text,
-		Cut:          choice.FinishReason == openai.FinishReasonLength || choice.FinishReason == openai.FinishReasonContentFilter,
+		Cut:          cut,
 		Seconds:      time.Since(start).Seconds(),
 		PromptTokens: response.Usage.PromptTokens,
 		// A server that reports no usage must not slip past the budget.
-		CompletionTokens: cmp.Or(max(response.Usage.CompletionTokens, 0), EstimateTokens(choice.Message.ReasoningContent+text)),
+		CompletionTokens: cmp.Or(written, EstimateTokens(choice.Message.ReasoningContent+text)),
 	}, nil
 }

@@ -2,8 +2,10 @@ package llm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sashabaranov/go-openai"
 
@@ -21,6 +23,10 @@ type ServerEmbedder struct {
 
 // NewServerEmbedder does not yet call the server.
 func NewServerEmbedder(model string, options ServerOptions) (*ServerEmbedder, error) {
+	if options.URL == "" {
+		return nil, errors.New("an embedding server needs a URL")
+	}
+	options.URL = strings.TrimSuffix(strings.TrimRight(options.URL, "/"), "/embeddings")
 	return &ServerEmbedder{newServer(options), model}, options.check()
 }
 

@@ -155,7 +155,7 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 	}
 	reply := shared.(Reply)
 	if reply.Cut {
-		c.warn(&c.warnOfCut, "a reply was cut off after %d tokens; a model that reasons may need a larger --max-new-tokens", reply.CompletionTokens)
+		c.warn(&c.warnOfCut, "a reply was cut off after %d tokens, by its limit or a content filter; a model that reasons may need a larger --max-new-tokens", reply.CompletionTokens)
 	}
 	if reply.PromptCut {
 		c.warn(&c.warnOfPromptCut, "the server counted %d tokens in a prompt of about %d, so it may have cut the prompt: raise its context size, or lower --k",

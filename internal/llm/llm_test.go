@@ -119,6 +119,8 @@ func TestFailures(t *testing.T) {
 		"200 and error": {first: llmtest.Failure(200, "upstream failed")},
 		"no choices":    {first: llmtest.Response{Body: `{"choices": []}`}},
 		"aborted":       {first: llmtest.Response{Text: "SELECT", FinishReason: "abort"}},
+		"overloaded":    {first: llmtest.Response{Text: "SELECT", FinishReason: "insufficient_system_resource"}},
+		"long ms pause": {llmtest.Response{Status: 429, Body: "{}", Header: http.Header{"Retry-After-Ms": {"3600000"}}}, "1h0m"},
 		"401":           {llmtest.Failure(401, "who?\x1b[2J"), "--api-key-env"},
 		"404":           {llmtest.Failure(404, "no such model"), "no such model"},
 		"no credit":     {llmtest.Response{Status: 429, Body: `{"error": {"message": "pay", "code": "insufficient_quota"}}`}, "pay"},
@@ -140,6 +142,37 @@ func TestFailures(t *testing.T) {
 				t.Errorf("got %+v, %v", reply, err)
 			}
 		})
+	}
+}
+
+func TestRepliesAsServersGiveThem(t *testing.T) {
+	for name, c := range map[string]struct {
+		status int
+		body   string
+		want   Reply
+	}{
+		"refusal":  {200, `{"choices": [{"message": {"content": null, "refusal": "No."}}], "usage": {"completion_tokens": 2}}`, Reply{CompletionTokens: 2}},
+		"filtered": {400, `{"error": {"message": "filtered", "code": "content_filter"}}`, Reply{Cut: true}},
+		"flagged":  {400, `{"error": {"message": "flagged", "code": "invalid_prompt"}}`, Reply{Cut: true}},
+		"no room":  {400, `{"error": {"message": "max_tokens or model output limit was reached", "code": null}}`, Reply{Cut: true, CompletionTokens: 99}},
+		"reasoning in the total alone": {
+			200, `{"choices": [{"message": {"content": "x"}}], "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 62}}`,
+			Reply{Text: "x", CompletionTokens: 61},
+		},
+		"reasoning in a field": {
+			200, `{"choices": [{"message": {"content": null, "reasoning": "SELECT"}, "finish_reason": "length"}], "usage": {"completion_tokens": 99}}`,
+			Reply{Cut: true, CompletionTokens: 99},
+		},
+		"reasoning in a part": {
+			200, `{"choices": [{"message": {"content": [{"type": "thinking", "thinking": [{"text": "hm"}]}, {"type": "text", "text": "x"}]}, "finish_reason": "model_length"}]}`,
+			Reply{Text: "x", Cut: true, CompletionTokens: 1},
+		},
+	} {
+		server := llmtest.Start(t, func(llmtest.Request) llmtest.Response { return llmtest.Response{Status: c.status, Body: c.body} })
+		got := ask(t, open(t, server, Options{Sampling: Sampling{MaxTokens: 99}}), "a", 0)
+		if got.Seconds, got.PromptTokens = 0, 0; got != c.want || len(server.Requests()) != 1 {
+			t.Errorf("%s: got %+v in %d requests", name, got, len(server.Requests()))
+		}
 	}
 }
 

@@ -130,9 +130,9 @@ type fieldsKey struct{}
 
 // A statusError is a response that holds no result.
 type statusError struct {
-	status     int
-	message    string
-	retryAfter time.Duration
+	status        int
+	code, message string
+	retryAfter    time.Duration
 }
 
 func (e *statusError) Error() string {
@@ -165,7 +165,7 @@ func (s *server) Do(request *http.Request) (*http.Response, error) {
 	}
 	// Gateways report the failure of the model behind them with status 200.
 	if response.StatusCode != http.StatusOK || gjson.GetBytes(body, "error").Type != gjson.Null {
-		return nil, &statusError{response.StatusCode, describeFailure(body), retryAfter(response.Header)}
+		return nil, &statusError{response.StatusCode, gjson.GetBytes(body, "error.code").Str, describeFailure(body), retryAfter(response.Header)}
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
@@ -184,9 +184,13 @@ func describeFailure(body []byte) string {
 }
 
 func retryAfter(header http.Header) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, 1e9) * float64(time.Second))
+	// OpenAI's own clients read the finer header first.
+	value, unit := header.Get("Retry-After-Ms"), time.Millisecond
+	if value == "" {
+		value, unit = header.Get("Retry-After"), time.Second
+	}
+	if count, err := strconv.ParseFloat(value, 64); err == nil && count >= 0 {
+		return time.Duration(min(count, 1e9) * float64(unit))
 	} else if moment, err := http.ParseTime(value); err == nil {
 		return time.Until(moment)
 	}
