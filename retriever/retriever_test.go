@@ -11,7 +11,6 @@ import (
 
 	"textsql/dataset"
 	"textsql/demopool"
-	"textsql/internal/llm"
 	"textsql/internal/llm/llmtest"
 	"textsql/internal/testenv"
 	"textsql/internal/torch"
@@ -89,7 +88,7 @@ func TestEmbeddingsAreStoredAndNeverMixed(t *testing.T) {
 	width, cache, seeds := 6, t.TempDir(), demopool.Seeds()
 	server := embeddingServer(t, &width)
 	search := func(model, question string) ([]Match, error) {
-		embedder, _ := llm.NewServerEmbedder(model, llm.ServerOptions{URL: server.URL})
+		embedder, _ := NewServerEmbedder(model, ServerOptions{URL: server.URL})
 		defer embedder.Close()
 		index, err := New(Options{Embedder: embedder, Cache: cache, Mask: MaskNone}).Index(t.Context(), seeds)
 		if err != nil {

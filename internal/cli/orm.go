@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -40,6 +42,19 @@ func (t *ormTally) add(failure string) {
 	if t.failed++; t.failed == 1 {
 		t.firstError = failure
 	}
+}
+
+// checkFound fails if none of the databases has a schema, which is the fault of a flag and not of the records.
+func (t *ormTally) checkFound(ctx context.Context, catalog *ingest.Catalog) (err error) {
+	for _, id := range slices.Sorted(maps.Keys(t.databases)) {
+		if _, err = catalog.Schema(ctx, id); !errors.Is(err, ingest.ErrNoSchema) {
+			return nil
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("no snippet's database is found: %w", err)
+	}
+	return nil
 }
 
 func (t *ormTally) print(command *cobra.Command, catalog *ingest.Catalog, format string) {
@@ -88,7 +103,17 @@ func ormCompileCommand() *cobra.Command {
 					warned++
 				}
 			})
-			if err := writeJSONLines(command, out, results); err != nil {
+			checked := func(yield func(orm.Compilation, error) bool) {
+				for result, err := range results {
+					if !yield(result, err) || err != nil {
+						return
+					}
+				}
+				if err := tally.checkFound(command.Context(), catalog); err != nil {
+					yield(orm.Compilation{}, err)
+				}
+			}
+			if err := writeJSONLines(command, out, checked); err != nil {
 				return err
 			}
 			tally.print(command, catalog, "Compiled %d of %d snippets to "+target.Title())

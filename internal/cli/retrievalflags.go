@@ -105,7 +105,7 @@ func (f *retrievalFlags) openEmbedder(ctx context.Context, server llm.ServerOpti
 		server.Key = os.Getenv(f.keyVariable)
 	}
 	server.URL = f.url
-	embedder, err := llm.NewServerEmbedder(f.name, server)
+	embedder, err := retriever.NewServerEmbedder(f.name, server)
 	if err != nil {
 		return nil, usageError{err}
 	}
