@@ -107,7 +107,7 @@ func birdAnswers(value jsonValue) []answer {
 // recordAnswers reads records that all have an index, or all have none and so go by position.
 func recordAnswers(records iter.Seq2[*record, error], selection *Selection) ([]answer, error) {
 	var answers []answer
-	indexed := false
+	indexed, lineByLine := false, false
 	for record, err := range records {
 		if err != nil {
 			return nil, err
@@ -117,13 +117,18 @@ func recordAnswers(records iter.Seq2[*record, error], selection *Selection) ([]a
 		} else if indexed != record.has(fieldIndex) {
 			return nil, record.errorf("some records have an index and some have none")
 		}
+		lineByLine = record.loneCell
 		next, err := record.answer()
 		if err != nil {
 			return nil, err
 		}
 		answers = append(answers, next)
 	}
-	if len(answers) > 0 && !indexed && !selection.number(answers) {
+	switch {
+	case len(answers) == 0 || indexed:
+	case lineByLine:
+		return selection.alignLines(answers)
+	case !selection.number(answers):
 		return nil, selection.countError(fmt.Sprintf("%d predictions without an index", len(answers)))
 	}
 	return answers, nil
@@ -149,8 +154,8 @@ func (r *record) answer() (answer, error) {
 	result.cutBIRD()
 	if r.has(fieldIndex) {
 		var err error
-		if result.Index, err = strconv.Atoi(strings.TrimSpace(r.values[fieldIndex])); err != nil {
-			return result, r.errorf("the index %q is not a whole number", r.values[fieldIndex])
+		if result.Index, err = r.index(); err != nil {
+			return result, err
 		}
 	}
 	if text := r.values[fieldLinkScores]; text != "" {

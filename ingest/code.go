@@ -3,7 +3,6 @@ package ingest
 import (
 	"errors"
 	"iter"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -59,9 +58,7 @@ func (v jsonValue) snippet(position int) (snippet Snippet, err error) {
 	case !utf8.ValidString(code.Str):
 		return snippet, fields.errorf("the text is not UTF-8: save the file as UTF-8")
 	case fields.values[fieldIndex] != "":
-		if position, err = strconv.Atoi(fields.values[fieldIndex]); err != nil || position < 0 {
-			return snippet, fields.errorf("the index %q is not a whole number from 0", fields.values[fieldIndex])
-		}
+		position, err = fields.index()
 	}
-	return Snippet{position, fields.values[fieldDatabase], code.Str}, nil
+	return Snippet{position, fields.values[fieldDatabase], code.Str}, err
 }

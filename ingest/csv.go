@@ -95,6 +95,7 @@ func (b *rowBuffer) Write(data []byte) (int, error) {
 // csvRecords yields the rows below the header that has the wanted fields, which
 // columns spells out for the message that there is none. It calls misshapen
 // for a row that does not fit the header, and stops if that returns an error.
+// Empty rows are skipped, but in a file of one column they are empty cells.
 func csvRecords(text *textFile, columns string, misshapen func(error) error, wanted ...field) iter.Seq2[*record, error] {
 	return produce(func(emit func(*record) bool) error {
 		header := findHeader(text.head(), wanted)
@@ -113,14 +114,21 @@ func csvRecords(text *textFile, columns string, misshapen func(error) error, wan
 		for {
 			start := reader.InputOffset()
 			cells, err := reader.Read()
-			if errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil {
+			if err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}
+			written := raw.Next(int(reader.InputOffset() - start))
+			for range header.emptyCellsBefore(written) {
+				if !emit(header.newRow(0)) {
+					return nil
+				}
+			}
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
 			line, _ := reader.FieldPos(0)
-			row := &record{unit: "line", place: header.line + line - 1, names: header.names}
-			if err := header.checkRow(cells, raw.Next(int(reader.InputOffset()-start))); err != nil {
+			row := header.newRow(header.line + line - 1)
+			if err := header.checkRow(cells, written); err != nil {
 				if err := misshapen(row.errorf("%w", err)); err != nil {
 					return err
 				}
@@ -130,6 +138,23 @@ func csvRecords(text *textFile, columns string, misshapen func(error) error, wan
 			}
 		}
 	})
+}
+
+// emptyCellsBefore counts the blank lines that encoding/csv passed over on its way to a row of one column.
+func (h *header) emptyCellsBefore(written []byte) int {
+	if len(h.names) > 1 {
+		return 0
+	}
+	return bytes.Count(bytes.TrimSuffix(written, bytes.TrimLeft(written, "\r\n")), []byte("\n"))
+}
+
+// newRow returns a row that has the header's fields, all empty.
+func (h *header) newRow(line int) *record {
+	row := &record{unit: "line", place: line, names: h.names, loneCell: len(h.names) == 1}
+	for i, f := range h.fields {
+		row.ranks[f] = max(row.ranks[f], h.ranks[i])
+	}
+	return row
 }
 
 func stopAtMisshapenRow(err error) error { return err }
@@ -151,7 +176,7 @@ func (h *header) checkRow(cells []string, raw []byte) error {
 	return nil
 }
 
-// fill reports false for an empty row and for the header, which joined files repeat.
+// fill reports false for an empty row of several cells and for the header, which joined files repeat.
 func (h *header) fill(row *record, cells []string) bool {
 	empty, isHeader := true, true
 	for i, name := range h.names {
@@ -164,5 +189,5 @@ func (h *header) fill(row *record, cells []string) bool {
 			row.set(h.fields[i], h.ranks[i], cell)
 		}
 	}
-	return !empty && !isHeader
+	return (!empty || len(h.names) == 1) && !isHeader
 }

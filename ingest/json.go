@@ -81,6 +81,11 @@ func (s *jsonSplitter) split(data []byte, atEnd bool) (int, []byte, error) {
 			s.inArray = true
 		case next == ']' && s.inArray:
 			s.inArray = false
+		case s.inArray && bytes.HasPrefix(data[i:], []byte("null")): // Python's None in a list of queries
+			s.start = s.line
+			return i + len("null"), []byte(`""`), nil
+		case s.inArray && !atEnd && bytes.HasPrefix([]byte("null"), data[i:]):
+			return i, nil, nil
 		case next == '{' || next == '"':
 			length, err := s.copyRecord(data[i:])
 			if length == 0 {

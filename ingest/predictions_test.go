@@ -45,6 +45,11 @@ func TestPredictionForms(t *testing.T) {
 		{"beside golds.jsonl", `{"sql": "S0", "predicted_sql": "S1"} {"sql": "S0", "predicted_sql": null}`, onlyB, "S1|"},
 		{"strings.json", `["S1", "S3"]`, onlyB, "S1|S3"},
 		{"sheet.csv", "Run 4\nSQL;Index\n\"S3;\";3\n;\nS1;1\n", onlyB, "S1|S3;"},
+		{"none.json", `[null, "S3"]`, onlyB, "|S3"},
+		{"frame.csv", "index,sql\n3.0,S3\n1.0,S1\n", onlyB, "S1|S3"},
+		{"blank cell.csv", "sql\r\nS0\r\n\r\nS2\r\n\r\n", Options{}, "S0||S2|"},
+		{"blank cell and limit.csv", "sql\nS0\n\"\"\nS2\nS3\n", Options{Limit: 3}, "S0||S2"},
+		{"spaced.csv", "sql\n\nS0\n\nS1\n\nS2\n\nS3\n\n", Options{}, "S0|S1|S2|S3"},
 		{"column.csv", "sql\nS1\nS3\n", onlyB, "S1|S3"},
 	} {
 		_, selection := load(t, path, test.options)

@@ -3,6 +3,7 @@ package ingest
 import (
 	"fmt"
 	"iter"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -125,6 +126,8 @@ type record struct {
 	ranks  [fieldCount]int8
 	// golds are the further queries of a list under "sql" or "alternatives".
 	golds []string
+	// loneCell marks a row of a CSV file with one column, where a blank line may be a cell or mere spacing.
+	loneCell bool
 }
 
 func (r *record) has(f field) bool { return r.ranks[f] > 0 }
@@ -150,6 +153,16 @@ func (r *record) setList(f field, rank int8, values []string) {
 
 func (r *record) errorf(format string, arguments ...any) error {
 	return fmt.Errorf("%s %d: %w", r.unit, r.place, fmt.Errorf(format, arguments...))
+}
+
+// index also reads 3.0, which is how pandas and spreadsheets may write 3.
+func (r *record) index() (int, error) {
+	whole, fraction, _ := strings.Cut(strings.TrimSpace(r.values[fieldIndex]), ".")
+	index, err := strconv.Atoi(whole)
+	if err != nil || index < 0 || strings.Trim(fraction, "0") != "" {
+		return 0, r.errorf("the index %q is not a whole number from 0", r.values[fieldIndex])
+	}
+	return index, nil
 }
 
 // checkEncoding keeps a file in a legacy encoding from changing a query's constants unnoticed.
