@@ -34,6 +34,8 @@ type Catalog struct {
 	mutex    sync.Mutex
 	inputs   map[string]bool
 	warnings map[string]bool
+	// schemaOnly holds the db_ids whose schema has stood in for their database.
+	schemaOnly map[string]bool
 
 	// There is at most one server in use, because the first URL stands for every db_id.
 	serverMutex sync.Mutex
@@ -45,7 +47,7 @@ type listing func(id string) (*dataset.Schema, error)
 
 // OpenCatalog finds databases by options.Databases and options.Tables alone, without a question file.
 func OpenCatalog(options Options) (*Catalog, error) {
-	catalog := &Catalog{inputs: map[string]bool{}, warnings: map[string]bool{}}
+	catalog := &Catalog{inputs: map[string]bool{}, warnings: map[string]bool{}, schemaOnly: map[string]bool{}}
 	if options.Tables != "" {
 		if err := catalog.addTablesFile(options.Tables, true)(); err != nil {
 			return nil, err
@@ -147,6 +149,10 @@ func (c *Catalog) readSchema(ctx context.Context, id string, sample bool) (*data
 		schema, err := c.ListedSchema(id)
 		if schema == nil && err == nil {
 			err = fmt.Errorf("%w for the database %q: name its folder with --databases, or a tables file with --tables", ErrNoSchema, id)
+		} else if err == nil {
+			c.mutex.Lock()
+			defer c.mutex.Unlock()
+			c.schemaOnly[id] = true
 		}
 		return schema, err
 	}
@@ -196,11 +202,16 @@ func (c *Catalog) warnf(format string, arguments ...any) {
 	c.warnings[fmt.Sprintf(format, arguments...)] = true
 }
 
-// Warnings lists what was odd in the files read so far, so ask after the job.
+// Warnings lists what was odd in the files read so far, and the databases that
+// only a schema stood for. So ask after the job.
 func (c *Catalog) Warnings() []string {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	return slices.Sorted(maps.Keys(c.warnings))
+	warnings := slices.Sorted(maps.Keys(c.warnings))
+	if len(c.schemaOnly) > 0 {
+		warnings = append(warnings, "working from the schema alone, without a database, for "+listed(slices.Sorted(maps.Keys(c.schemaOnly))))
+	}
+	return warnings
 }
 
 func (c *Catalog) noteInput(paths ...string) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,9 +25,6 @@ func ingestCommand() *cobra.Command {
 			printWarnings(command, source.Warnings())
 			if err != nil {
 				return err
-			}
-			if len(summary.SchemaOnly) > 0 {
-				printWarnings(command, []string{"no database, so only the schema is stored, for " + strings.Join(summary.SchemaOnly, ", ")})
 			}
 			_, err = fmt.Fprintf(command.OutOrStdout(), "Wrote %d examples and %d schemas to %s\n", summary.Examples, summary.Schemas, out)
 			return err

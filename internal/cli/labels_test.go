@@ -128,3 +128,21 @@ func TestLabelsLeavesNothingWhenItFails(t *testing.T) {
 		t.Errorf("status %d, %q", status, stderr)
 	}
 }
+
+func TestWorkingFromASchemaAloneIsSaid(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, content := range map[string]string{
+		"questions.csv": "question,sql,db_id\nHow many?,SELECT count(a) FROM t,absent\n",
+		"tables.json":   `[{"db_id": "absent", "table_names_original": ["t"], "column_names_original": [[0, "a"]]}]`,
+	} {
+		if err := os.WriteFile(name, []byte(content), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, line := range []string{"labels --out a.jsonl", "ingest --out stored", "transpile --to mysql", "predict --method lexical --out b.jsonl"} {
+		_, stderr, status := run(t, append(strings.Fields(line), "questions.csv")...)
+		if status != 0 || strings.Count(stderr, "schema alone, without a database, for absent") != 1 {
+			t.Errorf("%s: status %d, stderr %q", line, status, stderr)
+		}
+	}
+}
