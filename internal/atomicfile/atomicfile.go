@@ -38,13 +38,21 @@ func Write(path string, fill func(io.Writer) error) error {
 	}
 	defer pending.Cleanup() //nolint:errcheck // The error that led here is the one to report.
 	buffered := bufio.NewWriterSize(pending, 1<<18)
-	if err := fill(buffered); err != nil {
-		return err
+	if err = fill(buffered); err == nil {
+		err = buffered.Flush()
 	}
-	if err := buffered.Flush(); err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
+	if err == nil {
+		err = pending.CloseAtomicallyReplace()
 	}
-	return pending.CloseAtomicallyReplace()
+	return nameOutput(err, pending.Name(), path)
+}
+
+// nameOutput turns a failure at or under scratch, which the user never sees, into one at path.
+func nameOutput(err error, scratch, path string) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(failure.Path, scratch) {
+		return &fs.PathError{Op: "cannot write", Path: path, Err: failure.Err}
+	}
+	return err
 }
 
 func fileToReplace(path string) (string, error) {
@@ -131,7 +139,7 @@ func WriteFolder(path, marker string, fill func(folder string) error) error {
 		return err
 	}
 	if err := fill(fresh); err != nil {
-		return err
+		return nameOutput(err, scratch, path)
 	}
 	if !exists {
 		return os.Rename(fresh, path)

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 )
 
@@ -105,5 +106,26 @@ func TestWriteKeepsALink(t *testing.T) {
 	os.Stdout = stdout
 	if err == nil || contentOf(t, link) != "new" {
 		t.Errorf("the file behind standard output was replaced (%v)", err)
+	}
+}
+
+func TestAFullDiskNamesTheOutput(t *testing.T) {
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	home := t.TempDir()
+	path, content := filepath.Join(home, "out"), make([]byte, 2<<20)
+	for _, write := range []func() error{
+		func() error { return WriteBytes(path, content) },
+		func() error {
+			return WriteFolder(path, "marker", func(folder string) error { return WriteBytes(filepath.Join(folder, "marker"), content) })
+		},
+	} {
+		err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: limit.Max})
+		err = errors.Join(err, write(), syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+		if left, _ := os.ReadDir(home); err == nil || err.Error() != "cannot write "+path+": file too large" || len(left) > 0 {
+			t.Errorf("got %v, and %v is left", err, left)
+		}
 	}
 }
