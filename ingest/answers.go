@@ -130,12 +130,36 @@ func recordAnswers(records iter.Seq2[*record, error], selection *Selection) ([]a
 		return selection.alignLines(answers)
 	case !selection.number(answers):
 		return nil, selection.countError(fmt.Sprintf("%d predictions without an index", len(answers)))
+	default:
+		return answers, selection.checkOrder(answers)
 	}
 	return answers, nil
 }
 
+// checkOrder refuses answers that go by position, but carry the examples' ids in
+// another order, as concurrent requests leave them. Other ids are the file's own affair.
+func (s *Selection) checkOrder(answers []answer) error {
+	ids, byIndex := map[string]bool{}, map[int]*answer{}
+	for i, answer := range answers {
+		if answer.id == "" || !s.ids[answer.id] {
+			return nil
+		}
+		ids[answer.id], byIndex[answer.Index] = true, &answers[i]
+	}
+	if slices.ContainsFunc(s.Examples, func(example dataset.Example) bool { return !ids[example.ID] }) {
+		return nil
+	}
+	for _, example := range s.Examples {
+		if answer := byIndex[example.Index]; answer.id != example.ID {
+			return fmt.Errorf("%s %d: the record has the id %s, and the example in its place the id %s: put the records in the dataset's order, or give each its index",
+				answer.unit, answer.number, answer.id, example.ID)
+		}
+	}
+	return nil
+}
+
 func (r *record) answer() (answer, error) {
-	result := answer{database: strings.TrimSpace(r.values[fieldDatabase]), unit: r.unit, number: r.place}
+	result := answer{database: strings.TrimSpace(r.values[fieldDatabase]), id: r.values[fieldID], unit: r.unit, number: r.place}
 	result.Error = r.values[fieldError]
 	// A cost that is not a number stays unknown.
 	result.PromptTokens, _ = strconv.Atoi(r.values[fieldPromptTokens])

@@ -15,8 +15,8 @@ import (
 // An answer is one prediction as a file gives it.
 type answer struct {
 	dataset.Prediction
-	// database is the db_id that the file puts beside the query, if any.
-	database string
+	// database and id are those of the example, if the file puts them beside the query.
+	database, id string
 	// place says where in the file it is.
 	unit   string
 	number int

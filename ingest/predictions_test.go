@@ -88,6 +88,34 @@ func TestBadPredictionsNameTheCause(t *testing.T) {
 	}
 }
 
+func TestRecordsWhoseIdsAreOutOfOrder(t *testing.T) {
+	folder := t.TempDir()
+	path := write(t, folder, "questions.csv", "id,question,sql,db_id\n0,q,A,x\n1,q,B,y\n2,q,C,y\n")
+	for _, test := range []struct {
+		ids     string
+		options Options
+		want    string
+	}{
+		{"012", Options{}, ""},
+		{"021", Options{}, "line 3: the record has the id 2, and the example in its place the id 1"},
+		{"120", Options{Limit: 1}, "line 2: the record has the id 1"},
+		// These count from 1.
+		{"123", Options{OnlyDatabases: []string{"y"}}, ""},
+		{"12", Options{Limit: 2}, ""},
+	} {
+		content := "question_id,sql\n"
+		for _, id := range test.ids {
+			content += string(id) + ",SELECT 1\n"
+		}
+		_, selection := load(t, path, test.options)
+		if _, err := ReadPredictions(write(t, folder, "system.csv", content), selection); test.want == "" {
+			check(t, err)
+		} else {
+			expectError(t, err, test.want)
+		}
+	}
+}
+
 func TestDialogues(t *testing.T) {
 	folder := t.TempDir()
 	_, selection := load(t, write(t, folder, "gold.txt", "A\tx\nB\tx\n\nC\ty\nD\ty\n"), Options{})

@@ -90,7 +90,7 @@ type Selection struct {
 	// The rest describes the examples left out, which a prediction file may cover too.
 	unsharded      []int
 	dialogueStarts map[int]bool
-	databases      map[string]bool
+	databases, ids map[string]bool
 }
 
 // Examples streams the selected examples in file order. Each loop reads the file anew.
@@ -107,10 +107,10 @@ func (s *Source) Examples() iter.Seq2[dataset.Example, error] {
 
 // Load reads the selected examples into memory.
 func (s *Source) Load() (*Selection, error) {
-	selection := &Selection{dialogueStarts: map[int]bool{}, databases: map[string]bool{}}
+	selection := &Selection{dialogueStarts: map[int]bool{}, databases: map[string]bool{}, ids: map[string]bool{}}
 	err := s.scan(func(example dataset.Example, position int) bool {
 		selection.Total++
-		selection.databases[example.DatabaseID] = true
+		selection.databases[example.DatabaseID], selection.ids[example.ID] = true, true
 		if example.Turn == 1 {
 			selection.dialogueStarts[example.Index] = true
 		}
