@@ -10,6 +10,8 @@ import (
 	"github.com/nikolalohinski/gonja/v2/config"
 	"github.com/nikolalohinski/gonja/v2/exec"
 	"github.com/nikolalohinski/gonja/v2/loaders"
+	"github.com/nikolalohinski/gonja/v2/nodes"
+	"github.com/nikolalohinski/gonja/v2/parser"
 
 	"textsql/internal/hub"
 )
@@ -40,8 +42,8 @@ func (t *Tokenizer) ChatFrame(ctx context.Context, system string) (Frame, error)
 		messages = messages[1:]
 	}
 	rendered, err := render(source, map[string]any{
-		"messages": messages, "add_generation_prompt": false,
-		"bos_token": t.Special("bos_token"), "eos_token": t.Special("eos_token"),
+		"messages": messages, "tools": nil, "add_generation_prompt": false, "strftime_now": fixedDate,
+		"bos_token": t.Special("bos_token"), "eos_token": t.Special("eos_token"), "pad_token": t.Special("pad_token"),
 		"raise_exception": func(message string) (string, error) { return "", errors.New(message) },
 	})
 	if err != nil {
@@ -55,19 +57,39 @@ func (t *Tokenizer) ChatFrame(ctx context.Context, system string) (Frame, error)
 	return Frame{beforeUser, beforeAnswer, strings.TrimRight(afterAnswer, " \n")}, nil
 }
 
+// chatTemplate prefers the template's own file, as transformers does.
 func (t *Tokenizer) chatTemplate(ctx context.Context) (string, error) {
+	source, err := t.repository.Read(ctx, chatTemplateFile)
 	configured := t.config.Get("chat_template")
 	if configured.IsArray() {
 		configured = configured.Get(`#(name=="default").template`)
 	}
-	if configured.Str != "" {
+	switch {
+	case err == nil:
+		return string(source), nil
+	case configured.Str != "" && ctx.Err() == nil: // A cached tokenizer must work with the Hub out of reach, too.
 		return configured.Str, nil
-	}
-	source, err := t.repository.Read(ctx, chatTemplateFile)
-	if errors.Is(err, hub.ErrNotFound) {
+	case errors.Is(err, hub.ErrNotFound):
 		return "", fmt.Errorf("%s: %w", t.repository.Name(), ErrNoChatTemplate)
 	}
-	return string(source), err
+	return "", err
+}
+
+// fixedDate stands in for strftime_now, so that prompts are the same on every day. The date is Llama 3's own default.
+func fixedDate(format string) string {
+	return strings.NewReplacer("%Y", "2024", "%m", "07", "%d", "26", "%b", "Jul", "%B", "July").Replace(format)
+}
+
+// A generation is the tag with which transformers marks an answer for training. It changes no text.
+type generation struct{ *nodes.Wrapper }
+
+func parseGeneration(body, _ *parser.Parser) (nodes.ControlStructure, error) {
+	wrapper, _, err := body.WrapUntil("endgeneration")
+	return generation{wrapper}, err
+}
+
+func (g generation) Execute(renderer *exec.Renderer, _ *nodes.ControlStructureBlock) error {
+	return renderer.ExecuteWrapper(g.Wrapper)
 }
 
 // render runs a Jinja template with the options of transformers. It loads from memory, so a template can read no file.
@@ -80,12 +102,16 @@ func render(source string, values map[string]any) (rendered string, err error) {
 	const name = "/chat"
 	options := config.New()
 	options.TrimBlocks, options.LeftStripBlocks = true, true
+	// Jinja reads any line ending as a newline.
+	source = strings.ReplaceAll(source, "\r\n", "\n")
+	tags := exec.NewControlStructureSet(map[string]parser.ControlStructureParser{"generation": parseGeneration}).Update(builtins.ControlStructures)
 	template, err := exec.NewTemplate(name, options, loaders.MustNewMemoryLoader(map[string]string{name: source}), &exec.Environment{
 		Context: exec.EmptyContext().Update(builtins.GlobalFunctions).Update(builtins.GlobalVariables),
-		Filters: builtins.Filters, Tests: builtins.Tests, ControlStructures: builtins.ControlStructures, Methods: builtins.Methods,
+		Filters: builtins.Filters, Tests: builtins.Tests, ControlStructures: tags, Methods: builtins.Methods,
 	})
 	if err != nil {
-		return "", err
+		// The message quotes the whole template.
+		return "", errors.New(strings.Replace(err.Error(), source, "...", 1))
 	}
 	return template.ExecuteToString(exec.NewContext(values))
 }

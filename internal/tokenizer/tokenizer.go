@@ -188,11 +188,7 @@ func (t *Tokenizer) Special(role string) string {
 
 // Save copies the tokenizer's files into a model folder.
 func (t *Tokenizer) Save(ctx context.Context, folder string) error {
-	names := []string{"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"}
-	if !t.config.Get("chat_template").Exists() {
-		names = append(names, chatTemplateFile)
-	}
-	for _, name := range names {
+	for _, name := range []string{"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"} {
 		content, err := t.repository.Read(ctx, name)
 		if errors.Is(err, hub.ErrNotFound) {
 			continue
@@ -203,5 +199,12 @@ func (t *Tokenizer) Save(ctx context.Context, folder string) error {
 			return err
 		}
 	}
-	return nil
+	// The template in use goes into the file that wins.
+	template, err := t.chatTemplate(ctx)
+	if errors.Is(err, ErrNoChatTemplate) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return atomicfile.WriteBytes(filepath.Join(folder, chatTemplateFile), []byte(template))
 }

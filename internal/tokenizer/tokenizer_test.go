@@ -79,14 +79,15 @@ func TestChatFrame(t *testing.T) {
 	}{
 		{"tools", "", Frame{"<|im_start|>system\nStock turn.<|im_end|>\n<|im_start|>user\n", "<|im_end|>\n<|im_start|>assistant\n", "<|im_end|>"}, ""},
 		{"tools", "Mine.", Frame{"<|im_start|>system\nMine.<|im_end|>\n<|im_start|>user\n", "<|im_end|>\n<|im_start|>assistant\n", "<|im_end|>"}, ""},
-		{"headers", "Mine.", Frame{"<s>[system] 1 Jan Mine.<end>[user]\n\n", "<end>[assistant]\n\n", "<end>"}, ""},
+		{"headers", "Mine.", Frame{"<s>[system] 26 Jul 2024 Mine.<end>[user]\n\n", "<end>[assistant]\n\n", "<end>"}, ""},
+		{"generation", "", Frame{"Q: ", "\nA: ", "<end>"}, ""},
 		{"no-system", "", Frame{"user: ", "<end>\nassistant: ", "<end>"}, ""},
 		{"no-system", "Mine.", Frame{}, "System role not supported"},
 	} {
 		folder := t.TempDir()
 		for name, content := range map[string]string{
-			"tokenizer.json": readTestdata(t, "tiny.json"), chatTemplateFile: readTestdata(t, "chat/"+test.template+".jinja"),
-			"tokenizer_config.json": `{"bos_token": "<s>", "eos_token": {"content": "<end>"}}`,
+			"tokenizer.json": readTestdata(t, "tiny.json"), chatTemplateFile: strings.ReplaceAll(readTestdata(t, "chat/"+test.template+".jinja"), "\n", "\r\n"),
+			"tokenizer_config.json": `{"bos_token": "<s>", "eos_token": {"content": "<end>"}, "chat_template": "an older one"}`,
 		} {
 			if err := os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600); err != nil {
 				t.Fatal(err)
