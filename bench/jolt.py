@@ -4,7 +4,10 @@ import argparse
 import json
 import math
 import os
+import statistics
+import subprocess
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -31,25 +34,38 @@ class Bench:
         common.run(common.BINARY, "labels", dataset, "--shard", shard, "--tokenizer", model, "--out", rows)
         self.dataset = (rows, "--databases", dataset.parent / "database")
 
+    def run(self, *command: object) -> common.Run:
+        """On a GPU the peak is that of the card's memory, which holds what the allocator has reserved."""
+        if self.job["device"] == "cpu":
+            return common.run(*command)
+        watch = ("nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=200")
+        with subprocess.Popen(watch, stdout=subprocess.PIPE, text=True) as watcher:
+            try:
+                run = common.run(*command)
+            finally:
+                watcher.terminate()
+            run.peak_megabytes = max(map(float, watcher.communicate()[0].split()), default=math.nan)
+        return run
+
     def peer(self, **job: object) -> tuple[common.Run, Any]:
-        run = common.run(torch_python(), PEERS / "jolt_peer.py", json.dumps(self.job | job))
+        run = self.run(torch_python(), PEERS / "jolt_peer.py", json.dumps(self.job | job))
         return run, json.loads(run.stdout)
 
     def train(self, steps: int, *options: object) -> tuple[common.Run, list[Any]]:
         """Each update holds all the examples. Beta is 0, so that the loss depends on no random numbers."""
         command = ("train", "jolt", *self.dataset, "--model", self.job["model"], "--out", self.folder / "adapter")
         recipe = ("--epochs", steps, "--batch-size", self.count, "--beta", 0, "--validation-share", 0)
-        return common.run(common.BINARY, *command, *recipe, *self.hardware, *options), read_lines(
-            self.folder / "adapter/log.jsonl"
-        )
+        run = self.run(common.BINARY, *command, *recipe, *self.hardware, *options)
+        return run, read_lines(self.folder / "adapter/log.jsonl")
 
     def predict(self, *options: object) -> tuple[common.Run, list[Any]]:
         out = self.folder / "answers.jsonl"
         command = ("predict", *self.dataset, "--method", "jolt", "--model", self.folder / "adapter", "--out", out)
-        return common.run(common.BINARY, *command, *self.hardware, *options), read_lines(out)
+        return self.run(common.BINARY, *command, *self.hardware, *options), read_lines(out)
 
-    def memory(self, run: common.Run) -> str:
-        return f"{run.peak_megabytes:.0f} MB" if self.job["device"] == "cpu" else "not measured"
+
+def memory(run: common.Run) -> str:
+    return f"{run.peak_megabytes:.0f} MB"
 
 
 def torch_python() -> str:
@@ -63,17 +79,19 @@ def largest_gap(ours: list[Any], theirs: list[Any]) -> float:
     )
 
 
-def compare_training(bench: Bench, steps: int) -> None:
-    """Times the last update. The peer's extra pass belongs to the first epoch only, so three epochs are shown too."""
+def compare_training(bench: Bench, steps: int, batch_sizes: tuple[int, ...]) -> None:
+    """Times the median update. The peer's extra pass belongs to the first epoch only, so three epochs are shown too."""
     run, log = bench.train(steps)
-    ours = log[-1]["seconds"] - (log[-2]["seconds"] if steps > 1 else 0)
-    rows = [("textsql", f"{ours:.2f} s", "", "", bench.memory(run))]
-    for name, paper in (("the paper's recipe", True), ("tuned: no checkpointing, target logits only", False)):
-        run, result = bench.peer(steps=steps, paper=paper)
-        losses, last = (log[0]["sql_loss"], result["steps"][0]["sql_loss"]), result["steps"][-1]
+    ours = statistics.median(end - start for start, end in pairwise([0, *(line["seconds"] for line in log)]))
+    rows = [("textsql", f"{ours:.3f} s", "", "", memory(run))]
+    tuned = [(f"tuned: batch {size}, no checkpointing, target logits only", False, size) for size in batch_sizes]
+    for name, paper, batch_size in [("the paper's recipe", True, 1), *tuned]:
+        run, result = bench.peer(steps=steps, paper=paper, batch_size=batch_size)
+        losses = (log[0]["sql_loss"], result["steps"][0]["sql_loss"])
         common.require(math.isclose(*losses, rel_tol=bench.tolerance), f"the first losses differ: {losses}")
-        ratios = (f"{seconds / ours:.2f}x" for seconds in (last["seconds"], last["seconds"] - last["extra_seconds"] * 2 / 3))
-        rows.append((f"transformers + peft, {name}", f"{last['seconds']:.2f} s", next(ratios), next(ratios), bench.memory(run)))
+        whole, extra = (statistics.median(step[part] for step in result["steps"]) for part in ("seconds", "extra_seconds"))
+        ratios = (f"{seconds / ours:.2f}x" for seconds in (whole, whole - extra * 2 / 3))
+        rows.append((f"transformers + peft, {name}", f"{whole:.3f} s", next(ratios), next(ratios), memory(run)))
     common.print_table(
         (f"An update of {log[0]['tokens']} tokens", "Time", "Ratio, first epoch", "Ratio, 3 epochs", "Peak memory"), rows
     )
@@ -94,7 +112,7 @@ def compare_prediction(bench: Bench, batch_size: int) -> None:
     stages = ("link_seconds", "generation_seconds")
     our_times, their_times = [sum(one["details"][stage] for one in ours) for stage in stages], [theirs[stage] for stage in stages]
     rows = [
-        (name, *(f"{seconds:.2f} s" for seconds in times), f"{sum(times) / sum(our_times):.2f}x", bench.memory(run))
+        (name, *(f"{seconds:.2f} s" for seconds in times), f"{sum(times) / sum(our_times):.2f}x", memory(run))
         for name, times, run in (("textsql", our_times, our_run), ("transformers, batched", their_times, their_run))
     ]
     common.print_table((f"{len(ours)} questions", "Linking", "Generation", "Ratio", "Peak memory"), rows)
@@ -142,7 +160,7 @@ def main() -> None:
                 *(Bench(Path(folder), dataset, 3, small, one, "fp32", arguments.threads) for one in ("cpu", arguments.device))
             )
         if "train" in arguments.parts:
-            compare_training(bench(6 if on_gpu else 2), steps=4 if on_gpu else 1)
+            compare_training(bench(6 if on_gpu else 2), steps=7 if on_gpu else 1, batch_sizes=(3, 6) if on_gpu else (1,))
         if "predict" in arguments.parts:
             compare_prediction(bench(128 if on_gpu else 8), batch_size=32 if on_gpu else 8)
 

@@ -54,6 +54,11 @@ class Example:
     def end(self) -> int:
         return self.offset + len(self.row["input_ids"])
 
+    @property
+    def length(self) -> int:
+        """The last token of the target is only predicted."""
+        return len(self.prompt) + len(self.target) - 1
+
 
 def read_examples() -> list[Example]:
     frame = tokenizer.apply_chat_template([{"role": "user", "content": "@"}], tokenize=False, add_generation_prompt=True)
@@ -72,6 +77,18 @@ def now() -> float:
     return time.perf_counter()
 
 
+def batches(lengths: list[int]) -> list[list[int]]:
+    order = sorted(range(len(lengths)), key=lambda index: lengths[index])
+    return [order[start : start + job["batch_size"]] for start in range(0, len(order), job["batch_size"])]
+
+
+def final_states(decoder: Any, examples: list[Example], length: int, selective: bool = False) -> Any:
+    """Runs the examples' first tokens, padded on the right, where no real token looks."""
+    tokens = torch.tensor([(one.prompt + one.target + [0] * length)[:length] for one in examples], device=device)
+    masks = torch.stack([one.mask(length, set(one.row["links"]) if selective else None) for one in examples])
+    return decoder(tokens, attention_mask=masks, use_cache=False).last_hidden_state
+
+
 def train(base: Any, examples: list[Example]) -> dict[str, Any]:
     """Every update holds all the examples. The paper's recipe recomputes activations and scores every row."""
     model = get_peft_model(base, LoraConfig(r=64, lora_alpha=512, lora_dropout=0.08, target_modules="all-linear"))
@@ -82,42 +99,42 @@ def train(base: Any, examples: list[Example]) -> dict[str, Any]:
     optimizer = torch.optim.AdamW(parameters, lr=1.8e-5, weight_decay=1e-4, fused=True)
     targets, steps = sum(len(example.target) for example in examples), []
 
-    def forward(example: Example, items: set[str] | None) -> tuple[torch.Tensor, torch.Tensor]:
-        tokens = example.prompt + example.target[:-1]
-        if items is None and not job["paper"]:
-            tokens = tokens[: example.end]
-        mask = example.mask(len(tokens), items)[None]
-        states = base.model(torch.tensor([tokens], device=device), attention_mask=mask, use_cache=False).last_hidden_state[0]
-        return head(states[example.markers].float())[:, 0], states
+    @torch.no_grad()
+    def weigh_noise(batch: list[Example]) -> float:
+        """The first epoch's extra pass, and its time. At beta 0 no noise is drawn from its result."""
+        started = now()
+        model.eval()
+        length = max(one.length if job["paper"] else one.end for one in batch)
+        for example, states in zip(batch, final_states(base.model, batch, length), strict=True):
+            head(states[example.markers].float()).sigmoid().tolist()
+        model.train()
+        return now() - started
+
+    def losses(batch: list[Example]) -> tuple[torch.Tensor, torch.Tensor]:
+        links, answers = [], []
+        for example, states in zip(batch, final_states(base.model, batch, batch[-1].length, selective=True), strict=True):
+            labels = torch.tensor(example.row["labels"], device=device).float()
+            links.append(functional.binary_cross_entropy_with_logits(head(states[example.markers].float())[:, 0].float(), labels))
+            answers.append((base.lm_head(states) if job["paper"] else states)[len(example.prompt) - 1 : example.length])
+        logits = torch.cat(answers) if job["paper"] else base.lm_head(torch.cat(answers))
+        wanted = torch.tensor([token for example in batch for token in example.target], device=device)
+        return torch.stack(links).sum() / len(examples), functional.cross_entropy(logits.float(), wanted, reduction="sum") / targets
 
     for _ in range(job["steps"]):
         started, extra, sql_loss = now(), 0.0, 0.0
-        for example in examples:
+        for indices in batches([example.length for example in examples]):
+            batch = [examples[index] for index in indices]
             with torch.autocast(device, dtype, enabled=dtype != torch.float32):
-                extra -= now()
-                model.eval()
-                with torch.no_grad():
-                    forward(example, None)[0].sigmoid().tolist()  # the noise's weights; at beta 0 none is drawn
-                model.train()
-                extra += now()
-                markers, states = forward(example, set(example.row["links"]))
-                logits = base.lm_head(states if job["paper"] else states[-len(example.target) :])[-len(example.target) :]
-            sql = functional.cross_entropy(logits.float(), torch.tensor(example.target, device=device), reduction="sum") / targets
-            link = functional.binary_cross_entropy_with_logits(
-                markers.float(), torch.tensor(example.row["labels"], device=device).float()
-            )
-            (link / len(examples) + sql).backward()
+                extra += weigh_noise(batch)
+            with torch.autocast(device, dtype, enabled=dtype != torch.float32):
+                link, sql = losses(batch)
+            (link + sql).backward()
             sql_loss += sql.item()
         torch.nn.utils.clip_grad_norm_(parameters, 1.0)
         optimizer.step()
         optimizer.zero_grad()
         steps.append({"seconds": now() - started, "extra_seconds": extra, "sql_loss": sql_loss})
     return {"steps": steps}
-
-
-def batches(lengths: list[int]) -> list[list[int]]:
-    order = sorted(range(len(lengths)), key=lambda index: lengths[index])
-    return [order[start : start + job["batch_size"]] for start in range(0, len(order), job["batch_size"])]
 
 
 @torch.inference_mode()
@@ -127,12 +144,8 @@ def predict(base: Any, examples: list[Example]) -> dict[str, Any]:
     head = load_file(job["adapter"] + "/jolt_head.safetensors")["head.weight"].to(device)
     started, answers = now(), [dict[str, Any]() for _ in examples]
     for batch in batches([example.end for example in examples]):
-        length = examples[batch[-1]].end
-        tokens = torch.tensor([(examples[index].prompt + [0] * length)[:length] for index in batch], device=device)
-        masks = torch.stack([examples[index].mask(length) for index in batch])
-        for index, states in zip(
-            batch, model.model(tokens, attention_mask=masks, use_cache=False).last_hidden_state, strict=True
-        ):
+        batch_states = final_states(model.model, [examples[index] for index in batch], examples[batch[-1]].end)
+        for index, states in zip(batch, batch_states, strict=True):
             scores = (states[examples[index].markers].float() @ head.T)[:, 0].sigmoid().tolist()
             answers[index]["link_scores"] = dict(zip(examples[index].row["items"], scores, strict=True))
     linked = now()
@@ -159,5 +172,5 @@ def predict(base: Any, examples: list[Example]) -> dict[str, Any]:
     return {"link_seconds": linked - started, "generation_seconds": now() - linked, "threshold": threshold, "answers": answers}
 
 
-loaded = AutoModelForCausalLM.from_pretrained(job["model"], dtype=dtype).to(device)
+loaded = AutoModelForCausalLM.from_pretrained(job["model"], dtype=dtype, device_map=device)
 json.dump((predict if "adapter" in job else train)(loaded, read_examples()), sys.stdout)
