@@ -83,6 +83,16 @@ func petAnswers(t *testing.T, source *ingest.Source, model string, adjust func(*
 	return requests, answers
 }
 
+// plainQueries runs a whole saved model with no head and no markers, on the gold schema.
+func plainQueries(t *testing.T, source *ingest.Source, model string) (queries []string) {
+	t.Helper()
+	_, answers := petAnswers(t, source, model, func(o *predict.JOLTOptions) { o.Untuned, o.Schema = true, predict.GoldSchema })
+	for _, answer := range answers {
+		queries = append(queries, answer.SQL)
+	}
+	return queries
+}
+
 func TestEveryVariantLearnsToAnswer(t *testing.T) {
 	source := petSource(t)
 	for _, variant := range []string{"joint", "sft", "two-stage"} {
@@ -93,6 +103,15 @@ func TestEveryVariantLearnsToAnswer(t *testing.T) {
 				t.Errorf("the loss is still %v", result.Loss)
 			}
 			requests, answers := petAnswers(t, source, options.Out, func(*predict.JOLTOptions) {})
+			var queries []string
+			for _, request := range requests {
+				queries = append(queries, request.SQL)
+			}
+			// Pruning closes gaps in the positions that a joint model was trained with, and one this small may
+			// then mix up its queries. It must still write just what its weights do from the gold items' text.
+			if variant == "joint" {
+				queries = plainQueries(t, source, options.Out)
+			}
 			for i, answer := range answers {
 				var linked []string
 				for item, score := range answer.LinkScores {
@@ -104,10 +123,7 @@ func TestEveryVariantLearnsToAnswer(t *testing.T) {
 				if variant == "sft" {
 					want = nil
 				}
-				// Pruning closes gaps in the positions that a joint model was trained with,
-				// and one this small then mixes up the queries that it has learnt by rote.
-				known := variant == "joint" && strings.Contains(petQuestions, ","+answer.SQL+",")
-				if answer.SQL != requests[i].SQL && !known || !slices.Equal(linked, want) {
+				if answer.SQL != queries[i] || !strings.Contains(petQuestions, ","+answer.SQL+",") || !slices.Equal(linked, want) {
 					t.Errorf("%q is answered by %+v", requests[i].Question, answer)
 				}
 			}
