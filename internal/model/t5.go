@@ -26,6 +26,8 @@ type T5Config struct {
 	FeedForward   string  `json:"feed_forward_proj"`
 	Tied          bool    `json:"tie_word_embeddings"`
 	StartToken    int32   `json:"decoder_start_token_id"`
+	// Scaled shrinks the final states, as the first T5 does and Flan-T5 does not.
+	Scaled bool `json:"scale_decoder_outputs"`
 }
 
 // T5 is the encoder-decoder of Raffel et al. (2020), in its first form and in that of Flan-T5.
@@ -69,6 +71,12 @@ func NewT5(w *Weights) *T5 {
 		torch.Fail("the feed_forward_proj %q is not supported", m.FeedForward)
 	}
 	m.embedding = w.Embedding("shared", m.Vocabulary, m.Width)
+	// Transformers 5 calls every T5 tied, even one whose own output layer it saves.
+	if w.Setting("scale_decoder_outputs").Exists() {
+		m.Tied = m.Tied && !w.Has("lm_head.weight")
+	} else {
+		m.Scaled = m.Tied
+	}
 	m.encoder = m.newStack("encoder", m.EncoderLayers)
 	m.decoder = m.newStack("decoder", cmp.Or(m.DecoderLayers, m.EncoderLayers))
 	if m.head = m.embedding; !m.Tied {
@@ -252,7 +260,7 @@ func (m *T5) outputLayer(vocabulary []int32) *torch.Tensor {
 }
 
 func (m *T5) score(states, outputLayer *torch.Tensor) *torch.Tensor {
-	if m.Tied {
+	if m.Scaled {
 		states = states.Mul(1 / math.Sqrt(float64(m.Width)))
 	}
 	return product(states, outputLayer, nil)

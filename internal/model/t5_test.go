@@ -3,6 +3,7 @@ package model
 import (
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"textsql/internal/hub"
@@ -146,6 +147,34 @@ func TestT5KeepsToItsVocabulary(t *testing.T) {
 			want += math.Log(total) - float64(logits[row*m.Vocabulary+int(target[0])])
 		}
 		torchtest.Near(t, "loss", m.Loss(inputs, targets, vocabulary).Floats(), []float32{float32(want)}, 1e-5)
+		return nil
+	})
+}
+
+func TestFlanT5AsTransformers5SavesIt(t *testing.T) {
+	placement, folder := torchtest.Require(t), t.TempDir()
+	with := func(settings string) []byte { return []byte(strings.Replace(tinyT5Config, "{", "{"+settings+",", 1)) }
+	original, err := Random(with(`"tie_word_embeddings": false`), placement, NewT5)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer original.Close()
+	original.config = with(`"tie_word_embeddings": true, "scale_decoder_outputs": false`)
+	torchtest.Run(t, func() error {
+		if err := original.Save(folder); err != nil {
+			return err
+		}
+		repository, err := hub.Open(t.Context(), folder)
+		if err != nil {
+			return err
+		}
+		loaded, err := Load(t.Context(), repository, placement, NewT5)
+		if err != nil {
+			return err
+		}
+		defer loaded.Close()
+		tokens := [][]int32{{5, 7, 1}}
+		torchtest.Near(t, "logits", loaded.Logits(tokens, tokens, nil).Floats(), original.Logits(tokens, tokens, nil).Floats(), 1e-6)
 		return nil
 	})
 }
