@@ -93,7 +93,7 @@ func (b *Builder) columnLine(column dataset.Column) string {
 	if b.options.Descriptions && column.Description != "" {
 		line += ", Description: " + strings.Join(strings.Fields(column.Description), " ")
 	}
-	if len(column.Examples) > 0 {
+	if len(column.Examples) > 0 && !b.options.NoValues {
 		line += ", Example: " + exampleList(column.Examples)
 	}
 	return line

@@ -46,6 +46,8 @@ type Options struct {
 	Dialect      dataset.Dialect
 	NoEvidence   bool
 	Descriptions bool
+	// NoValues leaves out the columns' example cells.
+	NoValues bool
 	// NoMarkers gives prompts for ordinary fine-tuning.
 	NoMarkers bool
 	// Marker defaults to the padding token of Tokenizer, or else to DefaultMarker.

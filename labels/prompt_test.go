@@ -54,9 +54,9 @@ func TestPromptLayout(t *testing.T) {
 	if want := []int32{0, 0, 1, 1, 0, 0, 0, 0, 0}; !slices.Equal(row.Labels, want) || row.Error != "" {
 		t.Errorf("labels %v for %v, error %q", row.Labels, row.Items, row.Error)
 	}
-	bare := rowOf(t, Options{NoEvidence: true}, example, pets())
-	if strings.Contains(bare.Prompt, "Rex is") || strings.Contains(bare.Prompt, "given name") {
-		t.Errorf("evidence or a description is in\n%s", bare.Prompt)
+	bare := rowOf(t, Options{NoEvidence: true, NoValues: true}, example, pets())
+	if strings.Contains(bare.Prompt, "Rex is") || strings.Contains(bare.Prompt, "given name") || strings.Contains(bare.Prompt, "Example") {
+		t.Errorf("evidence, a description or a value is in\n%s", bare.Prompt)
 	}
 }
 

@@ -92,7 +92,8 @@ func (f *runFolder) claim(options Options, identity map[string]string, base []pr
 			return err
 		}
 	default:
-		for _, name := range slices.Sorted(maps.Keys(identity)) {
+		// A setting that is off may be missing from either.
+		for _, name := range slices.Concat(slices.Sorted(maps.Keys(identity)), slices.Sorted(maps.Keys(f.record.Identity))) {
 			if before := f.record.Identity[name]; before != identity[name] {
 				return f.otherRun(fmt.Sprintf("%s (%.80s, now %.80s)", name, before, identity[name]))
 			}

@@ -51,6 +51,7 @@ type JOLTRecipe struct {
 	Marker       string `json:"marker"`
 	NoEvidence   bool   `json:"no_evidence"`
 	Descriptions bool   `json:"descriptions"`
+	NoValues     bool   `json:"no_values,omitempty"`
 
 	// GradientCheckpointing is on, off, or auto for the passes that would not fit otherwise.
 	GradientCheckpointing string `json:"-"`
@@ -156,7 +157,7 @@ func fitJOLT(ctx context.Context, options JOLTOptions, kind jolt.Task, data *jol
 	}
 	defer decoder.Close()
 	settings := jolt.Settings{
-		Variant: jolt.Variant(options.Variant), Marker: options.Marker, Causal: options.Causal,
+		Variant: jolt.Variant(options.Variant), Marker: options.Marker, Causal: options.Causal, NoValues: options.NoValues,
 		NoEvidence: options.NoEvidence, Descriptions: options.Descriptions, MaxLength: min(options.MaxLength, decoder.MaxPositions),
 	}
 	encoder, err := jolt.NewEncoder(ctx, task.vocabulary, settings, data.dialect)

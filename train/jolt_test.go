@@ -32,7 +32,7 @@ owner,SELECT count(*) FROM owner,pets
 func petSource(t *testing.T) *ingest.Source {
 	t.Helper()
 	folder := t.TempDir()
-	err := engine.CreateSQLite(t.Context(), filepath.Join(folder, "database", "pets.sqlite"), "CREATE TABLE pet(name TEXT, age INT); CREATE TABLE owner(city TEXT)")
+	err := engine.CreateSQLite(t.Context(), filepath.Join(folder, "database", "pets.sqlite"), "CREATE TABLE pet(name TEXT, age INT); CREATE TABLE owner(city TEXT); INSERT INTO pet(age) VALUES (3)")
 	if err == nil {
 		err = os.WriteFile(filepath.Join(folder, "pets.csv"), []byte(petQuestions), 0o666)
 	}
@@ -156,6 +156,20 @@ func TestTheSchemaInputDecidesThePrompt(t *testing.T) {
 	untuned := first(options.Out, func(o *predict.JOLTOptions) { o.Untuned, o.Resamples = true, 2 })
 	if gold >= full || at(0.1) != full || at(0.5) != gold || at(0.9) != gold || untuned.PromptTokens != full || untuned.Attempts != 3 {
 		t.Errorf("the prompts have %d tokens when full, %d when gold, and %d, %d and %d by threshold; untuned: %+v", full, gold, at(0.1), at(0.5), at(0.9), untuned)
+	}
+}
+
+func TestPredictionLeavesValuesOutAsTrainingDid(t *testing.T) {
+	source, lengths := petSource(t), map[bool]int{}
+	for _, noValues := range []bool{false, true} {
+		options := tinyJOLT(t, 1)
+		options.NoValues = noValues
+		mustJOLT(t, options, source)
+		_, answers := petAnswers(t, source, options.Out, func(o *predict.JOLTOptions) { o.LinkOnly = true })
+		lengths[noValues] = answers[0].PromptTokens
+	}
+	if lengths[true] >= lengths[false] {
+		t.Errorf("the prompt has %d tokens with values, and %d without", lengths[false], lengths[true])
 	}
 }
 

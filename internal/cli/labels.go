@@ -18,8 +18,10 @@ type labelsFlags struct {
 	dataset                datasetFlags
 	prompt                 promptFlags
 	out, tokenizer, marker string
-	chat, merge            bool
+	chat, merge, noValues  bool
 }
+
+const noValuesUsage = "leave the columns' example values out of the prompt"
 
 func labelsCommand() *cobra.Command {
 	var f labelsFlags
@@ -39,6 +41,7 @@ func labelsCommand() *cobra.Command {
 	flags.StringVar(&f.out, "out", "", "the .parquet or .jsonl `file` to write")
 	flags.StringVar(&f.tokenizer, "tokenizer", "", "add the ids and token spans of this `model`, a Hugging Face id or a folder")
 	flags.StringVar(&f.marker, "marker", "", "the `text` after each schema item (default: the tokenizer's padding token, or "+labels.DefaultMarker+")")
+	flags.BoolVar(&f.noValues, "no-values", false, noValuesUsage)
 	flags.BoolVar(&f.chat, "chat", false, "write chat messages without markers, for other trainers")
 	flags.BoolVar(&f.merge, "merge", false, "join the given files, which --shard wrote, into the unsharded one")
 	return command
@@ -75,7 +78,7 @@ func (f *labelsFlags) write(command *cobra.Command, path string, format labels.F
 	}
 	options := labels.Options{
 		Dialect: source.Dialect, NoEvidence: f.prompt.noEvidence, Descriptions: f.prompt.descriptions,
-		Marker: f.marker, NoMarkers: f.chat,
+		NoValues: f.noValues, Marker: f.marker, NoMarkers: f.chat,
 	}
 	if f.tokenizer != "" {
 		if options.Tokenizer, err = labels.LoadTokenizer(ctx, f.tokenizer); err != nil {

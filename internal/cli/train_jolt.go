@@ -55,6 +55,7 @@ func recipeFlags(r *train.JOLTRecipe) *pflag.FlagSet {
 	flags.Float64Var(&r.Fraction, "fraction", r.Fraction, "train on a random `share` of the examples")
 	flags.Float64Var(&r.ValidationShare, "validation-share", r.ValidationShare, "hold out whole databases with about this `share` of the examples")
 	flags.IntVar(&r.MaxLength, "max-length", r.MaxLength, "prune the schema of an example with more `tokens`")
+	flags.BoolVar(&r.NoValues, "no-values", r.NoValues, noValuesUsage)
 	flags.StringVar(&r.Marker, "marker", r.Marker, "the special `token` after each schema item (default: the model's padding token)")
 	flags.StringVar(&r.GradientCheckpointing, "gradient-checkpointing", r.GradientCheckpointing, "recompute activations: on, off, or auto when memory demands it")
 	return flags

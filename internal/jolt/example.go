@@ -64,7 +64,7 @@ func NewEncoder(ctx context.Context, vocabulary *tokenizer.Tokenizer, settings S
 		return nil, errors.New("the tokenizer names no token that ends an answer")
 	}
 	builder, err := labels.NewBuilder(labels.Options{
-		Dialect: dialect, NoEvidence: settings.NoEvidence, Descriptions: settings.Descriptions,
+		Dialect: dialect, NoEvidence: settings.NoEvidence, Descriptions: settings.Descriptions, NoValues: settings.NoValues,
 		NoMarkers: settings.Variant != Joint, Marker: settings.Marker, Tokenizer: vocabulary, Frame: frame,
 	})
 	return &Encoder{builder, vocabulary, settings, vocabulary.Encode(frame.AfterAnswer).IDs}, err

@@ -53,6 +53,7 @@ type Settings struct {
 	Causal       bool `json:"causal"`
 	NoEvidence   bool `json:"no_evidence"`
 	Descriptions bool `json:"descriptions"`
+	NoValues     bool `json:"no_values,omitempty"`
 	MaxLength    int  `json:"max_length"`
 }
 
