@@ -171,39 +171,72 @@ func distinctBy(rows []row, width int) []row {
 			hashes[i] = mix(hashes[i], hasher{}.cell(cell))
 		}
 	}
-	kept, firsts := make([]row, 0, len(rows)), newHashIndex(hashes)
+	repeats, count := make([]bool, len(rows)), 0
+	var first hashed
+	for i, next := range sortHashes(hashes) {
+		if i == 0 || next.hash != first.hash {
+			first = next
+		} else if repeats[next.position] = sameRow(rows[first.position][:width], rows[next.position][:width], 0); repeats[next.position] {
+			count++
+		}
+	}
+	if count == 0 {
+		return rows
+	}
+	kept := make([]row, 0, len(rows)-count)
 	for i, cells := range rows {
-		if first := firsts.find(hashes[i]); first == i || !sameRow(rows[first][:width], cells[:width], 0) {
+		if !repeats[i] {
 			kept = append(kept, cells)
 		}
 	}
 	return kept
 }
 
-// A hashIndex finds the first position of a hash. For a million rows it is several times as fast as a map.
-type hashIndex struct {
-	hashes []uint64
-	// slots hold a position plus one.
-	slots []int32
+// A hashed is the hash of a row or a cell, with its position.
+type hashed struct {
+	hash     uint64
+	position int
 }
 
-func newHashIndex(hashes []uint64) hashIndex {
-	index := hashIndex{hashes, make([]int32, 2<<bits.Len(uint(len(hashes))))}
+func compareHash(entry hashed, hash uint64) int { return cmp.Compare(entry.hash, hash) }
+
+// sortHashes is stable. Hashes are spread evenly, so counting their leading
+// bits leaves only a few to compare, which takes linear time.
+func sortHashes(hashes []uint64) []hashed {
+	width := max(bits.Len(uint(len(hashes)))-1, 0)
+	next := make([]int32, 1<<width+1)
+	for _, hash := range hashes {
+		next[hash>>(64-width)+1]++
+	}
+	for i := range next[1:] {
+		next[i+1] += next[i]
+	}
+	sorted := make([]hashed, len(hashes))
 	for position, hash := range hashes {
-		if slot := index.slot(hash); *slot == 0 {
-			*slot = int32(position + 1)
-		}
+		place := &next[hash>>(64-width)]
+		sorted[*place] = hashed{hash, position}
+		*place++
 	}
-	return index
+	start := int32(0)
+	for _, end := range next {
+		if end-start > 1 {
+			slices.SortFunc(sorted[start:end], func(a, b hashed) int {
+				if a.hash == b.hash {
+					return a.position - b.position
+				}
+				return cmp.Compare(a.hash, b.hash)
+			})
+		}
+		start = end
+	}
+	return sorted
 }
 
-func (x hashIndex) slot(hash uint64) *int32 {
-	for at := hash; ; at++ {
-		if slot := &x.slots[at&uint64(len(x.slots)-1)]; *slot == 0 || x.hashes[*slot-1] == hash {
-			return slot
-		}
+// cutRun splits off the leading entries that have the hash.
+func cutRun(sorted []hashed, hash uint64) (run, rest []hashed) {
+	end := 0
+	for end < len(sorted) && sorted[end].hash == hash {
+		end++
 	}
+	return sorted[:end], sorted[end:]
 }
-
-// find returns -1 for a hash that is absent.
-func (x hashIndex) find(hash uint64) int { return int(*x.slot(hash)) - 1 }

@@ -30,6 +30,8 @@ type comparison struct {
 	rule            Rule
 	tolerance       float64
 	gold, predicted *engine.Result
+	// terse spares the search for a specific reason, where nobody will read it.
+	terse bool
 }
 
 func (c comparison) width() int { return len(c.gold.Columns) }
@@ -59,7 +61,7 @@ func (c comparison) difference(ordered bool) string {
 		return fmt.Sprintf("returns %s, the gold %d", counted(len(c.predicted.Columns), "column"), c.width())
 	case sameList(gold, predicted, c.tolerance):
 		return ""
-	case len(gold) == 0 || len(predicted) == 0:
+	case len(gold) == 0 || len(predicted) == 0, c.terse && c.rule != BIRD && !c.sameShape():
 		return c.rowCounts()
 	}
 
@@ -78,6 +80,8 @@ func (c comparison) difference(ordered bool) string {
 		return ""
 	case rows:
 		return "returns the right rows in the wrong order"
+	case c.terse:
+		return "returns other rows than the gold"
 	case m.gaveUp():
 		return "no pairing of the columns and rows was found within the search limit"
 	}
@@ -109,7 +113,7 @@ func hasFloat(rows []row) bool {
 // explain names the most specific cause of a mismatch between results of one width.
 func (c comparison) explain(m *matcher) string {
 	gold, predicted := c.gold.Rows, c.predicted.Rows
-	goldContents, predictedContents := m.gold.contents(c.width()), m.predicted.contents(c.width())
+	goldContents, predictedContents := sortHashes(m.gold.contents(c.width())), sortHashes(m.predicted.contents(c.width()))
 	extra, missing := firstAbsent(predictedContents, goldContents), firstAbsent(goldContents, predictedContents)
 	switch {
 	case extra >= 0 && missing >= 0:
@@ -149,10 +153,18 @@ func nearMiss(gold, predicted row) string {
 	return ""
 }
 
-// firstAbsent returns the position of the first of values that others lack, or -1.
-func firstAbsent(values, others []uint64) int {
-	index := newHashIndex(others)
-	return slices.IndexFunc(values, func(value uint64) bool { return index.find(value) < 0 })
+// firstAbsent returns the lowest position of values that others lack, or -1. Both are sorted.
+func firstAbsent(values, others []hashed) int {
+	first := -1
+	for _, value := range values {
+		for len(others) > 0 && others[0].hash < value.hash {
+			others = others[1:]
+		}
+		if (len(others) == 0 || others[0].hash != value.hash) && (first < 0 || value.position < first) {
+			first = value.position
+		}
+	}
+	return first
 }
 
 func counted(count int, noun string) string {
@@ -186,14 +198,34 @@ func softF1(gold, predicted []row, tolerance float64) float64 {
 	return harmonicMean(ratio(hits, hits+extra), ratio(hits, hits+missing))
 }
 
+// manyColumns is the width from which sorting a row's hashes beats trying each.
+const manyColumns = 64
+
 // countShared counts the cells that others holds too.
 func countShared(cells row, hashes []uint64, others row, otherHashes []uint64, tolerance float64) (count int) {
-	for i, hash := range hashes {
+	holds := func(i int) bool {
 		for j, other := range otherHashes {
-			if hash == other && sameCell(cells[i], others[j], tolerance) {
-				count++
-				break
+			if hashes[i] == other && sameCell(cells[i], others[j], tolerance) {
+				return true
 			}
+		}
+		return false
+	}
+	if len(others) >= manyColumns {
+		sorted := sortHashes(otherHashes)
+		holds = func(i int) bool {
+			at, _ := slices.BinarySearchFunc(sorted, hashes[i], compareHash)
+			for ; at < len(sorted) && sorted[at].hash == hashes[i]; at++ {
+				if sameCell(cells[i], others[sorted[at].position], tolerance) {
+					return true
+				}
+			}
+			return false
+		}
+	}
+	for i := range cells {
+		if holds(i) {
+			count++
 		}
 	}
 	return count

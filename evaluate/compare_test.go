@@ -154,7 +154,11 @@ func TestSoftF1(t *testing.T) {
 		"repeated cells": {[]row{{one}}, []row{{one, 1.0, one}}, 1},
 		"repeated rows":  {[]row{{one}, {two}}, []row{{one}, {1.0}, {two}}, 1},
 		"an extra cell":  {[]row{{"a", nil}}, []row{{nil, "a", "b"}}, 0.8},
-		"a missing row":  {[]row{{one}, {two}}, []row{{one}}, 2.0 / 3},
+		"wide rows": {
+			generate(1, 100, func(_, j int) dataset.Value { return int64(j / 2) }),
+			generate(1, 100, func(_, j int) dataset.Value { return float64(74 - j/2) }), 0.5,
+		},
+		"a missing row": {[]row{{one}, {two}}, []row{{one}}, 2.0 / 3},
 	} {
 		if got := softF1(test.gold, test.predicted, 0); math.Abs(got-test.want) > 1e-12 {
 			t.Errorf("%s: got %v, want %v", name, got, test.want)

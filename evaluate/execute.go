@@ -175,7 +175,8 @@ func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
 	outcome, err := x.gold.Check(ctx, x.database, sql)
 	strict := outcome
 	if err == nil && x.strict != x.gold {
-		strict, err = x.strict.Check(ctx, x.database, sql)
+		// Strict's reason is kept only beside a match.
+		strict, err = x.strict.check(ctx, x.database, sql, outcome.Verdict != Match)
 	}
 	if err == nil && outcome.Verdict == Match && len(x.site.suite) > 0 {
 		outcome, err = x.checkSuite(ctx, sql, outcome)

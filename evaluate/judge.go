@@ -115,6 +115,11 @@ func (g *Gold) reference(ctx context.Context, i int) (*reference, error) {
 // Check runs sql on database, which may be on another engine than the gold's,
 // and judges it. The error is for cancellation or a lost server.
 func (g *Gold) Check(ctx context.Context, database engine.Database, sql string) (Outcome, error) {
+	return g.check(ctx, database, sql, false)
+}
+
+// check gives the same verdict either way; if terse, the reason for a mismatch may be vague.
+func (g *Gold) check(ctx context.Context, database engine.Database, sql string, terse bool) (Outcome, error) {
 	if g.Result == nil {
 		return Outcome{Verdict: GoldError, Reason: g.Failure}, nil
 	}
@@ -135,7 +140,7 @@ func (g *Gold) Check(ctx context.Context, database engine.Database, sql string) 
 		} else if reference.failure != nil {
 			continue
 		}
-		outcome, err := g.compare(ctx, reference, predicted.result)
+		outcome, err := g.compare(ctx, reference, predicted.result, terse)
 		if err != nil || outcome.Verdict == Match {
 			return outcome, err
 		} else if first.Verdict == "" {
@@ -165,8 +170,8 @@ func (g *Gold) runPrediction(ctx context.Context, database engine.Database, sql 
 	return predicted, nil
 }
 
-func (g *Gold) compare(ctx context.Context, reference *reference, predicted *engine.Result) (Outcome, error) {
-	c := comparison{rule: g.judge.Rule, tolerance: g.judge.tolerance(), gold: reference.result, predicted: predicted}
+func (g *Gold) compare(ctx context.Context, reference *reference, predicted *engine.Result, terse bool) (Outcome, error) {
+	c := comparison{rule: g.judge.Rule, tolerance: g.judge.tolerance(), gold: reference.result, predicted: predicted, terse: terse}
 	if c.rule != Strict {
 		return c.outcome(mentionsOrder(reference.sql)), nil
 	}

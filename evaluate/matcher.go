@@ -46,18 +46,18 @@ type side struct {
 	// cells holds the hash of every cell, row after row.
 	cells []uint64
 	// group is each row's group, and cut tells whether the answer takes only a part of it.
-	group []uint64
+	group []int32
 	cut   []bool
 }
 
 func newMatcher(expected expectation, predicted []row, width int, tolerance float64) *matcher {
 	hasher := newHasher(tolerance, expected.rows, predicted)
 	hash := func(rows []row) side {
-		hashed := side{rows, make([]uint64, 0, len(rows)*width), make([]uint64, len(rows)), make([]bool, len(rows))}
+		s := side{rows, make([]uint64, 0, len(rows)*width), make([]int32, len(rows)), make([]bool, len(rows))}
 		for _, cells := range rows {
-			hashed.cells = hasher.cells(hashed.cells, cells)
+			s.cells = hasher.cells(s.cells, cells)
 		}
-		return hashed
+		return s
 	}
 	m := &matcher{gold: hash(expected.rows), predicted: hash(predicted), width: width, tolerance: tolerance, hasNearNumbers: len(hasher.stretches) > 0}
 	m.budget = searchFloor + searchFactor*(len(m.gold.cells)+len(m.predicted.cells))
@@ -76,7 +76,7 @@ func (m *matcher) regroup(groups []group) {
 func (s side) assign(from, count, group int, cut bool) (end int) {
 	end = min(from+count, len(s.rows))
 	for i := from; i < end; i++ {
-		s.group[i], s.cut[i] = uint64(group), cut
+		s.group[i], s.cut[i] = int32(group), cut
 	}
 	return end
 }
@@ -110,10 +110,10 @@ func (m *matcher) matchesPermuted() bool {
 	}
 	gold, predicted := m.gold.contents(m.width), m.predicted.contents(m.width)
 	for i := range gold {
-		gold[i] = mix(m.gold.group[i], gold[i])
+		gold[i] = mix(uint64(m.gold.group[i]), gold[i])
 	}
 	for i := range predicted {
-		predicted[i] = mix(m.predicted.group[i], predicted[i])
+		predicted[i] = mix(uint64(m.predicted.group[i]), predicted[i])
 	}
 	return m.search(gold, predicted)
 }
@@ -218,29 +218,17 @@ func contains(whole, part []uint64) bool {
 	return len(part) == 0
 }
 
-type hashedRow struct {
-	hash uint64
-	row  int
-}
-
 // A bucket holds the rows of both sides that have one hash. The predicted
 // column order[i] stands for the gold column i.
 type bucket struct {
 	*matcher
 	order                   []int
-	goldRows, predictedRows []hashedRow
+	goldRows, predictedRows []hashed
 }
 
 // allBuckets reports whether every bucket passes test or, if it has one row of each side, holds equal rows.
 func (m *matcher) allBuckets(order []int, test func(bucket) bool) bool {
 	gold, predicted := m.sortRows(m.gold, m.identity()), m.sortRows(m.predicted, order)
-	cutRun := func(rows []hashedRow, hash uint64) (run, rest []hashedRow) {
-		end := 0
-		for end < len(rows) && rows[end].hash == hash {
-			end++
-		}
-		return rows[:end], rows[end:]
-	}
 	// Those pairs are compared last, in the order of the rows: in that of the hashes, each would wait for memory.
 	partners := slices.Repeat([]int32{-1}, len(gold))
 	for len(gold)+len(predicted) > 0 {
@@ -252,7 +240,7 @@ func (m *matcher) allBuckets(order []int, test func(bucket) bool) bool {
 		b.goldRows, gold = cutRun(gold, next[0].hash)
 		b.predictedRows, predicted = cutRun(predicted, next[0].hash)
 		if len(b.goldRows) == 1 && len(b.predictedRows) == 1 {
-			partners[b.goldRows[0].row] = int32(b.predictedRows[0].row)
+			partners[b.goldRows[0].position] = int32(b.predictedRows[0].position)
 		} else if !test(b) {
 			return false
 		}
@@ -266,33 +254,35 @@ func (m *matcher) allBuckets(order []int, test func(bucket) bool) bool {
 }
 
 // sortRows orders rows by hash and then by their numbers, so that partners face each other.
-func (m *matcher) sortRows(s side, order []int) []hashedRow {
-	rows := make([]hashedRow, len(s.rows))
-	for i := range rows {
-		hash := s.group[i]
+func (m *matcher) sortRows(s side, order []int) []hashed {
+	hashes := make([]uint64, len(s.rows))
+	for i := range hashes {
+		hashes[i] = uint64(s.group[i])
 		for _, column := range order {
-			hash = mix(hash, s.cells[i*m.width+column])
+			hashes[i] = mix(hashes[i], s.cells[i*m.width+column])
 		}
-		rows[i] = hashedRow{hash, i}
 	}
-	slices.SortFunc(rows, func(a, b hashedRow) int {
-		if a.hash != b.hash || !m.hasNearNumbers {
-			return cmp.Compare(a.hash, b.hash)
-		}
+	rows := sortHashes(hashes)
+	byNumbers := func(a, b hashed) int {
 		for _, column := range order {
-			first, _ := asNumber(s.rows[a.row][column])
-			second, _ := asNumber(s.rows[b.row][column])
+			first, _ := asNumber(s.rows[a.position][column])
+			second, _ := asNumber(s.rows[b.position][column])
 			if difference := cmp.Compare(first, second); difference != 0 {
 				return difference
 			}
 		}
 		return 0
-	})
+	}
+	for rest := rows; m.hasNearNumbers && len(rest) > 0; {
+		var run []hashed
+		run, rest = cutRun(rest, rest[0].hash)
+		slices.SortFunc(run, byNumbers)
+	}
 	return rows
 }
 
 func (b bucket) same(gold, predicted int) bool {
-	return b.sameRows(b.goldRows[gold].row, b.predictedRows[predicted].row, b.order)
+	return b.sameRows(b.goldRows[gold].position, b.predictedRows[predicted].position, b.order)
 }
 
 func (m *matcher) sameRows(gold, predicted int, order []int) bool {
