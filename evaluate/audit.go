@@ -151,6 +151,14 @@ type auditor struct {
 	misordered sync.Map
 }
 
+// A describedDatabase spares each search for ties from reading the schema again.
+type describedDatabase struct {
+	engine.Database
+	schema *dataset.Schema
+}
+
+func (d describedDatabase) Schema(context.Context) (*dataset.Schema, error) { return d.schema, nil }
+
 func (r *AuditReport) runGolds(ctx context.Context, source *ingest.Source, examples []dataset.Example, limits engine.Limits) (err error) {
 	a := &auditor{judge: Judge{Rule: Strict, Limits: limits}}
 	if a.schema, err = source.Schema(ctx, examples[0].DatabaseID); err != nil {
@@ -160,6 +168,7 @@ func (r *AuditReport) runGolds(ctx context.Context, source *ingest.Source, examp
 		return err
 	}
 	defer a.database.Close()
+	a.database = describedDatabase{a.database, a.schema}
 	if a.database.Dialect() != source.Dialect {
 		return fmt.Errorf("the golds are for %s, and the database %s is on %s: give --databases",
 			source.Dialect.Title(), examples[0].DatabaseID, a.database.Dialect().Title())

@@ -148,8 +148,9 @@ func (e *evaluation) scoreLinks(ctx context.Context, position int) error {
 				return nil
 			}
 		}
-		scores := map[string]float64{}
-		for _, item := range labels.Items(schema) {
+		items := labels.Items(schema)
+		scores := make(map[string]float64, len(items))
+		for _, item := range items {
 			scores[item] = 0
 		}
 		for item, score := range given {
