@@ -32,7 +32,7 @@ const attemptsPerWitness = 8
 // Check tries sql on count witnesses, which depend on nothing but the database
 // and the queries. The error is for cancellation or an unreadable database.
 func (w *Witnesses) Check(ctx context.Context, judge Judge, golds []string, sql string, count int) (outcome WitnessOutcome, err error) {
-	plan, err := w.generator.Plan(ctx, golds[0], sql)
+	plan, err := w.generator.Plan(ctx, golds[0], sql, golds[1:]...)
 	if err != nil {
 		return outcome, err
 	}

@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"flag"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -22,7 +23,37 @@ INSERT INTO shop VALUES (1, 'Ash', 'Oslo', 1990), (2, 'Elm', 'Rome', 2005);
 INSERT INTO sale VALUES (1, 1, 3.5, NULL), (1, 2, 7.25, 'gift'), (2, 1, 10, NULL);`
 
 func TestWitnessesTellLuckFromEquivalence(t *testing.T) {
+	checkWitnessCases(t, shops)
+}
+
+func TestWitnessesOfWideTablesLeaveOutUnusedColumns(t *testing.T) {
+	script := shops
+	for i := range 70 {
+		script += fmt.Sprintf("ALTER TABLE shop ADD spare%d DEFAULT 1; ALTER TABLE sale ADD extra%[1]d DEFAULT 1;", i)
+	}
+	checkWitnessCases(t, script)
+
+	database := must(engine.BuildSQLite(t.Context(), script))
+	defer database.Close()
+	witnesses := NewWitnesses(database, must(database.Schema(t.Context())))
+	outcome := must(witnesses.Check(t.Context(), Judge{Rule: Strict}, []string{"SELECT spare7 FROM shop WHERE opened > 2030"}, "SELECT spare7 FROM shop WHERE 0", 4))
+	if !strings.Contains(outcome.Counterexample, `"spare7"`) || strings.Contains(outcome.Counterexample, `"spare8"`) {
+		t.Errorf("the counterexample is %q", outcome.Counterexample)
+	}
+}
+
+func TestWitnessesHaveTheTablesOfAlternativeGolds(t *testing.T) {
 	database := must(engine.BuildSQLite(t.Context(), shops))
+	defer database.Close()
+	witnesses := NewWitnesses(database, must(database.Schema(t.Context())))
+	golds := []string{"SELECT id FROM shop WHERE opened > 2000", "SELECT id FROM shop UNION SELECT shop FROM sale"}
+	if outcome := must(witnesses.Check(t.Context(), Judge{Rule: Strict}, golds, "SELECT id FROM shop", 8)); outcome.Reason != "" {
+		t.Errorf("the equivalent of an alternative is overturned: %s", outcome.Reason)
+	}
+}
+
+func checkWitnessCases(t *testing.T, script string) {
+	database := must(engine.BuildSQLite(t.Context(), script))
 	defer database.Close()
 	witnesses := NewWitnesses(database, must(database.Schema(t.Context())))
 	for _, c := range testcases.Read(t, "testdata/witnesses.txt") {

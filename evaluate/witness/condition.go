@@ -66,7 +66,7 @@ func (p *Plan) findTests(ctx context.Context) error {
 		}
 	}
 	script.WriteString("CREATE TABLE candidates (v);\n")
-	writeRows(&script, "candidates", rows)
+	writeRows(&script, "candidates", rows, 0)
 	for i, t := range tests {
 		definition := strings.TrimPrefix(t.column.definition, quote(t.column.Name))
 		fmt.Fprintf(&script, "CREATE TABLE test%d (v %s); INSERT INTO test%[1]d SELECT v FROM candidates;\n", i, definition)

@@ -126,7 +126,33 @@ func (w *world) choose(c *class) dataset.Value {
 	mayBeNull := !slices.ContainsFunc(c.members, func(cell sqlparse.Target) bool { return !w.columnOf(cell).hasNulls })
 	var best []dataset.Value
 	most := -1
-	for _, value := range w.candidatesOf(c) {
+	// A long condition makes many demands of one column.
+	tried := map[*column]choice{}
+	for _, demand := range c.demands {
+		own, known := tried[demand.column]
+		if !known {
+			own = c.bestOf(w.candidates(demand.column), mayBeNull)
+			tried[demand.column] = own
+		}
+		if own.met > most {
+			best, most = best[:0], own.met
+		}
+		if own.met == most {
+			best = append(best, own.values...)
+		}
+	}
+	return pick(w.Rand, best)
+}
+
+// A choice is the values that meet the most demands, and how many that is.
+type choice struct {
+	values []dataset.Value
+	met    int
+}
+
+func (c *class) bestOf(candidates []dataset.Value, mayBeNull bool) choice {
+	best := choice{met: -1}
+	for _, value := range candidates {
 		met := 0
 		for _, demand := range c.demands {
 			if demand.holds[value] == demand.want {
@@ -134,21 +160,14 @@ func (w *world) choose(c *class) dataset.Value {
 			}
 		}
 		switch {
-		case value == nil && !mayBeNull, met < most:
-		case met > most:
-			best, most = []dataset.Value{value}, met
+		case value == nil && !mayBeNull, met < best.met:
+		case met > best.met:
+			best = choice{append(best.values[:0], value), met}
 		default:
-			best = append(best, value)
+			best.values = append(best.values, value)
 		}
 	}
-	return pick(w.Rand, best)
-}
-
-func (w *world) candidatesOf(c *class) (values []dataset.Value) {
-	for _, demand := range c.demands {
-		values = append(values, w.candidates(demand.column)...)
-	}
-	return values
+	return best
 }
 
 // root follows foreign keys to the column whose values a column shares.
@@ -185,8 +204,8 @@ func (f *filler) draw(t *table, position int) dataset.Value {
 // insert fills the blanks of a row and adds it, unless another row has the key that it was given.
 func (f *filler) insert(t *table, given []dataset.Value) {
 	row := slices.Clone(given)
-	for position, cell := range given {
-		if cell == (blank{}) {
+	for _, position := range t.kept {
+		if given[position] == (blank{}) {
 			row[position] = f.draw(t, position)
 		}
 	}

@@ -19,6 +19,8 @@ type table struct {
 	*dataset.Table
 	definition string
 	columns    []*column
+	// kept holds the positions of the columns that a witness has.
+	kept []int
 	// keys hold the positions of each unique key.
 	keys       [][]int
 	references []reference
@@ -69,7 +71,7 @@ func (g *Generator) table(ctx context.Context, origin *dataset.Table) (*table, e
 }
 
 func (g *Generator) readColumns(ctx context.Context, t *table) error {
-	var names, definitions []string
+	var names []string
 	for _, origin := range t.Columns {
 		names = append(names, "t."+quote(origin.Name))
 	}
@@ -78,10 +80,11 @@ func (g *Generator) readColumns(ctx context.Context, t *table) error {
 	if err != nil {
 		return err
 	}
+	mayIgnoreCase := strings.Contains(strings.ToUpper(t.definition), "NOCASE")
 	for position := range t.Columns {
 		c := &column{Column: &t.Columns[position]}
 		c.definition = quote(c.Name) + " " + string(dataset.AffinityOf(c.Type))
-		if strings.Contains(strings.ToUpper(t.definition), "NOCASE") {
+		if mayIgnoreCase {
 			// No pragma gives a column's collation, but a set operation takes that of its first arm.
 			probe, err := g.database.Query(ctx, "SELECT "+names[position]+from+"WHERE 0 UNION SELECT 'a' UNION SELECT 'A'", engine.Limits{})
 			if err != nil {
@@ -96,10 +99,22 @@ func (g *Generator) readColumns(ctx context.Context, t *table) error {
 		for n := int64(1); len(c.samples) < 3; n++ {
 			c.observe(c.invent(n))
 		}
-		t.columns, definitions = append(t.columns, c), append(definitions, c.definition)
+		t.columns = append(t.columns, c)
+	}
+	t.keep(func(int) bool { return true })
+	return nil
+}
+
+// keep chooses the columns that a witness has.
+func (t *table) keep(wanted func(position int) bool) {
+	var definitions []string
+	t.kept = nil
+	for position, c := range t.columns {
+		if wanted(position) {
+			t.kept, definitions = append(t.kept, position), append(definitions, c.definition)
+		}
 	}
 	t.definition = "CREATE TABLE " + quote(t.Name) + " (" + strings.Join(definitions, ", ") + ")"
-	return nil
 }
 
 func (c *column) observe(cell dataset.Value) {
@@ -178,15 +193,15 @@ func positions(table *dataset.Table, names []string) (found []int) {
 	return found
 }
 
-func writeRows(script *strings.Builder, table string, rows [][]dataset.Value) {
+func writeRows(script *strings.Builder, table string, rows [][]dataset.Value, positions ...int) {
 	opening := "INSERT INTO " + quote(table) + " VALUES\n  ("
 	for _, row := range rows {
 		script.WriteString(opening)
-		for i, cell := range row {
+		for i, position := range positions {
 			if i > 0 {
 				script.WriteString(", ")
 			}
-			switch cell := cell.(type) {
+			switch cell := row[position].(type) {
 			case string:
 				script.WriteString(sqlparse.QuoteString(cell, dataset.SQLite))
 			case nil:

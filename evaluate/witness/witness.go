@@ -51,23 +51,29 @@ type Plan struct {
 	sizes []int
 }
 
-// Plan reads the queries. One that cannot be read still gets witnesses, of random rows.
-func (g *Generator) Plan(ctx context.Context, gold, prediction string) (*Plan, error) {
+// Plan reads the queries. One that cannot be read still gets witnesses, of
+// random rows. The gold's alternatives can run on them, but do not shape them.
+func (g *Generator) Plan(ctx context.Context, gold, prediction string, alternatives ...string) (*Plan, error) {
 	p := &Plan{byOrigin: map[*dataset.Table]*table{}, tests: map[sqlparse.Expression]*test{}, constants: map[*column][]dataset.Value{}}
 	var needed []*dataset.Table
-	everything := false
-	for i, sql := range []string{gold, prediction} {
+	everything, everyColumn := false, false
+	texts := append([]string{gold, prediction}, alternatives...)
+	for i, sql := range texts {
 		query, err := sqlparse.ParseResolved(sql, g.schema, dataset.SQLite)
 		if everything = everything || err != nil; err != nil {
 			continue
 		}
-		if p.queries = append(p.queries, query); i == 0 {
+		if i == 0 {
 			p.gold = query
+		}
+		if i <= 1 {
+			p.queries = append(p.queries, query)
 		}
 		sqlparse.Walk(query, func(node sqlparse.Node) bool {
 			if name, ok := node.(*sqlparse.TableName); ok && name.Relation != nil && name.Relation.Table != nil {
 				needed, everything = append(needed, name.Relation.Table), everything || name.Relation.Table.View
 			}
+			everyColumn = everyColumn || usesUnnamedColumns(node)
 			return true
 		})
 	}
@@ -81,7 +87,59 @@ func (g *Generator) Plan(ctx context.Context, gold, prediction string) (*Plan, e
 			return nil, err
 		}
 	}
+	if !everything && !everyColumn {
+		p.narrow(texts)
+	}
 	return p, p.findTests(ctx)
+}
+
+func usesUnnamedColumns(node sqlparse.Node) bool {
+	switch node := node.(type) {
+	case *sqlparse.SelectItem:
+		_, isStar := node.Expression.(*sqlparse.Star)
+		return isStar
+	case *sqlparse.Join:
+		return node.Natural
+	}
+	return false
+}
+
+// A counterexample reads best with whole tables, but beyond wideTable columns
+// nearly all the time would go into cells that no query looks at.
+const wideTable = 64
+
+// narrow leaves each wide table with its first column, its keys and the columns that the queries name.
+func (p *Plan) narrow(queries []string) {
+	if !slices.ContainsFunc(p.tables, func(t *table) bool { return len(t.columns) > wideTable }) {
+		return
+	}
+	named, inKey := map[string]bool{}, map[*column]bool{}
+	for _, sql := range queries {
+		tokens, _ := sqlparse.Tokenize(sql, dataset.SQLite) // Each has been parsed.
+		for _, token := range tokens {
+			named[strings.ToLower(token.Value)] = true
+		}
+	}
+	markKey := func(t *table, positions []int) {
+		for _, position := range positions {
+			inKey[t.columns[position]] = true
+		}
+	}
+	for _, t := range p.tables {
+		markKey(t, slices.Concat(t.keys...))
+		for _, r := range t.references {
+			markKey(t, r.columns)
+			markKey(p.byOrigin[r.parent], r.parentColumns)
+		}
+	}
+	for i, shared := range p.tables {
+		if t := *shared; len(t.columns) > wideTable {
+			t.keep(func(position int) bool {
+				return position == 0 || inKey[t.columns[position]] || named[strings.ToLower(t.columns[position].Name)]
+			})
+			p.tables[i], p.byOrigin[t.Table] = &t, &t
+		}
+	}
 }
 
 func (g *Generator) include(ctx context.Context, p *Plan, origin *dataset.Table) error {
@@ -152,7 +210,7 @@ func (w *Witness) Script() string {
 	var script strings.Builder
 	for _, t := range w.plan.tables {
 		script.WriteString(t.definition + ";\n")
-		writeRows(&script, t.Name, w.rows[t])
+		writeRows(&script, t.Name, w.rows[t], t.kept...)
 	}
 	for _, view := range w.plan.views {
 		script.WriteString(view + "\n;\n")
