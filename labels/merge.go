@@ -38,6 +38,7 @@ func Merge(ctx context.Context, out string, shards []string) (rows int, err erro
 			return record, pipeline[Row]{
 				inputs:  interleave(shards, readParquet, func(row Row) int { return row.Index }),
 				row:     func(_ context.Context, row Row) (Row, error) { return row, nil },
+				items:   func(row Row) int { return len(row.Items) },
 				written: func(batch Summary) { rows += batch.Examples },
 			}.write(ctx, writer, Parquet, record.Options["tokenizer"] != "")
 		}

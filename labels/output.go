@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
@@ -40,11 +39,14 @@ func FormatOf(path string) (Format, error) {
 	}
 }
 
+// Work is cut by the rows' schema items, so that a wide schema takes no more memory than a usual one.
 const (
+	// A row counts as at least this many.
+	leastItems = 128
 	// A worker compresses a whole row group, so this sets the grain of the work too.
-	rowsPerGroup = 1024
+	itemsPerGroup = 1024 * leastItems
 	// Rows are held uncompressed only this many at a time on each core.
-	rowsPerStep = 64
+	itemsPerStep = 64 * leastItems
 )
 
 // A pipeline turns inputs into the rows of a file on all cores. The file's bytes
@@ -52,8 +54,14 @@ const (
 type pipeline[In any] struct {
 	inputs iter.Seq2[In, error]
 	row    func(context.Context, In) (Row, error)
+	// items returns the number of items in an input's row.
+	items func(In) int
 	// written is told of each batch, in order, from one goroutine.
 	written func(Summary)
+}
+
+func (p pipeline[In]) batches(inputs iter.Seq2[In, error], items int) iter.Seq2[[]In, error] {
+	return parallel.WeighedBatches(inputs, items, func(input In) int { return max(p.items(input), leastItems) })
 }
 
 // A chunk is an encoded batch of rows.
@@ -104,7 +112,7 @@ func writeLines[In, Record any](ctx context.Context, p pipeline[In], out io.Writ
 		}
 		return &result, nil
 	}
-	for result, err := range parallel.Map(ctx, 0, parallel.Batches(p.inputs, rowsPerStep), encode) {
+	for result, err := range parallel.Map(ctx, 0, p.batches(p.inputs, itemsPerStep), encode) {
 		if err != nil {
 			return err
 		}
@@ -133,7 +141,7 @@ func writeParquet[In, Record any](ctx context.Context, p pipeline[In], out io.Wr
 	encode := func(ctx context.Context, batch []In) (*chunk, error) {
 		var result chunk
 		writer := parquet.NewGenericWriter[Record](&result.encoded, options...)
-		for step := range slices.Chunk(batch, rowsPerStep) {
+		for step := range p.batches(parallel.Values(batch), itemsPerStep) {
 			rows, err := records(ctx, p, step, &result.summary, convert)
 			if err != nil {
 				return nil, err
@@ -145,7 +153,7 @@ func writeParquet[In, Record any](ctx context.Context, p pipeline[In], out io.Wr
 		return &result, writer.Close()
 	}
 	writer := parquet.NewGenericWriter[Record](out, options...)
-	for result, err := range parallel.Map(ctx, 0, parallel.Batches(p.inputs, rowsPerGroup), encode) {
+	for result, err := range parallel.Map(ctx, 0, p.batches(p.inputs, itemsPerGroup), encode) {
 		if err != nil {
 			return err
 		}

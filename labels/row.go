@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 
 	"textsql/dataset"
 	"textsql/ingest"
+	"textsql/internal/parallel"
 )
 
 // FormatVersion changes whenever a column's meaning or the prompt's layout does.
@@ -98,14 +100,14 @@ func (b *Block) named(spans []Span) []ElementSpan {
 // Progress is told the number of rows in each batch that has been written.
 func (b *Builder) Write(ctx context.Context, out io.Writer, format Format, source *ingest.Source, progress func(rows int)) (Summary, error) {
 	var summary Summary
-	err := pipeline[dataset.Example]{
-		inputs: source.Examples(),
-		row: func(ctx context.Context, example dataset.Example) (Row, error) {
-			schema, err := source.SampledSchema(ctx, example.DatabaseID)
-			if err != nil {
-				return Row{}, fmt.Errorf("%s, example %d: %w", source.Path, example.Index, err)
+	err := pipeline[input]{
+		inputs: withSchemas(ctx, source),
+		row:    func(_ context.Context, in input) (Row, error) { return b.Row(in.example, in.schema) },
+		items: func(in input) (count int) {
+			for _, table := range in.schema.Tables {
+				count += 1 + len(table.Columns)
 			}
-			return b.Row(example, schema)
+			return count
 		},
 		written: func(batch Summary) {
 			summary.add(batch)
@@ -113,6 +115,28 @@ func (b *Builder) Write(ctx context.Context, out io.Writer, format Format, sourc
 		},
 	}.write(ctx, out, format, b.options.Tokenizer != nil)
 	return summary, err
+}
+
+type input struct {
+	example dataset.Example
+	schema  *dataset.Schema
+}
+
+// withSchemas reads ahead, so that several databases are sampled at once.
+func withSchemas(ctx context.Context, source *ingest.Source) iter.Seq2[input, error] {
+	const batchSize = 256
+	find := func(ctx context.Context, examples []dataset.Example) ([]input, error) {
+		inputs := make([]input, len(examples))
+		for i, example := range examples {
+			schema, err := source.SampledSchema(ctx, example.DatabaseID)
+			if err != nil {
+				return nil, fmt.Errorf("%s, example %d: %w", source.Path, example.Index, err)
+			}
+			inputs[i] = input{example, schema}
+		}
+		return inputs, nil
+	}
+	return parallel.Flatten(parallel.Map(ctx, 0, parallel.Batches(source.Examples(), batchSize), find))
 }
 
 // A Summary counts the rows of a file.
