@@ -2,6 +2,7 @@ package predict
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -31,7 +32,13 @@ type journal struct {
 
 	mutex   sync.Mutex
 	file    *os.File
-	answers map[int]Answer
+	answers map[int]storedAnswer
+}
+
+// A storedAnswer knows its line in the journal, since thousands of link scores take longer to encode than to find.
+type storedAnswer struct {
+	Answer
+	start, end int64
 }
 
 type journalHeader struct {
@@ -42,18 +49,17 @@ type journalHeader struct {
 
 // openJournal locks the journal of out and reads back what it holds.
 func openJournal(out string, header journalHeader, restart bool) (*journal, error) {
-	j := &journal{path: out + journalSuffix, answers: map[int]Answer{}}
+	j := &journal{path: out + journalSuffix, answers: map[int]storedAnswer{}}
 	if err := os.MkdirAll(filepath.Dir(out), 0o777); err != nil {
 		return nil, err
 	}
 	j.lock = flock.New(j.path, flock.SetPermissions(0o666))
-	if locked, err := j.lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("cannot lock %s: %w", j.path, err)
-	} else if !locked {
+	// An error comes from a file system without locks, as clusters have, and is no reason to stop.
+	if locked, err := j.lock.TryLock(); err == nil && !locked {
 		return nil, fmt.Errorf("another run is writing %s", out)
 	}
 	var err error
-	if j.file, err = os.OpenFile(j.path, os.O_RDWR|os.O_APPEND, 0); err == nil {
+	if j.file, err = os.OpenFile(j.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o666); err == nil {
 		err = j.recover(header, restart)
 	}
 	if err != nil {
@@ -79,7 +85,7 @@ func (j *journal) recover(header journalHeader, restart bool) error {
 				return fmt.Errorf("%s %w; pass --restart to discard it", j.path, err)
 			}
 		} else if json.Unmarshal(line, &answer) == nil {
-			j.answers[answer.Index] = answer
+			j.answers[answer.Index] = storedAnswer{answer, kept, kept + int64(len(line))}
 		}
 		kept += int64(len(line))
 	}
@@ -104,13 +110,47 @@ func (h journalHeader) admits(line []byte) error {
 }
 
 func (j *journal) append(answers []Answer) error {
+	var line bytes.Buffer
+	encoder := jsonlines.NewEncoder(&line)
+	for _, answer := range answers {
+		line.Reset()
+		err := encoder.Encode(answer)
+		if err == nil {
+			err = j.appendLine(answer, line.Bytes())
+		}
+		if err != nil {
+			return fmt.Errorf("cannot write %s: %w", j.path, err)
+		}
+	}
+	return nil
+}
+
+func (j *journal) appendLine(answer Answer, line []byte) error {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	if err := writeAnswers(j.file, answers); err != nil {
-		return fmt.Errorf("cannot write %s: %w", j.path, err)
+	start, err := j.file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
 	}
-	for _, answer := range answers {
-		j.answers[answer.Index] = answer
+	if _, err := j.file.Write(line); err != nil {
+		return err
+	}
+	j.answers[answer.Index] = storedAnswer{answer, start, start + int64(len(line))}
+	return nil
+}
+
+// copyAnswers writes the lines of the requests' answers.
+func (j *journal) copyAnswers(out io.Writer, requests []Request) error {
+	var line []byte
+	for _, request := range requests {
+		stored := j.answers[request.Index]
+		line = append(line[:0], make([]byte, stored.end-stored.start)...)
+		if _, err := j.file.ReadAt(line, stored.start); err != nil {
+			return fmt.Errorf("cannot read %s: %w", j.path, err)
+		}
+		if _, err := out.Write(line); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -119,16 +159,6 @@ func (j *journal) append(answers []Answer) error {
 func (j *journal) close() {
 	_ = j.file.Close()
 	_ = j.lock.Close()
-}
-
-func writeAnswers(out io.Writer, answers []Answer) error {
-	encoder := jsonlines.NewEncoder(out)
-	for _, answer := range answers {
-		if err := encoder.Encode(answer); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // digest covers all that a method is shown.

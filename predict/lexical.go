@@ -2,6 +2,7 @@ package predict
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,7 +16,7 @@ import (
 type Lexical struct{}
 
 // Pace implements Method.
-func (Lexical) Pace() Pace { return Pace{Batch: 256} }
+func (Lexical) Pace() Pace { return Pace{Batch: 256, Concurrency: runtime.GOMAXPROCS(0)} }
 
 // Close implements Method.
 func (Lexical) Close() error { return nil }

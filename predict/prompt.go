@@ -35,13 +35,18 @@ func (p *Prompted) view(ctx context.Context, request Request) (*view, error) {
 	return p.views.Get(request.Schema, func() (v *view, err error) {
 		v = &view{dialect: p.options.writtenDialect(request)}
 		if p.options.Style == DialectStyle {
-			v.classes = orm.NewModel(request.Schema)
+			v.classes = p.classesOf(request.Schema)
 			v.text = v.classes.Classes(orm.ClassOptions{Examples: 1, Descriptions: true})
 		} else {
 			v.text, err = definitions(ctx, request, v.dialect)
 		}
 		return v, err
 	})
+}
+
+func (p *Prompted) classesOf(schema *dataset.Schema) *orm.Model {
+	classes, _ := p.classes.Get(schema, func() (*orm.Model, error) { return orm.NewModel(schema), nil })
+	return classes
 }
 
 // Query returns what demonstrations are retrieved by. As in the released code, that leaves out the evidence.
@@ -91,7 +96,7 @@ func (p *Prompted) prompt(ctx context.Context, request Request) (built prompt, e
 		built.shown = nil
 		for _, match := range found {
 			// One that the dialect cannot express is left out.
-			if sql, err := demonstrationSQL(ctx, match.Entry, dialect); err == nil {
+			if sql, err := p.demonstrationSQL(ctx, match.Entry, dialect); err == nil {
 				fmt.Fprintf(&examples, "Question: %s\nSQL: %s\n\n", withHint(match.Question, match.Evidence), sql)
 				built.shown = append(built.shown, match)
 			}
@@ -110,11 +115,11 @@ func withHint(question, evidence string) string {
 }
 
 // demonstrationSQL is the gold where that is in the dialect, and else, as in the paper, compiled from the code.
-func demonstrationSQL(ctx context.Context, entry *demopool.Entry, dialect dataset.Dialect) (string, error) {
+func (p *Prompted) demonstrationSQL(ctx context.Context, entry *demopool.Entry, dialect dataset.Dialect) (string, error) {
 	if entry.Dialect == dialect {
 		return entry.SQL, nil
 	}
-	compiled, err := orm.NewModel(entry.Schema).Compile(entry.Code)
+	compiled, err := p.classesOf(entry.Schema).Compile(entry.Code)
 	if err != nil {
 		return "", err
 	}

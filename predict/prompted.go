@@ -80,7 +80,8 @@ type Prompted struct {
 	demonstrations *retriever.Index
 	transpilers    *transpile.Catalog
 
-	views lazy.Map[*dataset.Schema, *view]
+	views   lazy.Map[*dataset.Schema, *view]
+	classes lazy.Map[*dataset.Schema, *orm.Model]
 	// desks keep the many questions in flight from starving each other's queries of time and memory.
 	desks chan *desk
 }

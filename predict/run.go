@@ -62,10 +62,10 @@ func Run(ctx context.Context, method Method, requests []Request, options RunOpti
 	}
 	result := &Result{Resumed: len(requests) - len(pending), Answers: make([]Answer, len(requests))}
 	for i, request := range requests {
-		result.Answers[i] = journal.answers[request.Index]
+		result.Answers[i] = journal.answers[request.Index].Answer
 	}
 	err = provenance.WriteFile(options.Out, func(out io.Writer) (provenance.Record, error) {
-		return options.Provenance, writeAnswers(out, result.Answers)
+		return options.Provenance, journal.copyAnswers(out, requests)
 	})
 	if err != nil {
 		return nil, err
