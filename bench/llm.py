@@ -15,8 +15,8 @@ LATENCY, IN_FLIGHT, QUESTIONS = 0.1, 64, 6400
 class Server:
     """Answers each question with the pool's code for it."""
 
-    def __init__(self, code: dict[str, str]) -> None:
-        self.code = code
+    def __init__(self, code: dict[str, str], latency: float = LATENCY) -> None:
+        self.code, self.latency = code, latency
         self.times: list[float] = []
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -28,7 +28,7 @@ class Server:
             question = json.loads(body)["messages"][0]["content"].rpartition("# Question: ")[2].partition("\n")[0]
             text = f"```python\n{self.code.get(' '.join(question.split()), '')}\n```"
             reply = json.dumps({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}).encode()
-            await asyncio.sleep(LATENCY - (time.perf_counter() - start))
+            await asyncio.sleep(self.latency - (time.perf_counter() - start))
             writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(reply), reply))
             self.times += [start, time.perf_counter()]
         writer.close()
