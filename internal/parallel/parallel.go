@@ -75,18 +75,25 @@ func send[T any](ctx context.Context, channel chan<- T, value T) bool {
 
 // Batches groups inputs into slices of size elements; the last may be shorter.
 func Batches[T any](inputs iter.Seq2[T, error], size int) iter.Seq2[[]T, error] {
+	return WeighedBatches(inputs, size, func(T) int { return 1 })
+}
+
+// WeighedBatches groups inputs into slices that end once their weight reaches limit.
+func WeighedBatches[T any](inputs iter.Seq2[T, error], limit int, weigh func(T) int) iter.Seq2[[]T, error] {
 	return func(yield func([]T, error) bool) {
 		var batch []T
+		weight := 0
 		for input, err := range inputs {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if batch = append(batch, input); len(batch) >= size {
+			batch = append(batch, input)
+			if weight += weigh(input); weight >= limit {
 				if !yield(batch, nil) {
 					return
 				}
-				batch = make([]T, 0, len(batch))
+				batch, weight = make([]T, 0, len(batch)), 0
 			}
 		}
 		if len(batch) > 0 {

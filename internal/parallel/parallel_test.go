@@ -82,3 +82,13 @@ func TestInputErrorsPassThrough(t *testing.T) {
 		t.Errorf("ended with %v", last)
 	}
 }
+
+func TestWeighedBatches(t *testing.T) {
+	var got [][]int
+	for batch := range WeighedBatches(Values([]int{1, 2, 9, 5, 1}), 5, func(i int) int { return i }) {
+		got = append(got, batch)
+	}
+	if !slices.EqualFunc(got, [][]int{{1, 2, 9}, {5}, {1}}, slices.Equal) {
+		t.Errorf("batches %v", got)
+	}
+}
