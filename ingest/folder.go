@@ -190,7 +190,11 @@ func (s *Source) openFolder() error {
 
 func storedListing(path string) listing {
 	load := sync.OnceValues(func() (map[string]schemaRow, error) {
-		rows, err := parquet.ReadFile[schemaRow](path)
+		var rows []schemaRow
+		err := catchDamage(func() (err error) {
+			rows, err = parquet.ReadFile[schemaRow](path)
+			return err
+		})
 		if err != nil {
 			return nil, inFile(path, err)
 		}

@@ -69,3 +69,20 @@ func FuzzPredictionFile(f *testing.F) {
 		}
 	})
 }
+
+func TestADamagedParquetFileIsAnError(t *testing.T) {
+	var table bytes.Buffer
+	row := exampleRow{DatabaseID: "d", Question: "q", SQL: "SELECT 1", Alternatives: []string{"SELECT 2"}}
+	check(t, parquet.Write(&table, []exampleRow{row, row}))
+	folder, caught := t.TempDir(), 0
+	for i := range 32 { // the first page's header
+		damaged := bytes.Clone(table.Bytes())
+		damaged[i] ^= 0x10
+		if err := loadError(t, write(t, folder, "questions.parquet", string(damaged)), Options{}); err != nil && strings.Contains(err.Error(), "damaged") {
+			caught++
+		}
+	}
+	if caught == 0 {
+		t.Error("no change made the library panic, so catchDamage may be needless now")
+	}
+}

@@ -26,20 +26,35 @@ func parquetRecords(file *os.File) iter.Seq2[*record, error] {
 		if err != nil {
 			return err
 		}
-		table, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+		var reader *parquet.Reader
+		var names []string
+		var columns []parquetColumn
+		err = catchDamage(func() error {
+			table, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+			if err == nil {
+				names, columns = parquetColumns(table.Schema())
+				reader = parquet.NewReader(table)
+			}
+			return err
+		})
 		if err != nil {
 			return fmt.Errorf("not a whole Parquet file: %w", err)
 		}
-		names, columns := parquetColumns(table.Schema())
-		reader := parquet.NewReader(table)
 		defer reader.Close()
 		rows := make([]parquet.Row, 256)
 		for number := 1; ; {
-			count, err := reader.ReadRows(rows)
-			for _, row := range rows[:count] {
-				result := &record{unit: "row", place: number, names: names}
-				fillFromParquet(result, row, columns)
-				if number++; !emit(result) {
+			var records []*record
+			err := catchDamage(func() error {
+				count, err := reader.ReadRows(rows)
+				for _, row := range rows[:count] {
+					result := &record{unit: "row", place: number, names: names}
+					fillFromParquet(result, row, columns)
+					records, number = append(records, result), number+1
+				}
+				return err
+			})
+			for _, result := range records {
+				if !emit(result) {
 					return nil
 				}
 			}
@@ -50,6 +65,16 @@ func parquetRecords(file *os.File) iter.Seq2[*record, error] {
 			}
 		}
 	})
+}
+
+// catchDamage makes an error of the panic with which parquet-go meets some wrong lengths and types.
+func catchDamage(read func() error) (err error) {
+	defer func() {
+		if caught := recover(); caught != nil {
+			err = fmt.Errorf("the file is damaged: %v", caught)
+		}
+	}()
+	return read()
 }
 
 func parquetColumns(schema *parquet.Schema) (names []string, columns []parquetColumn) {
