@@ -139,7 +139,7 @@ func TestWorkingFromASchemaAloneIsSaid(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for _, line := range []string{"labels --out a.jsonl", "ingest --out stored", "transpile --to mysql", "predict --method lexical --out b.jsonl"} {
+	for _, line := range []string{"labels --out a.jsonl", "ingest --out stored", "transpile --to mysql", "orm from-sql", "predict --method lexical --out b.jsonl"} {
 		_, stderr, status := run(t, append(strings.Fields(line), "questions.csv")...)
 		if status != 0 || strings.Count(stderr, "schema alone, without a database, for absent") != 1 {
 			t.Errorf("%s: status %d, stderr %q", line, status, stderr)

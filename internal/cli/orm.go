@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"textsql/dataset"
 	"textsql/ingest"
+	"textsql/internal/jsonlines"
 	"textsql/orm"
 )
 
@@ -52,21 +53,23 @@ func (t *ormTally) checkFound(ctx context.Context, catalog *ingest.Catalog) (err
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("no snippet's database is found: %w", err)
+		return fmt.Errorf("no record's database is found: %w", err)
 	}
 	return nil
 }
 
-func (t *ormTally) print(command *cobra.Command, catalog *ingest.Catalog, format string) {
-	warnings := catalog.Warnings()
-	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(t.databases)), func(id string) bool {
-		_, err := catalog.Schema(command.Context(), id)
-		return err != nil || !catalog.Locate(id).Missing
+// writeTallied is writeJSONLines, but leaves no file where checkFound fails.
+func writeTallied[T any](command *cobra.Command, out string, records iter.Seq2[T, error], tally *ormTally, catalog *ingest.Catalog) error {
+	return writeOutput(command, out, func(writer io.Writer) error {
+		if err := jsonlines.Write(writer, records); err != nil {
+			return err
+		}
+		return tally.checkFound(command.Context(), catalog)
 	})
-	if len(missing) > 0 {
-		warnings = append(warnings, "working from the schema alone, without a database, for "+strings.Join(missing, ", "))
-	}
-	printWarnings(command, warnings)
+}
+
+func (t *ormTally) print(command *cobra.Command, catalog *ingest.Catalog, format string) {
+	printWarnings(command, catalog.Warnings())
 	fmt.Fprintf(command.ErrOrStderr(), format+"\n", t.records-t.failed, t.records)
 	if t.failed > 0 {
 		fmt.Fprintf(command.ErrOrStderr(), "The others have an error, the first: %q\n", t.firstError)
@@ -103,17 +106,7 @@ func ormCompileCommand() *cobra.Command {
 					warned++
 				}
 			})
-			checked := func(yield func(orm.Compilation, error) bool) {
-				for result, err := range results {
-					if !yield(result, err) || err != nil {
-						return
-					}
-				}
-				if err := tally.checkFound(command.Context(), catalog); err != nil {
-					yield(orm.Compilation{}, err)
-				}
-			}
-			if err := writeJSONLines(command, out, checked); err != nil {
+			if err := writeTallied(command, out, results, &tally, catalog); err != nil {
 				return err
 			}
 			tally.print(command, catalog, "Compiled %d of %d snippets to "+target.Title())
@@ -148,7 +141,7 @@ func ormFromSQLCommand() *cobra.Command {
 				tally.add(result.Error)
 				tally.databases[result.DatabaseID] = true
 			})
-			err := writeJSONLines(command, out, results)
+			err := writeTallied(command, out, results, &tally, source.Catalog)
 			if err == nil {
 				tally.print(command, source.Catalog, "Converted %d of %d golds")
 			}

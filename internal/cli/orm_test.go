@@ -49,7 +49,7 @@ func TestORMCommands(t *testing.T) {
 		{`{"db_id": "bookshop", "text": ""}`, compile, 1, `line 1: a record needs "db_id" and "code", but this one has: db_id, text`},
 		{`{"db_id": "bookshop", "code": "", "index": -1}`, compile, 1, "the index"},
 		{"", compile, 1, "no records"},
-		{`{"db_id": "nowhere", "code": "stmt = select(1)"}`, compile, 1, `no snippet's database is found: no schema for the database "nowhere"`},
+		{`{"db_id": "nowhere", "code": "stmt = select(1)"}`, compile, 1, `no record's database is found: no schema for the database "nowhere"`},
 		{good, append(compile, "--out", file), 1, "also an input"},
 		{good, compile[:3], 2, "--databases or --tables"},
 		{"", []string{"orm", "from-sql", paths.Questions, "--limit", "1"}, 0, `"code":"stmt = `},
