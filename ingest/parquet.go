@@ -26,7 +26,7 @@ func parquetRecords(file *os.File) iter.Seq2[*record, error] {
 		if err != nil {
 			return err
 		}
-		var reader *parquet.Reader
+		var reader parquet.Rows
 		var names []string
 		var columns []parquetColumn
 		err = catchDamage(func() error {
