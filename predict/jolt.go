@@ -97,11 +97,11 @@ func OpenJOLT(ctx context.Context, options JOLTOptions, dialect dataset.Dialect)
 	if err != nil {
 		return nil, err
 	}
-	settings := jolt.Settings{Variant: jolt.Plain}
+	settings, err := jolt.ReadSettings(ctx, repository)
 	if options.Untuned {
+		// Any model will do, but the base of a trained one is shown the values only if that was.
+		settings = jolt.Settings{Variant: jolt.Plain, NoValues: settings.NoValues}
 		repository, err = model.Base(ctx, repository)
-	} else {
-		settings, err = jolt.ReadSettings(ctx, repository)
 	}
 	if err != nil {
 		return nil, err

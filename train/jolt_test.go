@@ -160,16 +160,17 @@ func TestTheSchemaInputDecidesThePrompt(t *testing.T) {
 }
 
 func TestPredictionLeavesValuesOutAsTrainingDid(t *testing.T) {
-	source, lengths := petSource(t), map[bool]int{}
+	source, lengths := petSource(t), map[bool][2]int{}
 	for _, noValues := range []bool{false, true} {
 		options := tinyJOLT(t, 1)
 		options.NoValues = noValues
 		mustJOLT(t, options, source)
-		_, answers := petAnswers(t, source, options.Out, func(o *predict.JOLTOptions) { o.LinkOnly = true })
-		lengths[noValues] = answers[0].PromptTokens
+		_, linked := petAnswers(t, source, options.Out, func(o *predict.JOLTOptions) { o.LinkOnly = true })
+		_, untuned := petAnswers(t, source, options.Out, func(o *predict.JOLTOptions) { o.Untuned = true })
+		lengths[noValues] = [2]int{linked[0].PromptTokens, untuned[0].PromptTokens}
 	}
-	if lengths[true] >= lengths[false] {
-		t.Errorf("the prompt has %d tokens with values, and %d without", lengths[false], lengths[true])
+	if with, without := lengths[false], lengths[true]; without[0] >= with[0] || without[1] >= with[1] {
+		t.Errorf("the prompts have %d tokens with values, and %d without", with, without)
 	}
 }
 
