@@ -16,6 +16,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 job = json.loads(sys.argv[1])
 device, dtype = job["device"], {"fp32": torch.float32, "bf16": torch.bfloat16}[job["dtype"]]
 torch.set_num_threads(job["threads"])
+torch.backends.cuda.enable_cudnn_sdp(False)  # It builds a plan for each new length.
 tokenizer = AutoTokenizer.from_pretrained(job["model"])
 
 

@@ -148,7 +148,7 @@ func twoPassLosses(m *Model, e *Example) (link, answer *torch.Tensor) {
 			sequence.Rows = append(sequence.Rows, len(e.IDs)-1+row)
 		}
 		states := m.Forward(sequence).Split(0, len(e.Markers), len(e.Target))
-		return []*torch.Tensor{states[0].MatMul(m.head.T()).Squeeze(1), m.Logits(states[1])}
+		return []*torch.Tensor{torch.Call("linear", states[0], m.head).Squeeze(1), m.Logits(states[1])}
 	}
 	var probabilities []float32
 	torch.NoGrad(func() { probabilities = pass(e.Everything())[0].Sigmoid().Floats() })

@@ -19,7 +19,6 @@ const (
 	tagInts
 	tagTensors
 	tagDevice
-	tagNamed
 )
 
 // These are global because only the compute goroutine uses them, and so that
@@ -33,20 +32,11 @@ var (
 	}
 )
 
-// A NamedArgument is a keyword argument of an operator.
-type NamedArgument struct {
-	name  string
-	value any
-}
-
-// Named passes value as the keyword argument name.
-func Named(name string, value any) NamedArgument { return NamedArgument{name, value} }
-
 // Call runs an operator and returns its first result, or nil if that is None.
 //
 // The name is the one in ATen's native_functions.yaml, with its overload:
 // "add.Tensor", "topk", "mkldnn::_linear_pointwise". An argument is nil, *Tensor,
-// []*Tensor, int, []int, float64, bool, string, DType, Device or a NamedArgument.
+// []*Tensor, int, []int, float64, bool, string, DType or Device; keywords go by position too.
 // A number may stand for a tensor, and arguments left out take their defaults.
 func Call(name string, arguments ...any) *Tensor {
 	results := invoke(name, arguments)
@@ -177,9 +167,6 @@ func encode(argument any) {
 		encodeText(tagString, value)
 	case Device:
 		encodeText(tagDevice, string(value))
-	case NamedArgument:
-		encodeText(tagNamed, value.name)
-		encode(value.value)
 	default:
 		Fail("an operator cannot take a %T", argument)
 	}

@@ -105,9 +105,13 @@ func (o Options) Apply() (placement Placement, err error) {
 		if o.Threads > 0 {
 			SetThreads(o.Threads)
 		}
-		placement.Device, err = o.device(GPUs())
+		if placement.Device, err = o.device(GPUs()); err != nil {
+			return err
+		}
+		// Otherwise every process of a job would also take memory on the first GPU.
+		Do("textsql::set_device", placement.Device)
 		placement.DType, _ = o.dtype(placement.Device)
-		return err
+		return nil
 	})
 	return placement, err
 }

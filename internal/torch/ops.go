@@ -84,20 +84,15 @@ func (t *Tensor) Gather(dimension int, indices *Tensor) *Tensor {
 	return Call("gather", t, dimension, indices)
 }
 
-func (t *Tensor) MaskedFill(mask *Tensor, value float64) *Tensor {
-	return Call("masked_fill.Scalar", t, mask, value)
-}
-
 // Arithmetic.
 
-func (t *Tensor) Add(other any) *Tensor        { return Call("add.Tensor", t, other) }
-func (t *Tensor) Sub(other any) *Tensor        { return Call("sub.Tensor", t, other) }
-func (t *Tensor) Mul(other any) *Tensor        { return Call("mul.Tensor", t, other) }
-func (t *Tensor) Div(other any) *Tensor        { return Call("div.Tensor", t, other) }
-func (t *Tensor) MatMul(other *Tensor) *Tensor { return Call("matmul", t, other) }
-func (t *Tensor) Abs() *Tensor                 { return Call("abs", t) }
-func (t *Tensor) Not() *Tensor                 { return Call("logical_not", t) }
-func (t *Tensor) Log() *Tensor                 { return Call("log", t) }
+func (t *Tensor) Add(other any) *Tensor { return Call("add.Tensor", t, other) }
+func (t *Tensor) Sub(other any) *Tensor { return Call("sub.Tensor", t, other) }
+func (t *Tensor) Mul(other any) *Tensor { return Call("mul.Tensor", t, other) }
+func (t *Tensor) Div(other any) *Tensor { return Call("div.Tensor", t, other) }
+func (t *Tensor) Abs() *Tensor          { return Call("abs", t) }
+func (t *Tensor) Not() *Tensor          { return Call("logical_not", t) }
+func (t *Tensor) Log() *Tensor          { return Call("log", t) }
 
 // Activations.
 

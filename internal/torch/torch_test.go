@@ -21,14 +21,14 @@ func TestOperators(t *testing.T) {
 			got  *torch.Tensor
 			want []float32
 		}{
-			"matmul":         {x.MatMul(x.T()), []float32{14, 32, 32, 77}},
+			"matmul":         {torch.Call("matmul", x, x.T()), []float32{14, 32, 32, 77}},
 			"numbers":        {x.Mul(2).Add(0.5).Sum(), []float32{45}},
 			"dimension":      {x.Mean(1), []float32{2, 5}},
 			"strided read":   {x.T(), []float32{1, 4, 2, 5, 3, 6}},
-			"keyword":        {torch.Call("add.Tensor", x, x, torch.Named("alpha", -2)).Rows([]int{1}), []float32{-4, -5, -6}},
+			"keyword":        {torch.Call("add.Tensor", x, x, -2).Rows([]int{1}), []float32{-4, -5, -6}},
 			"optional list":  {torch.Call("index.Tensor", x, []*torch.Tensor{nil, torch.FromInts([]int{2})}), []float32{3, 6}},
 			"list result":    {torch.Cat(1, x.Split(1, 1, 2)[1], top), []float32{2, 3, 3, 5, 6, 6}},
-			"mask":           {x.Select(0, 0).MaskedFill(torch.FromBools([]bool{true, false, true}), 9), []float32{9, 2, 9}},
+			"mask":           {torch.Call("masked_fill.Scalar", x.Select(0, 0), torch.FromBools([]bool{true, false, true}), 9), []float32{9, 2, 9}},
 			"half precision": {x.To(torch.BFloat16).Max(), []float32{6}},
 			"cross entropy":  {torch.CrossEntropy(torch.Zeros(torch.Float32, torch.CPU, 2, 2), []int{0, 1}), []float32{1.386294}},
 		} {
@@ -41,7 +41,7 @@ func TestOperators(t *testing.T) {
 func TestMistakesAreErrors(t *testing.T) {
 	torchtest.Require(t)
 	for want, mistake := range map[string]func(x *torch.Tensor){
-		"cannot be multiplied": func(x *torch.Tensor) { x.MatMul(x) },
+		"cannot be multiplied": func(x *torch.Tensor) { torch.Call("matmul", x, x) },
 		"no_such_operator":     func(x *torch.Tensor) { torch.Call("no_such_operator", x) },
 		"other is missing":     func(x *torch.Tensor) { torch.Call("add.Tensor", x) },
 		"too many":             func(x *torch.Tensor) { torch.Call("relu", x, x) },
@@ -104,7 +104,7 @@ func TestRecomputeGivesTheSameGradients(t *testing.T) {
 	torchtest.Run(t, func() error {
 		weight, input := torch.Normal(1, 4, 4).RequireGrad(), torch.Normal(1, 8, 4)
 		layer := func(inputs []*torch.Tensor) []*torch.Tensor {
-			return []*torch.Tensor{torch.Call("dropout", inputs[0].MatMul(weight).Sigmoid(), 0.5, true), inputs[0].Mul(3)}
+			return []*torch.Tensor{torch.Call("dropout", torch.Call("matmul", inputs[0], weight).Sigmoid(), 0.5, true), inputs[0].Mul(3)}
 		}
 		gradient := func(apply func([]*torch.Tensor) []*torch.Tensor) []float32 {
 			torch.Seed(1)

@@ -7,6 +7,7 @@
 #include <ATen/ScalarOps.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/AutogradState.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
 #include <torch/library.h>
@@ -24,7 +25,7 @@ using c10::IValue;
 using torch::autograd::variable_list;
 
 // Values cross as 64-bit words: a tag, then its payload. call.go has the same list.
-enum Tag : int64_t { None, OneTensor, Int, Float, Bool, String, Ints, Tensors, Device, Named };
+enum Tag : int64_t { None, OneTensor, Int, Float, Bool, String, Ints, Tensors, Device };
 
 thread_local bool is_compute_thread = false;
 std::string last_error;
@@ -99,26 +100,14 @@ struct Reader {
 
 torch::jit::Stack read_arguments(const c10::FunctionSchema& schema, Reader reader) {
   const auto& parameters = schema.arguments();
-  torch::jit::Stack stack(parameters.size());
-  uint64_t given = 0;
-  for (size_t position = 0; reader.next < reader.end; position++) {
-    if (*reader.next == Named) {
-      reader.word();
-      std::string name = reader.text();
-      auto found = schema.argumentIndexWithName(name);
-      TORCH_CHECK(found, "no argument is named ", name, " in ", schema);
-      position = *found;
-    }
-    TORCH_CHECK(position < parameters.size(), "too many arguments for ", schema);
-    stack[position] = reader.value(parameters[position].type());
-    given |= uint64_t(1) << position;
+  torch::jit::Stack stack;
+  stack.reserve(parameters.size());
+  for (const auto& parameter : parameters) {
+    bool given = reader.next < reader.end;
+    TORCH_CHECK(given || parameter.default_value(), "the argument ", parameter.name(), " is missing from ", schema);
+    stack.push_back(given ? reader.value(parameter.type()) : *parameter.default_value());
   }
-  for (size_t position = 0; position < parameters.size(); position++) {
-    if (given >> position & 1) continue;
-    const auto& fallback = parameters[position].default_value();
-    TORCH_CHECK(fallback, "the argument ", parameters[position].name(), " is missing from ", schema);
-    stack[position] = *fallback;
-  }
+  TORCH_CHECK(reader.next == reader.end, "too many arguments for ", schema);
   return stack;
 }
 
@@ -206,6 +195,7 @@ TORCH_LIBRARY(textsql, library) {
   library.def("set_random_state", [](c10::Device device, const Tensor& state) { generator(device).set_state(state); });
   library.def("threads", []() -> int64_t { return at::get_num_threads(); });
   library.def("set_threads", [](int64_t count) { at::set_num_threads(count); });
+  library.def("set_device", [](c10::Device device) { c10::impl::VirtualGuardImpl(device.type()).setDevice(device); });
   library.def("has_onednn", [] { return at::hasMKLDNN(); });
   library.def("gpu_count", []() -> int64_t { return at::hasCUDA() ? at::getNumGPUs() : 0; });
 }
@@ -219,6 +209,8 @@ void textsql_start(decltype(go_backward) backward, decltype(go_release) release)
   go_release = release;
   // Gradient functions in Go must run on this thread, on a GPU too.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
+  // cuDNN's attention, the default on newer GPUs, builds a plan for each new length, and here nearly every length is new.
+  at::globalContext().setSDPUseCuDNN(false);
 #ifdef __GLIBC__
   // Keep freed tensors' pages: by default each large tensor is mapped, faulted in and unmapped again.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
