@@ -28,7 +28,7 @@ install: build
 dist: build
 	rm -rf 'dist/$(ARCHIVE)'
 	mkdir -p 'dist/$(ARCHIVE)'
-	cp -R bin/textsql README.md docs experiments 'dist/$(ARCHIVE)'
+	cp -R bin/textsql README.md CHANGELOG.md docs experiments 'dist/$(ARCHIVE)'
 	tar -czf 'dist/$(ARCHIVE).tar.gz' -C dist '$(ARCHIVE)'
 	rm -r 'dist/$(ARCHIVE)'
 
