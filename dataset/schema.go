@@ -1,6 +1,9 @@
 package dataset
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Schema describes one database. Names keep the case they were declared in
 // and are looked up without regard to case.
@@ -59,6 +62,18 @@ func (t *Table) Column(name string) *Column {
 		}
 	}
 	return nil
+}
+
+// Positions returns where the named columns stand, or nil if one is missing.
+func (t *Table) Positions(names []string) (positions []int) {
+	for _, name := range names {
+		position := slices.IndexFunc(t.Columns, func(column Column) bool { return strings.EqualFold(column.Name, name) })
+		if position < 0 {
+			return nil
+		}
+		positions = append(positions, position)
+	}
+	return positions
 }
 
 // An Affinity is the storage class that SQLite prefers for a column.

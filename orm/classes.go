@@ -44,7 +44,7 @@ func (m *Model) Classes(options ClassOptions) string {
 
 func (c *class) write(out *strings.Builder, options ClassOptions) {
 	fmt.Fprintf(out, "\n\nclass %s(Base):\n    __tablename__ = %s\n", c.name, quote(c.table.Name))
-	primaryKey := c.positions(c.table.PrimaryKey)
+	primaryKey := c.table.Positions(c.table.PrimaryKey)
 	if primaryKey == nil {
 		// SQLAlchemy maps nothing without a key. A made-up column would find its way into queries.
 		fmt.Fprintf(out, "    __mapper_args__ = {'primary_key': [%s]}  # the table has no key\n", quote(c.source.fields[0].attribute))

@@ -103,7 +103,7 @@ func (m *Model) link(child *class, declared dataset.ForeignKey) {
 	if len(declared.ParentColumns) == 0 {
 		declared.ParentColumns = parent.table.PrimaryKey
 	}
-	key := foreignKey{parent, child.positions(declared.Columns), parent.positions(declared.ParentColumns)}
+	key := foreignKey{parent, child.table.Positions(declared.Columns), parent.table.Positions(declared.ParentColumns)}
 	repeated := slices.ContainsFunc(child.foreignKeys, func(other foreignKey) bool {
 		return other.parent == parent && slices.Equal(other.columns, key.columns)
 	})
@@ -119,19 +119,6 @@ func (m *Model) classOf(table *dataset.Table) *class {
 		}
 	}
 	return nil
-}
-
-// positions returns where the named columns stand, or nil if one is missing.
-func (c *class) positions(names []string) []int {
-	var positions []int
-	for _, name := range names {
-		position := slices.IndexFunc(c.table.Columns, func(column dataset.Column) bool { return strings.EqualFold(column.Name, name) })
-		if position < 0 {
-			return nil
-		}
-		positions = append(positions, position)
-	}
-	return positions
 }
 
 // typeOfDeclared follows Dialect-SQL's table of types, and SQLite's affinities for the numbers that it omits.

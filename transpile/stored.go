@@ -38,15 +38,9 @@ func (t *translation) stored(table *dataset.Table) *storedTable {
 			plan.Columns = append(plan.Columns, engine.ColumnPlan{Kind: engine.DeclaredKind(column.Type)})
 		}
 	}
-	stored := new(storedTable)
+	stored := &storedTable{key: table.Positions(plan.PrimaryKey)}
 	for position, column := range table.Columns {
 		stored.columns = append(stored.columns, t.columnTraits(column, plan.Columns[position]))
-	}
-	for _, name := range plan.PrimaryKey {
-		stored.key = append(stored.key, slices.IndexFunc(table.Columns, func(column dataset.Column) bool { return strings.EqualFold(column.Name, name) }))
-	}
-	if slices.Contains(stored.key, -1) {
-		stored.key = nil
 	}
 	t.tables[table] = stored
 	return stored
