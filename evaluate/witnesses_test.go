@@ -52,6 +52,10 @@ func TestWitnessesHaveTheTablesOfAlternativeGolds(t *testing.T) {
 	}
 }
 
+func TestWitnessesOfAColumnWithAVeryLongName(t *testing.T) {
+	checkWitnessCases(t, shops+`ALTER TABLE shop ADD "`+strings.Repeat("Would you come again? ", 12)+`" TEXT DEFAULT 'yes';`)
+}
+
 func checkWitnessCases(t *testing.T, script string) {
 	database := must(engine.BuildSQLite(t.Context(), script))
 	defer database.Close()

@@ -97,7 +97,9 @@ func (g *Generator) readColumns(ctx context.Context, t *table) error {
 			c.observe(row[position])
 		}
 		for n := int64(1); len(c.samples) < 3; n++ {
-			c.observe(c.invent(n))
+			if value := c.invent(n); !slices.Contains(c.samples, value) {
+				c.samples = append(c.samples, value)
+			}
 		}
 		t.columns = append(t.columns, c)
 	}
@@ -166,31 +168,19 @@ func (g *Generator) readKeys(ctx context.Context, t *table, name string) error {
 		keys[len(keys)-1] = append(keys[len(keys)-1], columnName)
 	}
 	for _, key := range keys {
-		if found := positions(t.Table, key); found != nil {
+		if found := t.Positions(key); found != nil {
 			t.keys = append(t.keys, found)
 		}
 	}
 	for _, key := range t.ForeignKeys {
 		if parent := g.schema.Table(key.Parent); parent != nil && !parent.View {
-			found := reference{positions(t.Table, key.Columns), positions(parent, key.ParentColumns), parent}
+			found := reference{t.Positions(key.Columns), parent.Positions(key.ParentColumns), parent}
 			if found.columns != nil && len(found.columns) == len(found.parentColumns) {
 				t.references = append(t.references, found)
 			}
 		}
 	}
 	return nil
-}
-
-// positions returns nil unless the table has every one of the columns.
-func positions(table *dataset.Table, names []string) (found []int) {
-	for _, name := range names {
-		position := slices.IndexFunc(table.Columns, func(column dataset.Column) bool { return strings.EqualFold(column.Name, name) })
-		if position < 0 {
-			return nil
-		}
-		found = append(found, position)
-	}
-	return found
 }
 
 func writeRows(script *strings.Builder, table string, rows [][]dataset.Value, positions ...int) {
