@@ -1,6 +1,7 @@
 package orm
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -191,6 +192,11 @@ func (in *interpreter) comprehension(parts []*python.Node) value {
 			return rows
 		}
 	}
+	// The names that a comprehension binds are its own.
+	outer := in.variables
+	in.spend(len(outer) / 16)
+	in.variables = maps.Clone(outer)
+	defer func() { in.variables = outer }()
 	result := &list{}
 	for _, each := range in.iterate(iterable) {
 		in.assign(target, each)
