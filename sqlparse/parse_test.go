@@ -42,6 +42,23 @@ func TestErrors(t *testing.T) {
 	}
 }
 
+func TestNamesResolveAlikeOnceIndexed(t *testing.T) {
+	before := "SELECT " + strings.Repeat("a, ", manySearches)
+	const from = " FROM (SELECT 1 AS a, 2 AS A, 3 AS ı, 4 AS i, 5 AS É)"
+	for name, want := range map[string]int{"A": 0, "ı": 2, "I": 3, "é": 4} {
+		query, err := ParseResolved(before+name+from, smallSchema, dataset.SQLite)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := Outputs(query)[manySearches].Expression.(*Column).Target.Position; got != want {
+			t.Errorf("%s is column %d, want %d", name, got, want)
+		}
+	}
+	if _, err := ParseResolved(before+"b"+from, smallSchema, dataset.SQLite); err == nil {
+		t.Error("a missing column resolves")
+	}
+}
+
 func TestSpansCoverTheirText(t *testing.T) {
 	const text = "SELECT (t.a + 1) * f(b) AS n FROM t JOIN u ON 'é' = c ORDER BY n DESC ;"
 	query, err := Parse(text, dataset.SQLite)

@@ -1,6 +1,10 @@
 package sqlparse
 
-import "textsql/dataset"
+import (
+	"strings"
+
+	"textsql/dataset"
+)
 
 // A Relation is one item of a FROM clause, as Resolve found it.
 type Relation struct {
@@ -21,6 +25,9 @@ type Relation struct {
 	open bool
 	// merged marks the columns that USING or NATURAL merged into an earlier relation's.
 	merged []bool
+	// positions indexes the columns by upper-case name, once searches reaches manySearches.
+	positions map[string]int
+	searches  int
 }
 
 // Width returns the number of columns that are known.
@@ -44,7 +51,23 @@ func (r *Relation) Reference(position int) *Column {
 	return &Column{Table: NameOf(r.Name), Name: NameOf(r.ColumnName(position)), Target: Target{Relation: r, Position: position}}
 }
 
+// manySearches cost about as much as an index, which keeps a query that names every column of a wide table linear.
+const manySearches = 64
+
 func (r *Relation) find(name string) int {
+	if r.searches++; r.searches == manySearches {
+		r.positions = make(map[string]int, r.Width())
+		for position := r.Width() - 1; position >= 0; position-- { // the first of a name wins
+			r.positions[strings.ToUpper(r.ColumnName(position))] = position
+		}
+	}
+	if r.positions != nil {
+		if position, found := r.positions[strings.ToUpper(name)]; !found {
+			return -1
+		} else if sameName(r.ColumnName(position), name) { // i and ı share a capital, and are not the same
+			return position
+		}
+	}
 	for position := range r.Width() {
 		if sameName(r.ColumnName(position), name) {
 			return position
