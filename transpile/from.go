@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"textsql/dataset"
@@ -37,7 +38,9 @@ func (t *Transpiler) From(ctx context.Context, text string, source, target datas
 				}
 			}
 		case *sqlparse.Cast:
-			err = cmp.Or(err, respellCast(node))
+			err = cmp.Or(err, checkCast(node))
+		case *sqlparse.Call:
+			err = cmp.Or(err, checkCall(node, source))
 		case *sqlparse.Binary:
 			err = cmp.Or(err, respellSum(node, source))
 		}
@@ -50,19 +53,42 @@ func (t *Transpiler) From(ctx context.Context, text string, source, target datas
 	return t.SQL(ctx, sqlparse.Print(query, dataset.SQLite), target)
 }
 
-// respellCast names types as SQLite does, which would take any unknown one for NUMERIC.
-func respellCast(cast *sqlparse.Cast) error {
-	name, _, _ := strings.Cut(strings.ToUpper(cast.Type), "(")
-	switch name = strings.TrimSpace(name); name {
-	case "NUMERIC", "DECIMAL", "NUMBER":
-		cast.Type = "REAL"
+// castType splits a type such as DECIMAL(10, 2) into its name, in SQLite's terms if it has one, and its sizes.
+func castType(cast *sqlparse.Cast) (name string, sizes []string) {
+	name, rest, sized := strings.Cut(cast.Type, "(")
+	if sized {
+		sizes = strings.Split(strings.TrimSuffix(rest, ")"), ", ")
+	}
+	switch name {
+	case "DECIMAL", "NUMBER":
+		name = "NUMERIC"
 	case "SIGNED", "UNSIGNED":
-		cast.Type = "INTEGER"
-	case "DATE":
-	default:
-		if dataset.AffinityOf(name) == dataset.Numeric || name == "INTERVAL" {
-			return fmt.Errorf("%w: a cast to %s", ErrUnsupported, cast.Type)
-		}
+		name = "INTEGER"
+	}
+	return name, sizes
+}
+
+// checkCast refuses a type that SQLite does not know, and would take for NUMERIC.
+func checkCast(cast *sqlparse.Cast) error {
+	name, sizes := castType(cast)
+	unknown := dataset.AffinityOf(name) == dataset.Numeric && name != "NUMERIC" && name != "DATE"
+	if unknown || name == "INTERVAL" || len(sizes) == 2 && strings.HasPrefix(sizes[1], "-") {
+		return fmt.Errorf("%w: a cast to %s", ErrUnsupported, cast.Type)
+	}
+	return nil
+}
+
+// checkCall refuses the uses of a function to which SQLite's of that name would give another meaning.
+func checkCall(c *sqlparse.Call, source dataset.Dialect) error {
+	if len(c.Arguments) < 2 {
+		return nil
+	}
+	digits, _ := constantInteger(c.Arguments[1])
+	switch {
+	case c.Name == "ROUND" && (digits < 0 || len(c.Arguments) > 2),
+		c.Name == "SUBSTRING" && (plainKind(c.Arguments[1]) == engine.Text || len(c.Words) > 1 && c.Words[1] == "FOR"),
+		c.Name == "GROUP_CONCAT" && source == dataset.MySQL:
+		return fmt.Errorf("%w: %.60s", ErrUnsupported, sqlparse.Print(c, source))
 	}
 	return nil
 }
@@ -92,6 +118,11 @@ func plainKind(expression sqlparse.Expression) engine.Kind {
 		}
 	case *sqlparse.Cast:
 		return engine.DeclaredKind(node.Type)
+	case *sqlparse.Call:
+		switch node.Name {
+		case "LOWER", "UPPER", "TRIM", "LTRIM", "RTRIM", "REPLACE", "SUBSTR", "SUBSTRING", "CONCAT":
+			return engine.Text
+		}
 	case *sqlparse.Keyword, *sqlparse.TypedLiteral:
 		return engine.Date
 	case *sqlparse.Literal:
@@ -99,7 +130,7 @@ func plainKind(expression sqlparse.Expression) engine.Kind {
 			return engine.Text
 		}
 	case *sqlparse.Binary:
-		if node.Operator == sqlparse.Add && (plainKind(node.Left) == engine.Text || plainKind(node.Right) == engine.Text) {
+		if node.Operator == sqlparse.Concatenate || node.Operator == sqlparse.Add && (plainKind(node.Left) == engine.Text || plainKind(node.Right) == engine.Text) {
 			return engine.Text
 		}
 	}
@@ -125,23 +156,58 @@ func respell(expression sqlparse.Expression, source dataset.Dialect) sqlparse.Ex
 	case *sqlparse.TypedLiteral:
 		return &sqlparse.Literal{Kind: sqlparse.StringLiteral, Value: node.Value}
 	case *sqlparse.Cast:
-		if strings.EqualFold(node.Type, "DATE") {
-			return &sqlparse.Call{Name: "DATE", Arguments: []sqlparse.Expression{node.Operand}}
-		}
+		return respellCast(node, source)
 	case *sqlparse.Extract:
 		if format, known := dateFields[strings.ToUpper(node.Field)]; known {
 			return dateField(format, node.Operand)
 		}
 	case *sqlparse.Call:
-		if format, known := dateFields[node.Name]; known && len(node.Arguments) == 1 {
-			return dateField(format, node.Arguments[0])
-		} else if name, known := sqliteNames[node.Name]; known {
-			node.Name, node.Words = name, nil
-		} else if node.Name == "ISNULL" && len(node.Arguments) == 2 {
-			node.Name = "COALESCE"
-		}
+		return respellCall(node, source)
 	}
 	return expression
+}
+
+// respellCast also rounds as the source does, where SQLite would truncate or keep every digit.
+func respellCast(cast *sqlparse.Cast, source dataset.Dialect) sqlparse.Expression {
+	name, sizes := castType(cast)
+	operand := value{Expression: cast.Operand}
+	switch {
+	case name == "DATE":
+		return call("DATE", operand)
+	case name == "NUMERIC" && len(sizes) == 2:
+		return call("ROUND", operand, numberValue(sizes[1]))
+	case name == "NUMERIC" && (sizes != nil || source == dataset.MySQL || source == dataset.SQLServer):
+		return call("ROUND", operand)
+	case name == "NUMERIC":
+		cast.Type = "REAL"
+	case dataset.AffinityOf(name) == dataset.Integer:
+		if cast.Type = "INTEGER"; source != dataset.SQLServer && plainKind(cast.Operand) == engine.Float {
+			cast.Operand = call("ROUND", operand)
+		}
+	}
+	return cast
+}
+
+func respellCall(c *sqlparse.Call, source dataset.Dialect) sqlparse.Expression {
+	switch count := len(c.Arguments); {
+	case dateFields[c.Name] != "" && count == 1:
+		return dateField(dateFields[c.Name], c.Arguments[0])
+	case sqliteNames[c.Name] != "":
+		c.Name, c.Words = sqliteNames[c.Name], nil
+	case c.Name == "ISNULL" && count == 2:
+		c.Name = "COALESCE"
+	case c.Name == "LOG" && count == 1 && (source == dataset.MySQL || source == dataset.SQLServer):
+		c.Name = "LN"
+	case c.Name == "LOG" && source == dataset.SQLServer: // whose base comes second
+		slices.Reverse(c.Arguments)
+	case c.Name == "CONCAT" && count > 0 && source == dataset.MySQL: // which does not skip a NULL
+		whole := textValue("").Expression
+		for _, part := range c.Arguments {
+			whole = join(sqlparse.Concatenate, whole, part)
+		}
+		return whole
+	}
+	return c
 }
 
 func dateField(format string, moment sqlparse.Expression) sqlparse.Expression {

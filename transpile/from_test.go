@@ -7,6 +7,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/internal/testcases"
 	"textsql/transpile"
 )
 
@@ -20,24 +21,10 @@ func TestFromKeepsTheSourceDialectsMeaning(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range []struct {
-		source    dataset.Dialect
-		sql, want string
-	}{
-		{dataset.Postgres, "SELECT a / 2, a::numeric / 2 FROM t WHERE s ILIKE 't%'", "[[1 1.5]]"},
-		{dataset.Postgres, "SELECT s FROM t ORDER BY a DESC LIMIT 1", "[[none]]"},
-		{dataset.Postgres, "SELECT EXTRACT(MONTH FROM d) FROM t WHERE d::date = DATE '2020-03-04'", "[[3]]"},
-		{dataset.MySQL, "SELECT `a` / 2, YEAR(d), IF(a > 1, \"big\", 'small') FROM t WHERE a = 3", "[[1.5 2021 big]]"},
-		{dataset.SQLServer, "SELECT TOP 1 LEN([s]), ISNULL(a, 7) FROM t ORDER BY a", "[[4 7]]"},
-		{dataset.SQLServer, "SELECT s + '!' FROM t WHERE a = 1", "[[One!]]"},
-		{dataset.Oracle, "SELECT NVL(a, 0) / 2 FROM t ORDER BY a FETCH FIRST 1 ROWS ONLY", "[[0.5]]"},
-		{dataset.Postgres, "SELECT d::timestamp FROM t", "unsupported"},
-		{dataset.Postgres, "SELECT d - d FROM t", "unsupported"},
-		{dataset.SQLServer, "SELECT TOP 1 WITH TIES a FROM t ORDER BY a", "unsupported"},
-	} {
+	for _, c := range testcases.Read(t, "testdata/from.txt") {
 		var result *engine.Result
 		got := "unsupported"
-		sql, err := transpile.New(schema, database).From(t.Context(), c.sql, c.source, dataset.SQLite)
+		sql, err := transpile.New(schema, database).From(t.Context(), c.Input, c.From, dataset.SQLite)
 		if err == nil {
 			result, err = database.Query(t.Context(), sql, engine.Limits{})
 		}
@@ -46,8 +33,8 @@ func TestFromKeepsTheSourceDialectsMeaning(t *testing.T) {
 		} else if !errors.Is(err, transpile.ErrUnsupported) {
 			got = err.Error()
 		}
-		if got != c.want {
-			t.Errorf("%s\nas %s\ngives %s, want %s", c.sql, sql, got, c.want)
+		if got != c.Want {
+			t.Errorf("%s\nas %s\ngives %s, want %s", c.Place, sql, got, c.Want)
 		}
 	}
 }
