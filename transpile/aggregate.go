@@ -27,9 +27,7 @@ func (t *translation) aggregate(c *sqlparse.Call, over *sqlparse.Window) value {
 	if len(c.Arguments) > 0 {
 		operand = t.value(c.Arguments[0])
 	}
-	if c.Filter != nil {
-		operand.Expression = t.form("only_if", value{Expression: t.condition(c.Filter)}, operand)
-	}
+	operand = t.filtered(operand, c.Filter)
 	apply := func(name string, operand value) value {
 		applied := call(name, operand)
 		applied.Distinct, applied.Over = c.Distinct, over
@@ -43,7 +41,16 @@ func (t *translation) aggregate(c *sqlparse.Call, over *sqlparse.Window) value {
 		}
 		return value{count, traits{kind: integer, notNull: true}}
 	case "SUM":
-		return apply("SUM", t.asNumber(operand))
+		term := t.asNumber(operand)
+		sum := apply("SUM", term)
+		sum.floatMark = func() value {
+			mark := t.floatMarkIfAny(term)
+			if operand.kind == text || operand.kind == mixed { // text that is no number is added as a float
+				mark.Expression = join(sqlparse.Add, mark.Expression, t.form("truth", value{Expression: negateIf(true, t.form("is_number", operand))}))
+			}
+			return apply("SUM", mark)
+		}
+		return sum
 	case "TOTAL":
 		return ofDouble(float, call("COALESCE", apply("SUM", t.asDouble(operand)), integerValue(0)))
 	case "AVG":
@@ -69,6 +76,14 @@ func (t *translation) aggregate(c *sqlparse.Call, over *sqlparse.Window) value {
 		t.unsupported("the function %s", strings.ToLower(c.Name))
 	}
 	return t.concatenation(c, t.asText(operand), over)
+}
+
+// filtered makes an aggregate's operand NULL in the rows that its FILTER, if any, leaves out.
+func (t *translation) filtered(operand value, filter sqlparse.Expression) value {
+	if filter != nil {
+		operand.Expression, operand.notNull = t.form("only_if", value{Expression: t.condition(filter)}, operand), false
+	}
+	return operand
 }
 
 func (t *translation) concatenation(c *sqlparse.Call, operand value, over *sqlparse.Window) value {
@@ -120,6 +135,9 @@ func (t *translation) windowCall(c *sqlparse.Call) value {
 	t.requireOrder(over)
 	applied := call(c.Name, arguments...)
 	applied.Over = over
+	if result.kind == integer {
+		return value{t.form("signed", value{Expression: applied}), result}
+	}
 	return value{applied, result}
 }
 

@@ -101,7 +101,8 @@ func (t *translation) arithmetic(operator sqlparse.Operator, left, right value) 
 	case sqlparse.Concatenate:
 		return of(text, t.form("concat", t.asText(left), t.asText(right)))
 	case sqlparse.Modulo:
-		return of(integer, t.form("remainder", t.asInteger(left), divisor(t.asInteger(right))))
+		// It works on whole parts, yet gives a float if either operand is one.
+		return value{t.form("remainder", t.asInteger(left), divisor(t.asInteger(right))), t.combined(t.asNumber(left), t.asNumber(right))}
 	case "&":
 		return of(integer, t.form("bit_and", t.asInteger(left), t.asInteger(right)))
 	case "|":
@@ -111,13 +112,8 @@ func (t *translation) arithmetic(operator sqlparse.Operator, left, right value) 
 		t.unsupported("the operator %s", operator)
 	}
 	left, right = t.asNumber(left), t.asNumber(right)
-	result := traits{kind: number, double: left.double || right.double}
-	switch {
-	case left.kind == float || right.kind == float:
-		result.kind = float
-	case left.kind == integer && right.kind == integer:
-		result.kind = integer
-	}
+	result := t.combined(left, right)
+	result.double = left.double || right.double
 	if operator == sqlparse.Divide && result.kind == integer {
 		return of(integer, t.form("quotient", left, divisor(right)))
 	}
@@ -131,9 +127,20 @@ func (t *translation) arithmetic(operator sqlparse.Operator, left, right value) 
 	}
 	quotient := value{join(operator, first.Expression, divisor(right).Expression), result}
 	if result.kind == number {
-		quotient.Expression = t.form("divide_any", left, right, quotient)
+		quotient.Expression = t.form("divide_any", result.floatMark(), quotient)
 	}
 	return quotient
+}
+
+// combined returns the kind of number that arithmetic makes of two.
+func (t *translation) combined(left, right value) traits {
+	switch {
+	case left.kind == float || right.kind == float:
+		return traits{kind: float}
+	case left.kind == integer && right.kind == integer:
+		return traits{kind: integer}
+	}
+	return traits{kind: number, floatMark: func() value { return t.floatMark(left, right) }}
 }
 
 // divisor makes a division by zero NULL instead of an error.
@@ -147,26 +154,31 @@ func divisor(v value) value {
 }
 
 func (t *translation) choice(choice *sqlparse.Case) value {
-	results := make([]*value, 0, len(choice.Whens)+1)
-	translated := &sqlparse.Case{Whens: make([]sqlparse.When, len(choice.Whens))}
+	results := make([]value, 0, len(choice.Whens)+1)
+	conditions := make([]sqlparse.Expression, len(choice.Whens))
 	for i, when := range choice.Whens {
-		translated.Whens[i].Condition = t.condition(join(sqlparse.Equal, choice.Operand, when.Condition))
-		results = append(results, new(t.value(when.Result)))
+		conditions[i] = t.condition(join(sqlparse.Equal, choice.Operand, when.Condition))
+		results = append(results, t.value(when.Result))
 	}
 	if choice.Else != nil {
-		results = append(results, new(t.value(choice.Else)))
+		results = append(results, t.value(choice.Else))
 	}
-	common := t.unify(results...)
+	common := t.unify(pointers(results)...)
 	if common.kind == null {
 		return nullValue()
 	}
-	for i := range translated.Whens {
-		translated.Whens[i].Result = results[i].Expression
+	choose := func(arm func(value) value) *sqlparse.Case {
+		translated := new(sqlparse.Case)
+		for i, condition := range conditions {
+			translated.Whens = append(translated.Whens, sqlparse.When{Condition: condition, Result: arm(results[i]).Expression})
+		}
+		if choice.Else != nil {
+			translated.Else = arm(results[len(conditions)]).Expression
+		}
+		return translated
 	}
-	if choice.Else != nil {
-		translated.Else = results[len(results)-1].Expression
-	}
-	return value{translated, common}
+	common.floatMark = func() value { return of(integer, choose(func(v value) value { return t.floatMark(v) })) }
+	return value{choose(func(v value) value { return v }), common}
 }
 
 // cast follows SQLite even where it surprises: DATE is a numeric type, and gives the year.

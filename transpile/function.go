@@ -1,6 +1,7 @@
 package transpile
 
 import (
+	"slices"
 	"strings"
 
 	"textsql/sqlparse"
@@ -97,10 +98,13 @@ func (t *translation) numberFunction(name string, arguments []value) value {
 	}
 	keeping := func(build func(value) sqlparse.Expression) value {
 		operand := t.asNumber(arguments[0])
-		return value{build(operand), traits{kind: operand.kind, double: operand.double}}
+		return value{build(operand), traits{kind: operand.kind, double: operand.double, floatMark: func() value { return t.floatMark(operand) }}}
 	}
 	switch name {
 	case "ABS":
+		if arguments[0].kind == text {
+			arguments[0] = t.asDouble(arguments[0]) // abs('4') is 4.0
+		}
 		return keeping(func(v value) sqlparse.Expression { return call(name, v) })
 	case "SIGN":
 		return of(integer, t.form("integer", value{Expression: call(name, t.asNumber(arguments[0]))}))
@@ -127,6 +131,9 @@ func (t *translation) choiceFunction(name string, arguments []value) value {
 	switch name {
 	case "COALESCE", "IFNULL":
 		common := t.unify(pointers(arguments)...)
+		common.floatMark = func() value {
+			return of(integer, call("COALESCE", convertAll(slices.Clone(arguments), t.floatMarkIfAny)...))
+		}
 		return value{call("COALESCE", arguments...), common}
 	case "NULLIF":
 		first, second := withoutAffinity(arguments[0]), withoutAffinity(arguments[1])
@@ -150,7 +157,9 @@ func (t *translation) choiceFunction(name string, arguments []value) value {
 				a, b = b, a
 			}
 			common := t.unify(&best, &next)
-			best = value{t.form("larger", a, b, best, next), common}
+			first := best
+			common.floatMark = func() value { return of(integer, t.form("larger", a, b, t.floatMark(first), t.floatMark(next))) }
+			best = value{t.form("larger", a, b, first, next), common}
 		}
 		return best
 	}

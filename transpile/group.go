@@ -129,7 +129,7 @@ func (t *translation) number(rows *sqlparse.Select, orderBy []*sqlparse.Ordering
 	b := t.block
 	var keys []sortKey
 	if extreme := lastExtreme(b.source, orderBy); extreme != nil {
-		keys = append(keys, sortKey{t.value(extreme.Arguments[0]), extreme.Name == "MAX", sqlparse.NullsLast})
+		keys = append(keys, sortKey{t.filtered(t.value(extreme.Arguments[0]), extreme.Filter), extreme.Name == "MAX", sqlparse.NullsLast})
 	}
 	keys = append(keys, t.scanOrder()...)
 	for _, target := range b.bare {
@@ -189,6 +189,7 @@ func (t *translation) computedKey(expression sqlparse.Expression) (key value, ok
 		return key, false
 	}
 	t.perRow(func() { key = t.value(expression) })
+	key.floatMark = nil // it would read single rows
 	if t.dialect == dataset.MySQL && !isConstant(key) {
 		// MySQL knows such a key again only as a whole entry of the select list.
 		key.Expression = call("MIN", key)

@@ -28,6 +28,9 @@ type result struct {
 }
 
 func newResult(block *sqlparse.Select, outputs []value) result {
+	for i := range outputs {
+		outputs[i].floatMark = nil // it has a meaning only inside the block
+	}
 	r := result{&sqlparse.Query{Body: block}, outputs, block}
 	r.store()
 	return r
@@ -264,10 +267,10 @@ func (t *translation) commonTable(relation *sqlparse.Relation) *commonTable {
 	} else {
 		t.recursive = true
 		translated = t.setOperation(source.Query.Body, describe)
-		for i, column := range table.columns {
-			if column.kind.isNumeric() != translated.outputs[i].kind.isNumeric() {
-				t.unsupported("a recursive column whose type differs from its first arm's")
-			}
+		// The later arms were translated for the first one's kinds, which they may have widened.
+		for !slices.EqualFunc(table.columns, translated.outputs, t.keepsKind) {
+			describe(translated)
+			translated = t.setOperation(source.Query.Body, func(result) {})
 		}
 	}
 	t.block = user
@@ -275,6 +278,14 @@ func (t *translation) commonTable(relation *sqlparse.Relation) *commonTable {
 	definition.Query = translated.query
 	t.with = append(t.with, definition)
 	return table
+}
+
+// keepsKind reports whether a recursive column is the kind of number that it was taken for, if it is one.
+func (t *translation) keepsKind(assumed, found value) bool {
+	if assumed.kind.isNumeric() != found.kind.isNumeric() {
+		t.unsupported("a recursive column whose type differs from its first arm's")
+	}
+	return !found.kind.isNumeric() || assumed.kind == found.kind
 }
 
 func (t *translation) hasCommonTable(name string) bool {

@@ -46,6 +46,7 @@ var mysql = target{
 		"truth":           `_1`,
 		"integer":         `CAST(_1 AS SIGNED)`,
 		"count":           `_1`,
+		"signed":          `_integer(_1)`, // a rank is unsigned, and a difference below 0 would be an error
 		"double":          `CAST(_1 AS DOUBLE)`,
 		"truncate":        `TRUNCATE(_1, 0)`,
 		"quotient":        `_1 DIV _2`,

@@ -2,6 +2,7 @@ package transpile
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,7 +18,7 @@ const (
 	null      kind = iota // always NULL
 	integer               // an integer in both
 	float                 // a float in both
-	number                // in SQLite an integer where it is whole, else a float
+	number                // in SQLite an integer in some rows and a float in others
 	text                  // text in both
 	mixed                 // in SQLite a number where it looks like one, else text; text in the target
 	date                  // text in SQLite, a date in the target
@@ -55,6 +56,8 @@ type traits struct {
 	// double says that the target computes it in binary floating point, not in decimal.
 	double  bool
 	notNull bool
+	// floatMark builds the result of translation.floatMark, for a number whose origin is known.
+	floatMark func() value
 }
 
 // A value is a translated expression.
@@ -171,6 +174,33 @@ func (t *translation) asInteger(v value) value {
 	return of(integer, t.form("integer", of(v.kind, t.form("truncate", v))))
 }
 
+// floatMark is above 0 where SQLite holds any of the numbers as a float, and so
+// would not truncate a quotient. The target cannot tell 4 from 4.0, so a number
+// of unknown origin counts as a float only if it has a fraction.
+func (t *translation) floatMark(numbers ...value) value {
+	var sum sqlparse.Expression
+	for _, v := range numbers {
+		switch {
+		case v.kind == float:
+			return integerValue(1)
+		case v.kind != number:
+		case v.floatMark != nil:
+			sum = join(sqlparse.Add, sum, v.floatMark().Expression)
+		default:
+			sum = join(sqlparse.Add, sum, t.form("has_fraction", v))
+		}
+	}
+	if sum == nil {
+		return integerValue(0)
+	}
+	return of(integer, sum)
+}
+
+// floatMarkIfAny is NULL where the number is.
+func (t *translation) floatMarkIfAny(v value) value {
+	return of(integer, t.form("if_any", v, t.floatMark(v)))
+}
+
 // asCount converts to the 32-bit integer that string functions take.
 func (t *translation) asCount(v value) value {
 	v = t.asInteger(v)
@@ -220,17 +250,19 @@ func numberText(digits string, kind kind) string {
 // unify gives one kind to the arms of a CASE, a COALESCE or a set operation.
 func (t *translation) unify(arms ...*value) traits {
 	common := traits{double: true}
+	hasFloat := slices.ContainsFunc(arms, func(arm *value) bool { return arm.kind == float })
 	for _, arm := range arms {
+		next := arm.kind
+		if hasFloat && isZero(arm) {
+			next = float // COALESCE(price, 0) divides as a float does
+		}
 		common.double = common.double && (arm.double || arm.kind == null)
-		switch a, b := common.kind, arm.kind; {
+		switch a, b := common.kind, next; {
 		case a == b || b == null:
 		case a == null:
 			common.kind = b
 		case a.isNumeric() && b.isNumeric():
 			common.kind = number
-			if isZero(arm) && a == float {
-				common.kind = float // COALESCE(price, 0) divides as a float does
-			}
 		case a.isNumeric() || b.isNumeric() || a == mixed || b == mixed:
 			common.kind = mixed
 		default:
