@@ -3,6 +3,7 @@ package transpile
 import (
 	"regexp"
 	"strings"
+	"unicode"
 
 	"textsql/dataset"
 	"textsql/sqlparse"
@@ -261,7 +262,11 @@ func (t *translation) like(like *sqlparse.Like) sqlparse.Expression {
 	case like.Operator != "LIKE":
 		t.unsupported("%s with this pattern", like.Operator)
 	case like.Escape != nil:
-		return t.form("like_with_escape", operand, pattern, t.asText(t.value(like.Escape)))
+		escape := t.asText(t.value(like.Escape))
+		if character, _ := constantText(escape); t.dialect != dataset.Postgres && strings.ContainsFunc(character, unicode.IsLetter) {
+			t.unsupported("a letter as the ESCAPE of LIKE") // the pattern is put in lower case
+		}
+		return t.form("like_with_escape", operand, pattern, escape)
 	case t.backslashInLike && isConstant:
 		pattern = textValue(strings.ReplaceAll(content, `\`, `\\`))
 	case t.backslashInLike:

@@ -88,7 +88,9 @@ func (t *translation) numberFunction(name string, arguments []value) value {
 		if len(arguments) == 2 {
 			digits = t.asCount(arguments[1])
 		}
-		if n, ok := constantInteger(digits.Expression); ok && n < 0 {
+		if n, ok := constantInteger(digits.Expression); !ok {
+			digits = of(integer, t.form("not_negative", digits))
+		} else if n < 0 {
 			digits = integerValue(0)
 		}
 		return t.asDouble(of(float, t.form("round", t.asNumber(arguments[0]), digits)))
@@ -96,8 +98,14 @@ func (t *translation) numberFunction(name string, arguments []value) value {
 	if len(arguments) != 1 {
 		return value{}
 	}
-	keeping := func(build func(value) sqlparse.Expression) value {
-		operand := t.asNumber(arguments[0])
+	// Like a math operand, but a number keeps its kind.
+	strictly := func(v value) value {
+		if v.kind == text || v.kind == mixed {
+			return ofDouble(number, t.asMathOperand(v).Expression)
+		}
+		return t.asNumber(v)
+	}
+	keeping := func(operand value, build func(value) sqlparse.Expression) value {
 		return value{build(operand), traits{kind: operand.kind, double: operand.double, floatMark: func() value { return t.floatMark(operand) }}}
 	}
 	switch name {
@@ -105,11 +113,11 @@ func (t *translation) numberFunction(name string, arguments []value) value {
 		if arguments[0].kind == text {
 			arguments[0] = t.asDouble(arguments[0]) // abs('4') is 4.0
 		}
-		return keeping(func(v value) sqlparse.Expression { return call(name, v) })
+		return keeping(t.asNumber(arguments[0]), func(v value) sqlparse.Expression { return call(name, v) })
 	case "SIGN":
-		return of(integer, t.form("integer", value{Expression: call(name, t.asNumber(arguments[0]))}))
+		return of(integer, t.form("integer", value{Expression: call(name, strictly(arguments[0]))}))
 	case "FLOOR", "CEIL", "CEILING", "TRUNC":
-		return keeping(func(v value) sqlparse.Expression {
+		return keeping(strictly(arguments[0]), func(v value) sqlparse.Expression {
 			switch {
 			case v.kind == integer:
 				return v.Expression

@@ -165,7 +165,10 @@ func (t *translation) asDouble(v value) value {
 }
 
 func (t *translation) asInteger(v value) value {
-	if _, isConstant := constantText(v); !isConstant && (v.kind == text || v.kind == mixed) {
+	if content, isConstant := constantText(v); isConstant {
+		content, _, _ = strings.Cut(strings.ToLower(content), "e") // a cast reads no exponent
+		v = textValue(content)
+	} else if v.kind == text || v.kind == mixed {
 		return of(integer, t.form("leading_integer", v))
 	}
 	if v = t.asNumber(v); v.kind == integer {
