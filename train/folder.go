@@ -118,11 +118,7 @@ func (f *runFolder) otherRun(difference string) error {
 func (f *runFolder) join(name string) string { return filepath.Join(f.path, name) }
 
 func (f *runFolder) writeRecord() error {
-	content, err := json.MarshalIndent(f.record, "", "  ")
-	if err != nil {
-		return err
-	}
-	return atomicfile.WriteBytes(f.join(recordFile), append(content, '\n'))
+	return atomicfile.WriteJSON(f.join(recordFile), f.record)
 }
 
 func (f *runFolder) remove(names ...string) (err error) {

@@ -3,7 +3,6 @@ package train
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -194,16 +193,12 @@ func MergeJOLT(ctx context.Context, trained, out string, hardware torch.Options,
 	if err != nil {
 		return err
 	}
-	content, err := json.MarshalIndent(map[string]any{"format_version": 1, "provenance": record}, "", "  ")
-	if err != nil {
-		return err
-	}
 	return atomicfile.WriteFolder(out, mergedFile, func(folder string) error {
 		variant, err := mergeOne(ctx, trained, folder, placement)
 		if err == nil && variant == jolt.TwoStage {
 			_, err = mergeOne(ctx, filepath.Join(trained, jolt.LinkerFolder), filepath.Join(folder, jolt.LinkerFolder), placement)
 		}
-		return cmp.Or(err, atomicfile.WriteBytes(filepath.Join(folder, mergedFile), content))
+		return cmp.Or(err, atomicfile.WriteJSON(filepath.Join(folder, mergedFile), map[string]any{"format_version": 1, "provenance": record}))
 	})
 }
 

@@ -63,11 +63,7 @@ type storedSettings struct {
 }
 
 func (s Settings) write(folder string) error {
-	content, err := json.MarshalIndent(storedSettings{settingsVersion, s}, "", "  ")
-	if err != nil {
-		return err
-	}
-	return atomicfile.WriteBytes(filepath.Join(folder, SettingsFile), append(content, '\n'))
+	return atomicfile.WriteJSON(filepath.Join(folder, SettingsFile), storedSettings{settingsVersion, s})
 }
 
 // ReadSettings reads those of a trained model.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"textsql/internal/atomicfile"
 	"textsql/internal/hub"
 	"textsql/internal/torch"
 )
@@ -152,7 +153,7 @@ func (w *Weights) SaveAdapter(folder string) (err error) {
 	if err := WriteTensors(filepath.Join(folder, adapterWeightsFile), w.adapterParameters(), nil); err != nil {
 		return err
 	}
-	return writeJSON(filepath.Join(folder, adapterConfigFile), config)
+	return atomicfile.WriteJSON(filepath.Join(folder, adapterConfigFile), config)
 }
 
 func readAdapterConfig(ctx context.Context, repository *hub.Repository) (config adapterConfig, err error) {

@@ -194,7 +194,7 @@ func (w *Weights) Save(folder string) error {
 			}
 		}
 		if len(shards) > 1 {
-			if err := writeJSON(filepath.Join(folder, indexFile), index); err != nil {
+			if err := atomicfile.WriteJSON(filepath.Join(folder, indexFile), index); err != nil {
 				return err
 			}
 		}
@@ -229,15 +229,7 @@ func (w *Weights) saveConfig(folder string) error {
 	// Transformers has renamed the key, and its versions read one or the other.
 	config["dtype"] = fmt.Appendf(nil, "%q", w.parameters[0].Tensor.DType())
 	config["torch_dtype"] = config["dtype"]
-	return writeJSON(filepath.Join(folder, configFile), config)
-}
-
-func writeJSON(path string, value any) error {
-	content, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	return atomicfile.WriteBytes(path, append(content, '\n'))
+	return atomicfile.WriteJSON(filepath.Join(folder, configFile), config)
 }
 
 // Close frees the model's tensors.

@@ -91,7 +91,6 @@ func (t *Tensor) Sub(other any) *Tensor { return Call("sub.Tensor", t, other) }
 func (t *Tensor) Mul(other any) *Tensor { return Call("mul.Tensor", t, other) }
 func (t *Tensor) Div(other any) *Tensor { return Call("div.Tensor", t, other) }
 func (t *Tensor) Abs() *Tensor          { return Call("abs", t) }
-func (t *Tensor) Not() *Tensor          { return Call("logical_not", t) }
 func (t *Tensor) Log() *Tensor          { return Call("log", t) }
 
 // Activations.
