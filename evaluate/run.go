@@ -15,6 +15,12 @@ type Run struct {
 	Rule    Rule    `json:"rule"`
 	// RuleVersion rises whenever a change to the rule could change a verdict.
 	RuleVersion int `json:"rule_version"`
+	// StrictVersion is that of the strict rule, which every run also applies.
+	StrictVersion int `json:"strict_version,omitempty"`
+	// WitnessVersion rises whenever a change to the witnesses could change a verdict.
+	WitnessVersion int `json:"witness_version,omitempty"`
+	// Extraction is the step that found the SQL in each reply.
+	Extraction Step `json:"extraction,omitzero"`
 	// Witnesses is the number of generated databases that a match was also checked on.
 	Witnesses int `json:"witnesses,omitempty"`
 	// LinkThreshold is the score from which an item counts as linked.
@@ -26,6 +32,12 @@ type Run struct {
 	Warnings []string   `json:"warnings,omitempty"`
 	Systems  []System   `json:"systems"`
 	Examples []*Example `json:"-"`
+}
+
+// A Step names a piece of logic that scores depend on.
+type Step struct {
+	Name    string `json:"name"`
+	Version int    `json:"version"`
 }
 
 // A Dataset identifies the examples of a run.
@@ -70,12 +82,24 @@ type Example struct {
 	GoldResult *Preview `json:"gold_result,omitempty"`
 }
 
-// A Preview is the beginning of a result, for people to read.
+// A Preview is a few rows of a result, for people to read.
 type Preview struct {
 	Columns []string `json:"columns"`
-	// Rows holds the first rows, each cell written as a shortened SQL literal.
-	Rows     [][]string `json:"rows"`
-	RowCount int        `json:"row_count"`
+	// Rows holds each cell as a shortened SQL literal.
+	Rows [][]string `json:"rows"`
+	// Positions has each row's place in the result, from 0. It is nil for the first rows.
+	Positions []int `json:"positions,omitempty"`
+	RowCount  int   `json:"row_count"`
+	// Ran is the query that gave the rows, where a rule changed it.
+	Ran string `json:"ran,omitempty"`
+}
+
+// A Comparison is the rows that a reason speaks of.
+type Comparison struct {
+	// Gold is the position of the gold among the example's golds.
+	Gold       int      `json:"gold,omitempty"`
+	GoldResult *Preview `json:"gold_result,omitempty"`
+	Result     *Preview `json:"result,omitempty"`
 }
 
 // A Verdict is what became of one prediction.
@@ -115,6 +139,12 @@ type Record struct {
 	EXStrict *bool `json:"ex_strict"`
 	// StrictReason says why strict rejects what the run's rule accepts.
 	StrictReason string `json:"strict_reason,omitempty"`
+	// StrictGoldError marks a gold that runs under the run's rule, but not under strict.
+	StrictGoldError bool `json:"strict_gold_error,omitempty"`
+	// TiesUnknown marks a mismatch under strict for which the gold's ties could not be fetched.
+	TiesUnknown bool `json:"ties_unknown,omitempty"`
+	// NewerSQLite marks a match that uses a function which SQLite 3.40 lacks.
+	NewerSQLite bool `json:"newer_sqlite,omitempty"`
 	// Vacuous marks a match of two empty results.
 	Vacuous bool     `json:"vacuous,omitempty"`
 	SoftF1  *float64 `json:"soft_f1,omitempty"`
@@ -137,6 +167,11 @@ type Record struct {
 	// LinkScores has a score for every item of the schema, or is nil.
 	LinkScores map[string]float64 `json:"link_scores,omitempty"`
 	Result     *Preview           `json:"result,omitempty"`
+	// Rows goes with Reason, where Result and the example's GoldResult are not the rows
+	// that it speaks of. StrictRows goes with StrictReason, and WitnessRows with WitnessReason.
+	Rows        *Comparison `json:"rows,omitempty"`
+	StrictRows  *Comparison `json:"strict_rows,omitempty"`
+	WitnessRows *Comparison `json:"witness_rows,omitempty"`
 
 	// Cost is that of making the prediction, where its file gives it.
 	dataset.Cost

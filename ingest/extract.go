@@ -11,6 +11,12 @@ import (
 	"textsql/sqlparse"
 )
 
+// The name and version of what ExtractSQL does, which a run stores.
+const (
+	ExtractionName    = "find-sql"
+	ExtractionVersion = 1
+)
+
 const fence = "```"
 
 // ExtractSQL returns the query in a model's reply, without its reasoning block,
