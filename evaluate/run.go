@@ -94,8 +94,8 @@ type Preview struct {
 	Ran string `json:"ran,omitempty"`
 }
 
-// A Comparison is the rows that a reason speaks of.
-type Comparison struct {
+// A ComparedRows is the rows that a reason speaks of.
+type ComparedRows struct {
 	// Gold is the position of the gold among the example's golds.
 	Gold       int      `json:"gold,omitempty"`
 	GoldResult *Preview `json:"gold_result,omitempty"`
@@ -169,9 +169,9 @@ type Record struct {
 	Result     *Preview           `json:"result,omitempty"`
 	// Rows goes with Reason, where Result and the example's GoldResult are not the rows
 	// that it speaks of. StrictRows goes with StrictReason, and WitnessRows with WitnessReason.
-	Rows        *Comparison `json:"rows,omitempty"`
-	StrictRows  *Comparison `json:"strict_rows,omitempty"`
-	WitnessRows *Comparison `json:"witness_rows,omitempty"`
+	Rows        *ComparedRows `json:"rows,omitempty"`
+	StrictRows  *ComparedRows `json:"strict_rows,omitempty"`
+	WitnessRows *ComparedRows `json:"witness_rows,omitempty"`
 
 	// Cost is that of making the prediction, where its file gives it.
 	dataset.Cost
