@@ -176,20 +176,37 @@ func (r *runner) writeRuns(runs []*evaluate.Run) error {
 		return err
 	}
 	for _, entry := range earlier {
-		// Only an experiment labels its runs; any other is the user's.
-		if run, err := evaluate.ReadRun(filepath.Join(folder, entry.Name())); err == nil && len(run.Systems) == 1 && run.Systems[0].Labels != nil {
-			if err := os.RemoveAll(filepath.Join(folder, entry.Name())); err != nil {
-				return err
-			}
+		// Only an experiment labels its runs and names them so; any other is the user's.
+		path := filepath.Join(folder, entry.Name())
+		number, name, _ := strings.Cut(entry.Name(), "-")
+		run, err := evaluate.ReadRun(path)
+		if err != nil || len(run.Systems) != 1 || run.Systems[0].Labels == nil || name != runName(run) || strings.Trim(number, "0123456789") != "" {
+			continue
+		}
+		if err := atomicfile.RemoveFiles(path, evaluate.RunFiles("")...); err != nil {
+			return err
 		}
 	}
+	// A run's folder may still hold a user's files, for which Write would refuse it.
+	scratch, err := os.MkdirTemp(r.Out, ".runs-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
 	for i, run := range runs {
-		name := fmt.Sprintf("%0*d-%.100s", len(fmt.Sprint(len(runs))), i+1, reports.Slug((&cell{labels: run.Systems[0].Labels}).name()))
-		if err := run.Write(filepath.Join(folder, name)); err != nil {
+		name := fmt.Sprintf("%0*d-%s", len(fmt.Sprint(len(runs))), i+1, runName(run))
+		if err := run.Write(scratch); err != nil {
+			return err
+		}
+		if err := atomicfile.MoveFiles(scratch, filepath.Join(folder, name), evaluate.ManifestFile); err != nil {
 			return err
 		}
 	}
 	return os.MkdirAll(folder, 0o777)
+}
+
+func runName(run *evaluate.Run) string {
+	return fmt.Sprintf("%.100s", reports.Slug((&cell{labels: run.Systems[0].Labels}).name()))
 }
 
 // readLogs labels each log as the first cell that needs its step, less the

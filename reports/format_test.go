@@ -128,20 +128,3 @@ func TestFiguresPlotTheRightPoints(t *testing.T) {
 		}
 	}
 }
-
-func TestAFolderLosesTheFilesOfAnEarlierReportAndSparesAUsers(t *testing.T) {
-	report := must(Standard(Entries(newRun("dev", "a:10")), nil, TableSpec{}))(t)
-	folder := t.TempDir()
-	for range 2 {
-		if err := report.WriteFolder(t.Context(), folder); err != nil {
-			t.Fatal(err)
-		}
-		if drawn := must(filepath.Glob(filepath.Join(folder, "figures", "*")))(t); len(drawn) != 3*len(report.Figures) {
-			t.Errorf("%d figures gave %q", len(report.Figures), drawn)
-		}
-		report.Figures = nil
-	}
-	if err := errors.Join(os.Remove(filepath.Join(folder, MarkerFile)), report.WriteFolder(t.Context(), folder)); err == nil {
-		t.Error("a folder with someone else's report.html and tables was overwritten")
-	}
-}

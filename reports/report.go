@@ -2,23 +2,9 @@ package reports
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"textsql/evaluate"
-	"textsql/internal/atomicfile"
-)
-
-const (
-	// PageFile is the HTML report within a report's folder.
-	PageFile = "report.html"
-	// MarkerFile tells a report's folder from a user's own, which may well hold a page and tables too.
-	MarkerFile = ".textsql-report"
 )
 
 // A Report is tables and figures, with the entries whose examples its page shows.
@@ -126,42 +112,4 @@ func (r *Report) rename(dataset string) {
 	for _, figure := range r.Figures {
 		figure.Name, figure.Caption = dataset+"-"+figure.Name, dataset+": "+figure.Caption
 	}
-}
-
-// WriteFolder writes the page, tables/NAME in each table format and figures/NAME
-// in each figure format, whole or not at all.
-func (r *Report) WriteFolder(ctx context.Context, path string) error {
-	return atomicfile.WriteFolder(path, MarkerFile, func(folder string) error {
-		type file struct {
-			path string
-			fill func(io.Writer) error
-		}
-		files := []file{{filepath.Join(folder, PageFile), r.WriteHTML}}
-		uses := map[string]int{}
-		add := func(kind, name string, formats []Format, write func(io.Writer, Format) error) {
-			stem := filepath.Join(folder, kind, cmp.Or(Slug(name), "untitled"))
-			if uses[stem]++; uses[stem] > 1 {
-				stem += fmt.Sprint("_", uses[stem])
-			}
-			for _, format := range formats {
-				files = append(files, file{stem + format.Extension(), func(writer io.Writer) error { return write(writer, format) }})
-			}
-		}
-		// Both folders are always made, so that none of an earlier report's files outlives it.
-		if err := errors.Join(os.Mkdir(filepath.Join(folder, "tables"), 0o777), os.Mkdir(filepath.Join(folder, "figures"), 0o777)); err != nil {
-			return err
-		}
-		for _, table := range r.Tables {
-			add("tables", table.Name, tableFormats, func(writer io.Writer, format Format) error { return WriteTables(writer, format, table) })
-		}
-		for _, figure := range r.Figures {
-			add("figures", figure.Name, figureFormats, figure.Write)
-		}
-		for _, file := range files {
-			if err := cmp.Or(ctx.Err(), atomicfile.Write(file.path, file.fill)); err != nil {
-				return err
-			}
-		}
-		return atomicfile.WriteBytes(filepath.Join(folder, MarkerFile), []byte("format 1\n"))
-	})
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"textsql/internal/jsonlines"
 
@@ -109,9 +110,9 @@ func CheckFolder(path, marker string) error {
 	return nil
 }
 
-// WriteFolder lets fill write into a scratch folder, then moves the entries to
+// WriteFolder lets fill write into a scratch folder, then moves the files to
 // path. Fill must write the file marker, which readers take as the sign of a
-// whole output. Entries that a user has added to an earlier output stay.
+// whole output. Files of other names stay, at any depth.
 func WriteFolder(path, marker string, fill func(folder string) error) error {
 	if err := CheckFolder(path, marker); err != nil {
 		return err
@@ -144,29 +145,65 @@ func WriteFolder(path, marker string, fill func(folder string) error) error {
 	if !exists {
 		return os.Rename(fresh, path)
 	}
-	return replaceEntries(fresh, path, marker)
+	return MoveFiles(fresh, path, marker)
 }
 
-// replaceEntries takes the marker away first and brings the new one last, so
-// that a mix of two outputs never passes for one.
-func replaceEntries(from, to, marker string) error {
-	entries, err := os.ReadDir(from)
+// MoveFiles moves each file under from to the same place under to. It replaces
+// files of the same name and removes nothing else. It takes the marker away first
+// and brings the new one last, so that a mix of two outputs never passes for one.
+func MoveFiles(from, to, marker string) error {
+	var folders, files []string
+	err := fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		target := filepath.Join(to, name)
+		if info, err := os.Stat(target); err == nil && info.IsDir() != entry.IsDir() {
+			return fmt.Errorf("%s is in the way of the output: move it, or choose another folder", target)
+		}
+		if entry.IsDir() {
+			folders = append(folders, target)
+		} else if name != marker {
+			files = append(files, name)
+		}
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	if err := os.RemoveAll(filepath.Join(to, marker)); err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if entry.Name() == marker {
-			continue
-		}
-		target := filepath.Join(to, entry.Name())
-		if err := errors.Join(os.RemoveAll(target), os.Rename(filepath.Join(from, entry.Name()), target)); err != nil {
+	for _, folder := range folders {
+		if err := os.MkdirAll(folder, 0o777); err != nil {
 			return err
 		}
 	}
-	return os.Rename(filepath.Join(from, marker), filepath.Join(to, marker))
+	if err := os.Remove(filepath.Join(to, marker)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, name := range append(files, marker) {
+		if err := os.Rename(filepath.Join(from, name), filepath.Join(to, name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RemoveFiles removes the named files within folder, then each folder that this
+// has emptied, up to folder itself. Whatever else is there stays.
+func RemoveFiles(folder string, names ...string) error {
+	for _, name := range names {
+		path := filepath.Join(folder, name)
+		if info, err := os.Lstat(path); err != nil || info.IsDir() || !filepath.IsLocal(name) {
+			continue
+		}
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+		for name = filepath.Clean(name); name != "."; {
+			name = filepath.Dir(name)
+			_ = syscall.Rmdir(filepath.Join(folder, name)) // It fails unless the folder is empty.
+		}
+	}
+	return nil
 }
 
 // CheckNotInput refuses an output path that is one of a command's inputs.

@@ -129,3 +129,25 @@ func TestAFullDiskNamesTheOutput(t *testing.T) {
 		}
 	}
 }
+
+func TestAUsersFilesStayAtAnyDepth(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "out")
+	write := func(name string) error {
+		return WriteFolder(path, "marker", func(folder string) error {
+			return errors.Join(WriteBytes(filepath.Join(folder, "marker"), nil), WriteBytes(filepath.Join(folder, name), []byte("ours")))
+		})
+	}
+	if err := errors.Join(write("a/b/data"), WriteBytes(filepath.Join(path, "a/b/c/notes"), []byte("mine")), write("a/b/data"), write("d/data")); err != nil {
+		t.Fatal(err)
+	}
+	if write("a/b/c") == nil || write("a/b/c/notes/data") == nil {
+		t.Error("a file took the place of a user's folder, or a folder that of a user's file")
+	}
+	if err := RemoveFiles(path, "a/b/data", "a/b/c", "d/data", "absent"); err != nil {
+		t.Fatal(err)
+	}
+	left, _ := filepath.Glob(filepath.Join(path, "*", "*", "*"))
+	if _, err := os.Stat(filepath.Join(path, "d")); err == nil || len(left) != 1 || contentOf(t, path, "a/b/c/notes") != "mine" {
+		t.Errorf("%q is left", left)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"textsql/bootstrap"
 	"textsql/demopool"
 	"textsql/internal/parallel"
+	"textsql/internal/percent"
 	"textsql/predict"
 )
 
@@ -82,7 +83,7 @@ func (f *bootstrapFlags) run(command *cobra.Command, arguments []string) error {
 	var history []bootstrap.Status
 	f.loop.Report = func(status bootstrap.Status) error {
 		if !f.noLLM {
-			fmt.Fprintf(command.OutOrStdout(), "round %d: %d covered (%.1f%%)\n", status.Round, status.Covered, 100*status.Coverage)
+			fmt.Fprintf(command.OutOrStdout(), "round %d: %d covered (%s)\n", status.Round, status.Covered, percent.Of(status.Coverage))
 		}
 		if history = append(history, status); f.log == "" {
 			return nil

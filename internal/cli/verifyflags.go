@@ -10,6 +10,7 @@ import (
 	"textsql/demopool"
 	"textsql/ingest"
 	"textsql/internal/parallel"
+	"textsql/internal/percent"
 	"textsql/internal/provenance"
 )
 
@@ -88,8 +89,8 @@ func (j openJob) noteRun(command *cobra.Command, seed int) (err error) {
 
 func printOutcome(out io.Writer, path string, job *bootstrap.Job) {
 	status := job.Status()
-	fmt.Fprintf(out, "%s has %d entries, and covers %d of %d examples: %.1f%% of the %d whose gold runs.\n",
-		path, status.Pool, status.Covered, status.Examples, 100*status.Coverage, status.Runnable)
+	fmt.Fprintf(out, "%s has %d entries, and covers %d of %d examples: %s of the %d whose gold runs.\n",
+		path, status.Pool, status.Covered, status.Examples, percent.Of(status.Coverage), status.Runnable)
 	for i, group := range bootstrap.ByCause(job.Failures()) {
 		if i == 0 {
 			fmt.Fprintln(out, "Left out:")
