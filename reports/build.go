@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"textsql/evaluate"
+	"textsql/internal/percent"
 )
 
 // significance is the p-value under which a difference is marked.
@@ -62,6 +63,13 @@ func (s TableSpec) Check() error {
 	return nil
 }
 
+func (s TableSpec) digits() int {
+	if s.Digits == nil {
+		return 1
+	}
+	return *s.Digits
+}
+
 // Build lays out the entries as the spec asks. Entries that differ only in
 // their seed share a cell; any other label in which they differ is added to the rows.
 func (s TableSpec) Build(entries []*Entry) (*Table, error) {
@@ -91,7 +99,7 @@ func (s TableSpec) Build(entries []*Entry) (*Table, error) {
 			return nil, err
 		}
 	}
-	b.table.Notes = b.notebook.notes()
+	b.table.Notes = b.notebook.notes(g.entries)
 	b.writeLegend()
 	return b.table, nil
 }
@@ -137,10 +145,8 @@ func (b *builder) formatter(column int) func(float64) string {
 		return cell.value != math.Trunc(cell.value) || cell.spread != 0
 	})
 	switch {
-	case isPercent(metric) && b.spec.Digits != nil:
-		digits = *b.spec.Digits
 	case isPercent(metric):
-		digits = 1
+		digits = b.spec.digits()
 	case whole, strings.HasSuffix(metric, "tokens"):
 		digits = 0
 	case isCount(metric):
@@ -151,12 +157,23 @@ func (b *builder) formatter(column int) func(float64) string {
 
 func (b *builder) writeNumbers(column int) {
 	format, heading := b.formatter(column), b.grid.columns[column]
-	mixed := b.grid.mixed(func(other int) bool { return other == column })
+	share := format
+	if isPercent(heading.metric) {
+		share = func(value float64) string { return percent.Format(value, b.spec.digits()) }
+	}
+	mixed := b.grid.mixed(column)
 	for r, row := range b.grid.rows {
-		source, cell := row.cells[column], Cell{Text: absent}
-		cell.Marks = b.notebook.marksOf(b.grid, source, heading.metric, mixed)
+		source, cell := row.cells[column], Cell{Text: absent, metric: heading.metric}
+		if !heading.isAverage() {
+			cell.Marks = b.notebook.marksOf(b.grid, source, heading.metric, mixed)
+		} else if source.filled() {
+			cell.Marks = distinct(slices.Concat(mapped(heading.averaged, func(part int) []string { return b.table.Rows[r].Cells[part].Marks })...))
+		}
+		if len(source.entries) == 1 {
+			cell.entry = source.entries[0]
+		}
 		if source.filled() {
-			cell.Text = format(source.value)
+			cell.Text = share(source.value)
 		} else if len(source.failures) > 0 {
 			cell.Text = failed
 		}
@@ -166,7 +183,7 @@ func (b *builder) writeNumbers(column int) {
 		}
 		if b.spec.Intervals {
 			if low, high, found := source.interval(heading.metric); found {
-				cell.Low, cell.High = format(low), format(high)
+				cell.Low, cell.High = share(low), share(high)
 			}
 		}
 		b.table.Rows[r].Cells[column] = cell

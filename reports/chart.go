@@ -52,7 +52,7 @@ func (s FigureSpec) chart(figure *Figure, entries []*Entry) error {
 			target.series = append(target.series, line)
 		}
 	}
-	figure.Notes = c.notebook.notes()
+	figure.Notes = c.notebook.notes(g.entries)
 	if s.Kind == Bars && len(c.whiskers) > 0 {
 		figure.Notes = append(figure.Notes, Note{Text: "Whiskers: " + strings.Join(distinct(c.whiskers), ", else ") + "."})
 	}
@@ -62,7 +62,13 @@ func (s FigureSpec) chart(figure *Figure, entries []*Entry) error {
 // series traces one row. Its marks go on its name, or on the categories if there is no other row.
 func (c *chart) series(row gridRow, metric string, categories []string) series {
 	g := c.grid
-	mixed := g.mixed(func(column int) bool { return g.columns[column].metric == metric })
+	var columns []int
+	for i, column := range g.columns {
+		if column.metric == metric {
+			columns = append(columns, i)
+		}
+	}
+	mixed := g.mixed(columns...)
 	var points []point
 	var marks []string
 	for place, entries := range c.places {

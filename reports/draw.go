@@ -22,6 +22,7 @@ import (
 // Sizes are in points.
 const (
 	panelWidth  = 370
+	narrowWidth = 250
 	panelHeight = 200
 	margin      = 8
 	lineHeight  = 13
@@ -111,16 +112,37 @@ func textStyle(size vg.Length) text.Style {
 	return text.Style{Color: ink, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
 }
 
-// shortName keeps both ends of a name, since names often differ only at the last.
-func shortName(name string) string {
+func shortName(name string) string { return shortened(name, longestName) }
+
+// shortened keeps both ends of a name, since names often differ only at the last.
+func shortened(name string, length int) string {
 	runes := []rune(oneLine(name))
-	if len(runes) > longestName {
-		return string(runes[:longestName/2]) + "…" + string(runes[len(runes)-longestName/2+1:])
+	if len(runes) > length {
+		return string(runes[:length/2]) + "…" + string(runes[len(runes)-length/2+1:])
 	}
 	return string(runes)
 }
 
-func (f *Figure) width() vg.Length { return panelWidth * vg.Length(len(f.panels)) }
+// forPhones returns a narrow figure for each panel, since shrinking would leave the text too small to read.
+func (f *Figure) forPhones() []*Figure {
+	figures := mapped(f.panels, func(narrow panel) *Figure {
+		narrow.narrow = true
+		if narrow.categories != nil {
+			narrow.categories = mapped(narrow.categories, func(name string) string { return shortened(name, 24) })
+		}
+		narrow.series = mapped(narrow.series, func(line series) series { return series{shortened(line.name, 42), line.points} })
+		return &Figure{panels: []panel{narrow}}
+	})
+	figures[len(figures)-1].Notes = f.Notes
+	return figures
+}
+
+func (f *Figure) width() vg.Length {
+	if f.panels[0].narrow {
+		return narrowWidth
+	}
+	return panelWidth * vg.Length(len(f.panels))
+}
 
 func (f *Figure) size() (width, height vg.Length) {
 	for _, panel := range f.panels {

@@ -40,8 +40,11 @@ type Entry struct {
 	// Failure is set if the result could not be produced, and says why.
 	Failure string
 
-	engine    dataset.Dialect
-	scores    map[string]evaluate.Score
+	engine dataset.Dialect
+	// linksOnly marks a system that scores links and writes no SQL, and so has no verdicts.
+	linksOnly bool
+	scores    map[evaluate.Metric]evaluate.Score
+	parts     map[string]evaluate.Score
 	resampled bool
 }
 
@@ -58,7 +61,7 @@ func Entries(runs ...*evaluate.Run) []*Entry {
 			if system.Engine != "" {
 				labels[LabelEngine] = string(system.Engine)
 			}
-			entries = append(entries, &Entry{Labels: labels, Run: run, Records: system.Records, engine: system.Engine})
+			entries = append(entries, &Entry{Labels: labels, Run: run, Records: system.Records, engine: system.Engine, linksOnly: linksOnly(system.Records)})
 		}
 	}
 	distinguishDatasets(entries)
@@ -70,6 +73,11 @@ func Entries(runs ...*evaluate.Run) []*Entry {
 		}
 	}
 	return entries
+}
+
+func linksOnly(records []evaluate.Record) bool {
+	return !slices.ContainsFunc(records, func(record evaluate.Record) bool { return record.Prediction != "" }) &&
+		slices.ContainsFunc(records, func(record evaluate.Record) bool { return record.LinkScores != nil })
 }
 
 func labelsInName(name string) map[string]string {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"textsql/evaluate"
+	"textsql/internal/percent"
 )
 
 // The kinds of figure.
@@ -62,6 +63,8 @@ type panel struct {
 	dots bool
 	// unit fixes both axes to run from 0 to 1.
 	unit bool
+	// narrow fits the panel to a phone.
+	narrow bool
 }
 
 type series struct {
@@ -152,7 +155,7 @@ func (s FigureSpec) curves(figure *Figure, entries []*Entry) error {
 	if s.Kind == ROC {
 		area = string(evaluate.ROCAUC)
 	}
-	entries = slices.DeleteFunc(measuredOf(entries), func(entry *Entry) bool { return !anyHas([]*Entry{entry}, area) })
+	entries = having(measuredOf(entries), area)
 	if len(entries) == 0 {
 		return errors.New("no system has link scores for both used and unused items")
 	}
@@ -167,7 +170,7 @@ func (s FigureSpec) curves(figure *Figure, entries []*Entry) error {
 		for i, entry := range entries {
 			name := labels[i]
 			if score, _ := entry.score(area); s.Kind != Threshold {
-				name += fmt.Sprintf(" (%s %.1f)", title(area, nil), score)
+				name += fmt.Sprintf(" (%s %s)", title(area, nil), percent.Format(score, 1))
 			}
 			drawn.series = append(drawn.series, series{name, thinned(trace(curves[i]))})
 		}
@@ -187,7 +190,7 @@ func (s FigureSpec) curves(figure *Figure, entries []*Entry) error {
 		add("Threshold", "Precision", func(curve []curvePoint) []point { return steps(reversed(curve), threshold, precision) })
 		add("Threshold", "Recall", func(curve []curvePoint) []point { return steps(reversed(curve), threshold, recall) })
 	}
-	figure.Notes = notes.notes()
+	figure.Notes = notes.notes(entries)
 	return nil
 }
 

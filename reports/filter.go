@@ -23,19 +23,62 @@ func (e *Entry) sliced(label string) []*Entry {
 	if _, given := e.Labels[label]; given {
 		return []*Entry{e}
 	}
-	part := func(name string) *Entry {
-		part := *e
+	labelled := func(part Entry, name string) *Entry {
 		part.Labels = maps.Clone(e.Labels)
 		part.Labels[label] = name
 		return &part
 	}
 	var parts []*Entry
 	for _, slice := range evaluate.SliceBy(evaluate.Dimension(label), e.Records) {
-		entry := part(slice.Name)
-		entry.Records, entry.Values, entry.scores, entry.resampled = slice.Records, nil, nil, false
-		parts = append(parts, entry)
+		parts = append(parts, labelled(e.withRecords(slice.Records), slice.Name))
 	}
-	return append(parts, part(wholeSlice))
+	return append(parts, labelled(*e, wholeSlice))
+}
+
+// withRecords returns the entry for a part of its records, without the numbers of the whole.
+func (e *Entry) withRecords(records []evaluate.Record) Entry {
+	part := *e
+	part.Records, part.Values, part.scores, part.parts, part.resampled = records, nil, nil, nil, false
+	return part
+}
+
+// narrowed keeps the entries that the filter allows, each with its records in any of the chosen slices.
+func (f Filter) narrowed(entries []*Entry) []*Entry {
+	var kept []*Entry
+	for _, entry := range entries {
+		allowed := true
+		for label, values := range f {
+			parts := []*Entry{entry}
+			if isSlice(label) {
+				parts = entry.sliced(label)
+			}
+			parts = slices.DeleteFunc(parts, func(part *Entry) bool { return !slices.Contains(values, part.Labels[label]) })
+			allowed = allowed && len(parts) > 0
+			if chosen, _ := examplesOf(parts); len(chosen) < len(entry.Records) {
+				part := entry.withRecords(slices.DeleteFunc(slices.Clone(entry.Records), func(record evaluate.Record) bool { return !chosen[record.Index] }))
+				entry = &part
+			}
+		}
+		if allowed {
+			kept = append(kept, entry)
+		}
+	}
+	return kept
+}
+
+// examplesOf returns the indexes of the entries' examples, and of those whose gold does not run.
+func examplesOf(entries []*Entry) (all, broken map[int]bool) {
+	all, broken = map[int]bool{}, map[int]bool{}
+	for _, entry := range entries {
+		for i := range entry.Records {
+			record := &entry.Records[i]
+			all[record.Index] = true
+			if record.Verdict == evaluate.GoldError && !entry.linksOnly {
+				broken[record.Index] = true
+			}
+		}
+	}
+	return all, broken
 }
 
 // A Filter keeps the entries whose labels each have one of the listed values,

@@ -27,6 +27,8 @@ type gridRow struct {
 type gridColumn struct {
 	entries []*Entry
 	metric  string
+	// averaged holds the places of the columns that this one is the mean of.
+	averaged []int
 }
 
 // A gridCell is one metric of entries that differ in nothing but the seed.
@@ -73,7 +75,7 @@ func arrange(entries []*Entry, spec TableSpec) (*grid, error) {
 		allFailed := len(measuredOf(group)) == 0 && anyFailed(group)
 		for i, metric := range metrics {
 			if anyHas(group, metric) || (allFailed && (i == 0 || len(spec.Metrics) > 0)) {
-				g.columns = append(g.columns, gridColumn{group, metric})
+				g.columns = append(g.columns, gridColumn{entries: group, metric: metric})
 			}
 		}
 	}
@@ -82,7 +84,7 @@ func arrange(entries []*Entry, spec TableSpec) (*grid, error) {
 	}
 	reported := func(entry *Entry) bool { return entry.Citation != "" }
 	for _, group := range ordered(entries, slices.Concat(g.blockLabels, g.rowLabels), spec.Where, reported) {
-		row := gridRow{group, mapped(g.columns, func(column gridColumn) gridCell { return g.cell(group, column) })}
+		row := gridRow{group, g.cells(group)}
 		// A publication is quoted only for what it has of this table.
 		if !reported(group[0]) || slices.ContainsFunc(row.cells, gridCell.filled) {
 			g.rows = append(g.rows, row)
@@ -146,9 +148,16 @@ func ordered(entries []*Entry, labels []string, where Filter, apart func(*Entry)
 		}
 		return append(slices.DeleteFunc(valuesOf(entries, label), func(value string) bool { return value == wholeSlice }), wholeSlice)
 	})
+	places := mapped(orders, func(order []string) map[string]int {
+		places := map[string]int{}
+		for place, value := range slices.Backward(order) {
+			places[value] = place + 1
+		}
+		return places
+	})
 	slices.SortStableFunc(groups, func(a, b []*Entry) int {
 		for i, label := range labels {
-			if order := cmp.Compare(slices.Index(orders[i], a[0].Labels[label]), slices.Index(orders[i], b[0].Labels[label])); order != 0 {
+			if order := cmp.Compare(places[i][a[0].Labels[label]], places[i][b[0].Labels[label]]); order != 0 {
 				return order
 			}
 		}
@@ -157,17 +166,24 @@ func ordered(entries []*Entry, labels []string, where Filter, apart func(*Entry)
 	return groups
 }
 
-func (g *grid) cell(row []*Entry, column gridColumn) gridCell {
+func (g *grid) cells(row []*Entry) []gridCell {
+	byColumn := map[string][]*Entry{}
+	for _, entry := range row {
+		key := entry.key(g.columnLabels...)
+		byColumn[key] = append(byColumn[key], entry)
+	}
+	return mapped(g.columns, func(column gridColumn) gridCell {
+		return newCell(byColumn[column.entries[0].key(g.columnLabels...)], column.metric)
+	})
+}
+
+func newCell(entries []*Entry, metric string) gridCell {
 	var cell gridCell
 	var values []float64
-	key := column.entries[0].key(g.columnLabels...)
-	for _, entry := range row {
-		if entry.key(g.columnLabels...) != key {
-			continue
-		}
+	for _, entry := range entries {
 		if entry.Failure != "" {
 			cell.failures = append(cell.failures, entry)
-		} else if score, found := entry.score(column.metric); found {
+		} else if score, found := entry.score(metric); found {
 			cell.entries, cell.value, values = append(cell.entries, entry), score, append(values, score)
 		}
 	}
@@ -213,7 +229,7 @@ func (g *grid) addAverages() {
 		if len(group) < 2 {
 			continue
 		}
-		g.columns = append(g.columns, gridColumn{metric: g.columns[group[0]].metric})
+		g.columns = append(g.columns, gridColumn{metric: g.columns[group[0]].metric, averaged: group})
 		for r := range g.rows {
 			cells := mapped(group, func(i int) gridCell { return g.rows[r].cells[i] })
 			var average gridCell
@@ -228,4 +244,4 @@ func (g *grid) addAverages() {
 	}
 }
 
-func (c gridColumn) isAverage() bool { return c.entries == nil }
+func (c gridColumn) isAverage() bool { return c.averaged != nil }

@@ -3,16 +3,15 @@ package reports
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"html"
 	"image/color"
 	"io"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -25,12 +24,22 @@ var (
 	pageStyle string
 	//go:embed page/explorer.html
 	pageExplorer string
+	//go:embed page/example.js
+	exampleScript string
 	//go:embed page/script.js
-	pageScript string
+	listScript string
+
+	pageScript = "\"use strict\";\n" + exampleScript + listScript
 )
 
 // A page writes HTML. Its first error is kept by the buffer, and returned by Flush.
-type page struct{ *bufio.Writer }
+type page struct {
+	*bufio.Writer
+	// addresses has the address of each entry's examples.
+	addresses map[*Entry]string
+	// explained holds the metrics whose meaning an earlier table has given.
+	explained map[string]bool
+}
 
 // print escapes every argument, so only the format is markup.
 func (p page) print(format string, arguments ...any) {
@@ -43,7 +52,9 @@ func (p page) markup(text string) { _, _ = p.WriteString(text) }
 // WriteHTML writes one page that needs no network and no other file: the tables
 // and figures, the examples, and where two systems disagree.
 func (r *Report) WriteHTML(writer io.Writer) error {
-	p := page{bufio.NewWriterSize(writer, 1<<16)}
+	measured := measuredOf(r.Entries)
+	datasets := groupBy(measured, func(entry *Entry) string { return entry.Labels[LabelDataset] })
+	p := page{bufio.NewWriterSize(writer, 1<<16), addressesOf(datasets), map[string]bool{}}
 	// The policy lets only this page's own script run, and lets it fetch nothing.
 	digest := sha256.Sum256([]byte(pageScript))
 	p.print(`<!DOCTYPE html>
@@ -57,11 +68,10 @@ func (r *Report) WriteHTML(writer io.Writer) error {
 `, base64.StdEncoding.EncodeToString(digest[:]), version.Version, r.Title)
 	p.markup("<style>\n" + pageStyle + "</style>\n</head>\n<body>\n")
 	p.print(`<header><h1>%s</h1><nav><a href="#view=overview">Overview</a>`, r.Title)
-	measured := measuredOf(r.Entries)
 	if len(measured) > 0 {
 		p.print(`<a href="#view=examples">Examples</a>`)
 	}
-	if len(measured) > len(valuesOf(measured, LabelDataset)) {
+	if slices.ContainsFunc(datasets, func(entries []*Entry) bool { return len(having(entries, string(evaluate.Match))) > 1 }) {
 		p.print(`<a href="#view=compare">Compare</a>`)
 	}
 	p.print("</nav></header>\n<main id=\"overview\">\n")
@@ -76,7 +86,7 @@ func (r *Report) WriteHTML(writer io.Writer) error {
 	}
 	p.provenance(measured)
 	p.markup("</main>\n" + pageExplorer)
-	if err := p.data(measured); err != nil {
+	if err := p.data(datasets); err != nil {
 		return err
 	}
 	p.markup("<script>" + pageScript + "</script>\n</body>\n</html>\n")
@@ -115,7 +125,25 @@ func (p page) table(t *Table) {
 	}
 	p.print("</tbody></table></div>")
 	p.notes(t.footnotes())
+	p.meanings(t)
 	p.print("</section>\n")
+}
+
+// meanings gives a line to each of the table's metrics that has had none.
+func (p page) meanings(t *Table) {
+	for _, row := range t.Rows {
+		for _, cell := range row.Cells {
+			if p.explained[cell.metric] {
+				continue
+			}
+			p.explained[cell.metric] = true
+			meaning := cmp.Or(meanings[cell.metric], flagNamed(cell.metric).meaning)
+			line := Note{Text: title(cell.metric, nil) + ": " + meaning}
+			if meaning != "" && !slices.Contains(t.Notes, line) {
+				p.notes([]Note{line})
+			}
+		}
+	}
 }
 
 func (p page) cell(cell Cell) {
@@ -123,7 +151,11 @@ func (p page) cell(cell Cell) {
 	if !cell.isNumber() {
 		class = "none"
 	}
-	p.print(`<td><span class="%s">%s</span>`, class, cell.Text)
+	if address := p.addresses[cell.entry]; address != "" && slices.Contains(countedMetrics, cell.metric) && cell.Text != "0" {
+		p.print(`<td><a href="%s&amp;verdict=%s">%s</a>`, address, cell.metric, cell.Text)
+	} else {
+		p.print(`<td><span class="%s">%s</span>`, class, cell.Text)
+	}
 	if len(cell.Marks) > 0 {
 		p.print("<sup>%s</sup>", strings.Join(cell.Marks, ","))
 	}
@@ -143,12 +175,21 @@ func (p page) figures(figures []*Figure) {
 	p.print(`<div class="figures">`)
 	for _, figure := range figures {
 		p.print(`<figure class="card panels-%s"><h2>%s</h2>`, min(2, len(figure.panels)), figure.Caption)
-		drawing := figure.svg(color.Transparent)
-		p.markup(string(drawing[bytes.Index(drawing, []byte("<svg")):]))
+		p.drawings("wide", figure)
+		p.drawings("narrow", figure.forPhones()...)
 		p.notes(slices.DeleteFunc(slices.Clone(figure.Notes), func(note Note) bool { return note.Mark != "" }))
 		p.print("</figure>\n")
 	}
 	p.print("</div>\n")
+}
+
+func (p page) drawings(class string, figures ...*Figure) {
+	p.print(`<div class="%s">`, class)
+	for _, figure := range figures {
+		drawing := figure.svg(color.Transparent)
+		p.markup(string(drawing[bytes.Index(drawing, []byte("<svg")):]))
+	}
+	p.print("</div>")
 }
 
 func (p page) provenance(measured []*Entry) {
@@ -168,86 +209,4 @@ func (p page) provenance(measured []*Entry) {
 		p.print("</pre>")
 	}
 	p.print("</details>\n")
-}
-
-// The page's data comes in separate blocks of JSON. The browser parses the small
-// index at once, and a data set's or a system's block when it is first shown.
-type (
-	pageDataset struct {
-		Name    string       `json:"name"`
-		Systems []pageSystem `json:"systems"`
-		// Slices maps a dimension to its slices, in the order of display.
-		Slices map[evaluate.Dimension][]pageSlice `json:"slices"`
-	}
-	pageSystem struct {
-		Name string `json:"name"`
-		// Verdicts has a digit for each example: its place in evaluate.Verdicts.
-		Verdicts string `json:"verdicts"`
-	}
-	pageSlice struct {
-		Name    string `json:"name"`
-		Indexes []int  `json:"indexes"`
-	}
-	pageAnswer struct {
-		SQL            string            `json:"sql"`
-		Reason         string            `json:"reason,omitempty"`
-		StrictReason   string            `json:"strict,omitempty"`
-		EMReason       string            `json:"em,omitempty"`
-		Counterexample string            `json:"witness,omitempty"`
-		Vacuous        bool              `json:"vacuous,omitempty"`
-		Missed         []string          `json:"missed,omitempty"`
-		Extra          []string          `json:"extra,omitempty"`
-		Result         *evaluate.Preview `json:"result,omitempty"`
-		// Same stands for a result that begins just as the gold's does.
-		Same bool `json:"same,omitempty"`
-	}
-)
-
-func (p page) data(measured []*Entry) error {
-	index := []pageDataset{}
-	for d, entries := range groupBy(measured, func(entry *Entry) string { return entry.Labels[LabelDataset] }) {
-		dataset := pageDataset{Name: entries[0].Labels[LabelDataset], Slices: map[evaluate.Dimension][]pageSlice{}}
-		examples := entries[0].Run.Examples
-		for _, dimension := range dimensionsOf(entries[:1], evaluate.Dimensions...) {
-			dataset.Slices[dimension] = mapped(evaluate.SliceBy(dimension, entries[0].Records), func(slice evaluate.Slice) pageSlice {
-				return pageSlice{slice.Name, mapped(slice.Records, func(record evaluate.Record) int { return record.Index })}
-			})
-		}
-		if err := p.json(fmt.Sprint("examples-", d), examples); err != nil {
-			return err
-		}
-		for s, name := range seriesNames(entries, nil) {
-			verdicts := mapped(entries[s].Records, func(record evaluate.Record) byte { return '0' + byte(slices.Index(evaluate.Verdicts, record.Verdict)) })
-			dataset.Systems = append(dataset.Systems, pageSystem{name, string(verdicts)})
-			if err := p.json(fmt.Sprintf("answers-%d-%d", d, s), answersOf(entries[s], examples)); err != nil {
-				return err
-			}
-		}
-		index = append(index, dataset)
-	}
-	return p.json("index", map[string]any{"verdicts": evaluate.Verdicts, "datasets": index})
-}
-
-func answersOf(entry *Entry, shown []*evaluate.Example) []pageAnswer {
-	answers := make([]pageAnswer, len(entry.Records))
-	for i := range answers {
-		record := &entry.Records[i]
-		answers[i] = pageAnswer{
-			SQL: record.Prediction, Reason: record.Reason, StrictReason: record.StrictReason, EMReason: record.EMReason,
-			Counterexample: record.Counterexample, Vacuous: record.Vacuous, Result: record.Result,
-		}
-		answers[i].Missed, answers[i].Extra = record.LinkErrors(entry.Run.LinkThreshold)
-		if gold := shown[i].GoldResult; gold != nil && record.Result != nil && reflect.DeepEqual(gold, record.Result) {
-			answers[i].Result, answers[i].Same = nil, true
-		}
-	}
-	return answers
-}
-
-// json embeds a value. The encoder writes < as \u003c, so no text can end the element.
-func (p page) json(id string, value any) error {
-	p.print(`<script type="application/json" id="%s">`, id)
-	err := json.NewEncoder(p).Encode(value)
-	p.print("</script>\n")
-	return err
 }

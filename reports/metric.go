@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,15 +9,14 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"textsql/dataset"
 	"textsql/evaluate"
 )
 
 // Besides the metrics of package evaluate, a table can show these totals, the
-// count of each verdict, and any key of an entry's Values.
+// count of each verdict and flag, and any key of an entry's Values.
 const (
 	metricExamples         = "examples"
-	metricVacuous          = "vacuous"
-	metricOverturned       = "overturned"
 	metricSeconds          = "seconds"
 	metricPromptTokens     = "prompt_tokens"
 	metricCompletionTokens = "completion_tokens"
@@ -25,10 +25,8 @@ const (
 	breakdownPrefix = "breakdown."
 )
 
-// defaultMetrics are shown where the runs have them.
-var defaultMetrics = []evaluate.Metric{
-	evaluate.EX, evaluate.EXStrict, evaluate.EXWitness, evaluate.EM, evaluate.LFA, evaluate.ROCAUC, evaluate.PRAUC,
-}
+// defaultMetrics are shown where the runs have them, before those of links.
+var defaultMetrics = []evaluate.Metric{evaluate.EX, evaluate.EXStrict, evaluate.EXWitness, evaluate.EM, evaluate.LFA}
 
 var linkMetrics = []evaluate.Metric{evaluate.LinkPrecision, evaluate.LinkRecall, evaluate.LinkF1, evaluate.ROCAUC, evaluate.PRAUC}
 
@@ -40,8 +38,7 @@ func isPercent(metric string) bool {
 }
 
 func isCount(metric string) bool {
-	return slices.Contains([]string{metricExamples, metricVacuous, metricOverturned}, metric) ||
-		slices.Contains(evaluate.Verdicts, evaluate.Verdict(metric))
+	return metric == metricExamples || slices.Contains(countedMetrics, metric)
 }
 
 // direction is 1 if more is better, -1 if less is, and 0 if the metric is not ranked.
@@ -60,7 +57,7 @@ func title(name string, given map[string]string) string {
 	if title := given[name]; title != "" {
 		return title
 	}
-	if title := evaluate.Metric(name).Title(); title != "" {
+	if title := cmp.Or(evaluate.Metric(name).Title(), flagNamed(name).title); title != "" {
 		return title
 	}
 	name = strings.TrimPrefix(strings.TrimPrefix(name, componentPrefix), breakdownPrefix)
@@ -73,60 +70,82 @@ func (e *Entry) score(metric string) (float64, bool) {
 	if value, given := e.Values[metric]; given {
 		return value, true
 	}
-	score, found := e.measure()[metric]
+	switch {
+	case e.Run == nil:
+		return 0, false
+	case metric == metricExamples:
+		return float64(len(e.Records)), true
+	case isCount(metric):
+		positions, known := e.positions(metric)
+		return float64(len(positions)), known
+	case costs[metric] != nil:
+		return e.meanCost(costs[metric])
+	}
+	score, found := e.measure(metric)
 	return score.Value, found
+}
+
+var costs = map[string]func(dataset.Cost) float64{
+	metricSeconds:          func(cost dataset.Cost) float64 { return cost.Seconds },
+	metricPromptTokens:     func(cost dataset.Cost) float64 { return float64(cost.PromptTokens) },
+	metricCompletionTokens: func(cost dataset.Cost) float64 { return float64(cost.CompletionTokens) },
+}
+
+// meanCost leaves out the answers whose cost is unknown.
+func (e *Entry) meanCost(part func(dataset.Cost) float64) (float64, bool) {
+	var total, count float64
+	for i := range e.Records {
+		if value := part(e.Records[i].Cost); value > 0 {
+			total += value
+			count++
+		}
+	}
+	return total / max(1, count), count > 0
 }
 
 // interval returns the confidence interval of a measured metric, if it has one.
 func (e *Entry) interval(metric string) (low, high float64, found bool) {
 	// The intervals of link metrics cost far more than all else, so they wait until they are asked for.
 	if isLinkMetric(metric) && !e.resampled && e.Run != nil {
-		e.total(e.Run.Summarize(e.Records))
+		e.scores = e.Run.Summarize(e.Records).Scores
 		e.resampled = true
 	}
-	score := e.measure()[metric]
+	score, _ := e.measure(metric)
 	return score.Low, score.High, score.Count > 0
 }
 
-// measure totals the records, once.
-func (e *Entry) measure() map[string]evaluate.Score {
-	if e.Run != nil && e.scores == nil {
-		e.total(e.Run.SummarizeQuickly(e.Records))
+// measure returns a percentage. The records are totalled once.
+func (e *Entry) measure(metric string) (evaluate.Score, bool) {
+	if e.Run == nil || (e.linksOnly && !isLinkMetric(metric)) {
+		return evaluate.Score{}, false
 	}
-	return e.scores
+	if !slices.Contains(evaluate.Metrics, evaluate.Metric(metric)) {
+		score, found := e.partScores()[metric]
+		return inPercent(score), found
+	}
+	if e.scores == nil {
+		e.scores = e.Run.SummarizeQuickly(e.Records).Scores
+	}
+	score, found := e.scores[evaluate.Metric(metric)]
+	return inPercent(score), found
 }
 
-func (e *Entry) total(summary evaluate.Summary) {
-	records := e.Records
-	e.scores = map[string]evaluate.Score{metricExamples: {Value: float64(summary.Count)}}
-	percent := func(metric string, score evaluate.Score) {
-		e.scores[metric] = evaluate.Score{Value: 100 * score.Value, Low: 100 * score.Low, High: 100 * score.High, Count: score.Count}
-	}
-	for metric, score := range summary.Scores {
-		percent(string(metric), score)
-	}
-	for name, score := range evaluate.ComponentScores(records) {
-		percent(componentPrefix+name, evaluate.Score{Value: score.F1})
-	}
-	for name, score := range evaluate.BreakdownScores(records) {
-		percent(breakdownPrefix+name, score)
-	}
-	for _, verdict := range evaluate.Verdicts {
-		e.scores[string(verdict)] = evaluate.Score{Value: float64(summary.Verdicts[verdict])}
-	}
-	e.scores[metricVacuous] = evaluate.Score{Value: float64(summary.Vacuous)}
-	e.scores[metricOverturned] = evaluate.Score{Value: float64(summary.Overturned)}
-	var totals [3]float64
-	for i := range records {
-		totals[0] += records[i].Seconds
-		totals[1] += float64(records[i].PromptTokens)
-		totals[2] += float64(records[i].CompletionTokens)
-	}
-	for i, metric := range []string{metricSeconds, metricPromptTokens, metricCompletionTokens} {
-		if totals[i] > 0 {
-			e.scores[metric] = evaluate.Score{Value: totals[i] / float64(len(records))}
+// partScores has the parts of exact set match and of MIMICSQL's breakdown.
+func (e *Entry) partScores() map[string]evaluate.Score {
+	if e.parts == nil {
+		e.parts = map[string]evaluate.Score{}
+		for name, score := range evaluate.ComponentScores(e.Records) {
+			e.parts[componentPrefix+name] = evaluate.Score{Value: score.F1}
+		}
+		for name, score := range evaluate.BreakdownScores(e.Records) {
+			e.parts[breakdownPrefix+name] = score
 		}
 	}
+	return e.parts
+}
+
+func inPercent(score evaluate.Score) evaluate.Score {
+	return evaluate.Score{Value: 100 * score.Value, Low: 100 * score.Low, High: 100 * score.High, Count: score.Count}
 }
 
 // anyHas reports whether some entry has a number under the metric.
@@ -137,10 +156,15 @@ func anyHas(entries []*Entry, metric string) bool {
 	})
 }
 
+// having keeps the entries that have a number under the metric.
+func having(entries []*Entry, metric string) []*Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(entry *Entry) bool { return !anyHas([]*Entry{entry}, metric) })
+}
+
 // builtInMetrics lists the metrics that need no entry to be known.
 func builtInMetrics() []string {
-	return slices.Concat(names(evaluate.Metrics), names(evaluate.Verdicts),
-		[]string{metricExamples, metricVacuous, metricOverturned, metricSeconds, metricPromptTokens, metricCompletionTokens})
+	return slices.Concat(names(evaluate.Metrics), countedMetrics,
+		[]string{metricExamples, metricSeconds, metricPromptTokens, metricCompletionTokens})
 }
 
 // CheckMetric rejects a name that is no metric of any run.
@@ -153,12 +177,17 @@ func CheckMetric(name string) error {
 
 // resolveMetrics expands each "prefix.*" and rejects names that mean nothing.
 func resolveMetrics(entries []*Entry, wanted []string) ([]string, error) {
-	if len(wanted) == 0 {
-		return names(defaultMetrics), nil
+	switch {
+	case len(wanted) == 0 && slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.linksOnly }):
+		return names(slices.Concat(defaultMetrics, linkMetrics)), nil
+	case len(wanted) == 0:
+		return names(append(slices.Clip(defaultMetrics), evaluate.ROCAUC, evaluate.PRAUC)), nil
+	case !slices.ContainsFunc(wanted, func(metric string) bool { return !slices.Contains(builtInMetrics(), metric) }):
+		return distinct(wanted), nil
 	}
 	found := map[string]bool{}
 	for _, entry := range entries {
-		for _, metric := range slices.AppendSeq(slices.Collect(maps.Keys(entry.Values)), maps.Keys(entry.measure())) {
+		for _, metric := range slices.AppendSeq(slices.Collect(maps.Keys(entry.Values)), maps.Keys(entry.partScores())) {
 			found[metric] = true
 		}
 	}

@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"textsql/evaluate"
@@ -13,19 +14,90 @@ import (
 type basis struct {
 	dataset, engine, rule string
 	ruleVersion           int
+	// versions has those of the steps that bear on the metric.
+	versions [len(scoringSteps)]int
 	// setting is the option of the run that bears on the metric, if any.
 	setting string
 }
 
+// A scoringStep is logic besides the rule whose version a run stores.
+type scoringStep struct {
+	name string
+	// version is 0 for an entry that has not been through the step. A run that stores none has 1.
+	version func(*Entry) int
+	bearsOn func(metric string) bool
+}
+
+var scoringSteps = [...]scoringStep{
+	{
+		"strict rule",
+		func(entry *Entry) int {
+			return versionIf(entry.engine != "" && entry.Run.Rule != evaluate.Strict, entry.Run.StrictVersion)
+		},
+		func(metric string) bool {
+			return metric == string(evaluate.EXStrict) || metric == flagStrictGoldError || metric == flagTiesUnknown
+		},
+	},
+	{"witnesses", func(entry *Entry) int { return versionIf(entry.Run.Witnesses > 0, entry.Run.WitnessVersion) }, restsOnWitnesses},
+	{
+		"SQL extraction",
+		func(entry *Entry) int { return versionIf(!entry.linksOnly, entry.Run.Extraction.Version) },
+		func(metric string) bool {
+			return (isPercent(metric) && !isLinkMetric(metric)) || slices.Contains(countedMetrics, metric)
+		},
+	},
+}
+
+func versionIf(applies bool, stored int) int {
+	if !applies {
+		return 0
+	}
+	return max(1, stored)
+}
+
+func restsOnWitnesses(metric string) bool {
+	return metric == string(evaluate.EXWitness) || metric == flagOverturned
+}
+
 func basisOf(entry *Entry, metric string) basis {
-	basis := basis{entry.Labels[LabelDataset], entry.Labels[LabelEngine], entry.Labels[LabelRule], entry.Run.RuleVersion, ""}
-	switch evaluate.Metric(metric) {
-	case evaluate.LinkPrecision, evaluate.LinkRecall, evaluate.LinkF1:
-		basis.setting = fmt.Sprintf("links from a score of %g", entry.Run.LinkThreshold)
-	case evaluate.EXWitness:
+	basis := basis{dataset: entry.Labels[LabelDataset], engine: entry.Labels[LabelEngine], rule: entry.Labels[LabelRule], ruleVersion: entry.Run.RuleVersion}
+	for i, step := range scoringSteps {
+		if step.bearsOn(metric) {
+			basis.versions[i] = step.version(entry)
+		}
+	}
+	switch {
+	case restsOnWitnesses(metric):
 		basis.setting = counted(entry.Run.Witnesses, "witness database")
+	case isLinkMetric(metric) && metric != string(evaluate.ROCAUC) && metric != string(evaluate.PRAUC):
+		basis.setting = fmt.Sprintf("links from a score of %g", entry.Run.LinkThreshold)
 	}
 	return basis
+}
+
+// versionsOf lists the versions in use, from the oldest.
+func versionsOf(measured []*Entry, version func(*Entry) int) []int {
+	return slices.DeleteFunc(slices.Sorted(slices.Values(distinct(mapped(measured, version)))), func(version int) bool { return version == 0 })
+}
+
+// versionNotes says in which versions the runs differ, whether or not they share a column.
+func versionNotes(measured []*Entry) []Note {
+	var differences []string
+	add := func(name string, versions []int) {
+		if len(versions) > 1 {
+			differences = append(differences, fmt.Sprintf("the %s (%s)", name, strings.Join(mapped(versions, strconv.Itoa), " and ")))
+		}
+	}
+	for _, entries := range groupBy(measured, func(entry *Entry) evaluate.Rule { return entry.Run.Rule }) {
+		add(string(entries[0].Run.Rule)+" rule", versionsOf(entries, func(entry *Entry) int { return versionIf(entry.engine != "", entry.Run.RuleVersion) }))
+	}
+	for _, step := range scoringSteps {
+		add(step.name, versionsOf(measured, step.version))
+	}
+	if len(differences) == 0 {
+		return nil
+	}
+	return []Note{{Text: "These runs differ in the version of " + joinNames(distinct(differences)) + ". Score them again with one textsql to compare them."}}
 }
 
 // comparable returns a key that is equal for cells of a column whose numbers
@@ -37,15 +109,12 @@ func (c gridCell) comparable(metric string) string {
 }
 
 // mixed reports whether the chosen columns have numbers on different bases, beyond what the headings say.
-func (g *grid) mixed(chosen func(column int) bool) bool {
+func (g *grid) mixed(columns ...int) bool {
 	var bases []basis
-	for i, column := range g.columns {
-		if !chosen(i) {
-			continue
-		}
+	for _, i := range columns {
 		for _, row := range g.rows {
 			for _, entry := range measuredOf(row.cells[i].entries) {
-				bases = append(bases, g.unsaid(entry, column.metric))
+				bases = append(bases, g.unsaid(entry, g.columns[i].metric))
 			}
 		}
 	}
@@ -69,10 +138,14 @@ func (g *grid) unsaid(entry *Entry, metric string) basis {
 // describe says what entries of one data set and rule were scored on.
 func describe(entries []*Entry, settings []string) string {
 	run := entries[0].Run
-	parts := []string{counted(len(run.Examples), "example")}
-	if entries[0].engine == "" {
+	examples, broken := examplesOf(entries)
+	parts := []string{counted(len(examples), "example")}
+	switch {
+	case !slices.ContainsFunc(entries, func(entry *Entry) bool { return !entry.linksOnly }):
+		parts = append(parts, "scored on links alone")
+	case entries[0].engine == "":
 		parts = append(parts, "scored on text alone")
-	} else {
+	default:
 		engines := distinct(mapped(entries, func(entry *Entry) string {
 			versions := entry.Run.Provenance.Engines
 			return strings.TrimSpace(entry.engine.Title() + " " + versions[string(entry.engine)])
@@ -81,14 +154,8 @@ func describe(entries []*Entry, settings []string) string {
 	}
 	parts = append(parts, slices.DeleteFunc(distinct(settings), func(setting string) bool { return setting == "" })...)
 	text := entries[0].Labels[LabelDataset] + ": " + strings.Join(parts, ", ") + "."
-	broken := 0
-	for _, record := range run.Systems[0].Records {
-		if record.Verdict == evaluate.GoldError {
-			broken++
-		}
-	}
-	if broken > 0 {
-		text += fmt.Sprintf(" The gold does not run for %s, counted as wrong.", counted(broken, "example"))
+	if len(broken) > 0 {
+		text += fmt.Sprintf(" The gold does not run for %s, counted as wrong.", counted(len(broken), "example"))
 	}
 	return text
 }
@@ -98,6 +165,8 @@ type notebook struct {
 	marked []Note
 	// unmarked holds the numbers whose basis the headings make plain.
 	unmarked []measurement
+	// letters holds the mark of each basis that the headings do not make plain.
+	letters  map[basis]string
 	lettered int
 	cited    int
 }
@@ -115,7 +184,7 @@ func (n *notebook) marksOf(g *grid, cell gridCell, metric string, mixed bool) []
 		case entry.Citation != "":
 			marks = append(marks, n.mark("Reported, not measured here: "+entry.Citation, n.nextDagger))
 		case entry.Run != nil && mixed:
-			marks = append(marks, n.mark(describe([]*Entry{entry}, []string{basisOf(entry, metric).setting}), n.nextLetter))
+			marks = append(marks, n.letterOf(g, basisOf(entry, metric), metric))
 		case entry.Run != nil:
 			n.unmarked = append(n.unmarked, measurement{entry, g.unsaid(entry, metric).setting})
 		}
@@ -128,6 +197,26 @@ func (n *notebook) marksOf(g *grid, cell gridCell, metric string, mixed bool) []
 		marks = append(marks, n.mark(text, n.nextLetter))
 	}
 	return distinct(marks)
+}
+
+// letterOf returns the mark of the note on a basis, which speaks of all the grid's numbers on it.
+func (n *notebook) letterOf(g *grid, own basis, metric string) string {
+	if letter, found := n.letters[own]; found {
+		return letter
+	}
+	measured := measuredOf(g.entries)
+	settings := []string{own.setting}
+	for i, step := range scoringSteps {
+		if own.versions[i] > 0 && len(versionsOf(measured, step.version)) > 1 {
+			settings = append(settings, fmt.Sprintf("version %d of the %s", own.versions[i], step.name))
+		}
+	}
+	if n.letters == nil {
+		n.letters = map[basis]string{}
+	}
+	alike := slices.DeleteFunc(measured, func(entry *Entry) bool { return basisOf(entry, metric) != own })
+	n.letters[own] = n.mark(describe(alike, settings), n.nextLetter)
+	return n.letters[own]
 }
 
 // mark returns the mark of the note with this text, which is added if it is new.
@@ -154,7 +243,7 @@ func (n *notebook) nextDagger() string {
 	return "†"
 }
 
-func (n *notebook) notes() []Note {
+func (n *notebook) notes(entries []*Entry) []Note {
 	var notes []Note
 	for _, group := range groupBy(n.unmarked, func(m measurement) basis {
 		basis := basisOf(m.entry, "")
@@ -167,5 +256,5 @@ func (n *notebook) notes() []Note {
 			mapped(group, func(m measurement) *Entry { return m.entry }),
 			mapped(group, func(m measurement) string { return m.setting }))})
 	}
-	return append(notes, n.marked...)
+	return slices.Concat(notes, n.marked, versionNotes(measuredOf(entries)))
 }

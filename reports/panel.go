@@ -10,6 +10,8 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"textsql/internal/percent"
 )
 
 func seriesColor(index int) color.Color { return palette[index%len(palette)] }
@@ -59,7 +61,7 @@ func (p panel) mostBars() int {
 func (p panel) sideways() bool {
 	room := (panelWidth - 60) / vg.Length(max(1, len(p.categories)))
 	crowded := slices.ContainsFunc(p.categories, func(name string) bool { return textStyle(9).Width(name) > room })
-	return p.bars && (crowded || p.mostBars() == 1 || p.mostBars()*len(p.categories) > 20)
+	return p.bars && (p.narrow || crowded || p.mostBars() == 1 || p.mostBars()*len(p.categories) > 20)
 }
 
 func (p panel) height() vg.Length {
@@ -89,10 +91,14 @@ func (p panel) plot(legend []string) *plot.Plot {
 	}
 
 	xs, ys := []float64{}, []float64{}
+	headroom := 1.08
+	if p.narrow {
+		headroom = 1.18
+	}
 	for _, line := range p.series {
 		for _, at := range line.points {
 			if xs, ys = append(xs, at.x), append(ys, at.y); p.bars {
-				ys = append(ys, 0, max(at.y, at.high)*1.08) // with room for the number
+				ys = append(ys, 0, max(at.y, at.high)*headroom) // with room for the number
 			}
 		}
 	}
@@ -200,8 +206,12 @@ func (p painter) drawBar(canvas draw.Canvas, place func(x, y float64) vg.Point, 
 	} else {
 		label.XAlign, end = draw.XCenter, end.Add(vg.Point{Y: 2})
 	}
-	if !strings.Contains(p.yTitle, "%") && math.Abs(at.y) < 10 {
+	if math.Abs(at.y) < 10 {
 		digits = 2
 	}
-	canvas.FillText(label, end, strconv.FormatFloat(at.y, 'f', digits, 64))
+	text := strconv.FormatFloat(at.y, 'f', digits, 64)
+	if strings.Contains(p.yTitle, "%") {
+		text = percent.Format(at.y, 1)
+	}
+	canvas.FillText(label, end, text)
 }

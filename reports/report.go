@@ -3,6 +3,7 @@ package reports
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"textsql/evaluate"
 )
@@ -30,22 +31,15 @@ func Standard(entries []*Entry, logs []*Log, lead TableSpec) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The other tables and figures have slices of their own.
-	where := Filter{}
-	for label, values := range lead.Where {
-		if !isSlice(label) {
-			where[label] = values
-		}
-	}
-	entries = slices.DeleteFunc(slices.Clone(entries), func(entry *Entry) bool { return !where.keeps(entry.Labels) })
-	measured := measuredOf(entries)
+	entries = lead.Where.narrowed(measuredOf(entries))
+	measured := slices.Clone(entries)
 	slices.SortStableFunc(measured, func(a, b *Entry) int {
 		first, _ := a.score(main)
 		second, _ := b.score(main)
 		return cmp.Compare(second, first)
 	})
 	report := &Report{Entries: measured, Tables: []*Table{leaderboard}}
-	datasets := valuesOf(measuredOf(entries), LabelDataset)
+	datasets := valuesOf(entries, LabelDataset)
 	for _, name := range datasets {
 		own := slices.DeleteFunc(slices.Clone(measured), func(entry *Entry) bool { return entry.Labels[LabelDataset] != name })
 		part, err := detailsOf(own)
@@ -64,6 +58,11 @@ func Standard(entries []*Entry, logs []*Log, lead TableSpec) (*Report, error) {
 		}
 	}
 	report.Title = "Results on " + joinNames(datasets)
+	for _, label := range names(evaluate.Dimensions) {
+		if values := lead.Where[label]; values != nil {
+			report.Title += ", " + label + " " + strings.Join(values, " or ")
+		}
+	}
 	return report, nil
 }
 
@@ -95,7 +94,11 @@ func detailsOf(entries []*Entry) (*Report, error) {
 			FigureSpec{Kind: Threshold, Caption: "Schema linking by threshold"})
 	}
 	for _, spec := range specs {
-		figure, err := spec.Build(entries, nil)
+		shown := entries
+		if spec.Kind == Bars {
+			shown = having(entries, string(mainMetric(entries)))
+		}
+		figure, err := spec.Build(shown, nil)
 		if err != nil {
 			return nil, err
 		}

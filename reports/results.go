@@ -46,10 +46,16 @@ func Results(entries []*Entry, options ResultsOptions) ([]*Table, error) {
 	if len(measured) == 0 {
 		return tables, nil
 	}
-	counts := slices.DeleteFunc(append(names(evaluate.Verdicts), metricVacuous, metricOverturned), func(metric string) bool {
-		return !slices.ContainsFunc(measured, func(entry *Entry) bool { return entry.measure()[metric].Value > 0 })
+	counts := slices.DeleteFunc(slices.Clone(countedMetrics), func(metric string) bool {
+		return !slices.ContainsFunc(measured, func(entry *Entry) bool {
+			count, _ := entry.score(metric)
+			return count > 0
+		})
 	})
-	details := []TableSpec{{Name: "verdicts", Caption: "Verdicts", Metrics: counts}}
+	var details []TableSpec
+	if len(counts) > 0 {
+		details = append(details, TableSpec{Name: "verdicts", Caption: "Verdicts", Metrics: counts})
+	}
 	if slices.ContainsFunc(measured, func(entry *Entry) bool { return len(evaluate.BreakdownScores(entry.Records)) > 0 }) {
 		details = append(details, TableSpec{Name: "breakdown", Caption: "Accuracy by part of the query", Metrics: []string{breakdownPrefix + "*"}})
 	}
@@ -64,13 +70,20 @@ func Results(entries []*Entry, options ResultsOptions) ([]*Table, error) {
 		})
 	}
 	for _, spec := range details {
-		if err := add(measured, spec); err != nil {
+		// A system that only links has no verdicts, and no row among those that write SQL.
+		shown := slices.DeleteFunc(slices.Clone(measured), func(entry *Entry) bool { return entry.linksOnly && !isLinkMetric(spec.Metrics[0]) })
+		if err := add(shown, spec); err != nil {
 			return nil, err
 		}
 		// The first table has said what was measured, and the caption names the metric.
 		table := tables[len(tables)-1]
 		table.Notes = slices.DeleteFunc(table.Notes, func(note Note) bool { return note.Mark == "" })
 		table.Legend = nil
+		for _, metric := range spec.Metrics {
+			if flag := flagNamed(metric); flag.meaning != "" {
+				table.Notes = append(table.Notes, Note{Text: flag.title + ": " + flag.meaning})
+			}
+		}
 		for i := range table.Columns {
 			table.Columns[i].Group = ""
 		}
@@ -94,12 +107,14 @@ func (t *Table) transpose(stub string) {
 	t.Stubs, t.Columns, t.Rows = []string{stub}, columns, rows
 }
 
-// mainMetric is EX, or LFA for sets that have no database.
+// mainMetric is EX, or LFA for sets that have no database, or link F1 where no system writes SQL.
 func mainMetric(entries []*Entry) evaluate.Metric {
-	if anyHas(entries, string(evaluate.EX)) || !anyHas(entries, string(evaluate.LFA)) {
-		return evaluate.EX
+	for _, metric := range []evaluate.Metric{evaluate.EX, evaluate.LFA, evaluate.LinkF1} {
+		if anyHas(entries, string(metric)) {
+			return metric
+		}
 	}
-	return evaluate.LFA
+	return evaluate.EX
 }
 
 // dimensionsOf keeps the candidates along which some run's examples differ.

@@ -59,6 +59,10 @@ type Cell struct {
 	// Marks refer to the table's notes.
 	Marks []string
 	Rank  Rank
+
+	metric string
+	// entry is set if the number is that of one entry.
+	entry *Entry
 }
 
 // A Note applies to the cells that carry its Mark, or to all if it has none.

@@ -1,13 +1,12 @@
-"use strict";
 // The examples and comparison views. All state lives in the address after the #,
 // so any view can be linked to. Text reaches the page only as text nodes.
 
 const pageSize = 40; // list items that are added at a time
-const largestDiff = 4e6; // the most pairs of tokens that are aligned
 const byId = (id) => document.getElementById(id);
 const blocks = new Map();
 let state = new URLSearchParams();
 let shown = []; // the positions of the examples that pass the filters
+let lastAction; // what made the last entry of the history
 
 /** Parses a block of embedded data on its first use. */
 function block(id) {
@@ -25,22 +24,28 @@ const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count ==
 const words = (name) => name.replaceAll("_", " ");
 const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 
-/** Returns what the state selects, with defaults for what it leaves out. */
+/** Returns what the state selects by name, with defaults for what it leaves out. */
 function selection() {
   const { datasets, verdicts } = block("index");
-  const place = (key, list, fallback) => (state.has(key) && list[state.get(key)] ? Number(state.get(key)) : fallback);
+  const named = (key, list) => list.find(({ name }) => name === state.get(key));
   const comparing = state.get("view") === "compare";
-  const d = place("dataset", datasets, comparing ? Math.max(0, datasets.findIndex((one) => one.systems.length > 1)) : 0);
-  const dataset = datasets[d];
-  const system = (s) => ({
-    place: s,
-    name: dataset.systems[s].name,
-    verdict: (i) => verdicts[dataset.systems[s].verdicts[i]],
-    answer: (i) => block(`answers-${d}-${s}`)[i],
-  });
-  const first = place("system", dataset.systems, 0);
-  const chosen = comparing ? [first, place("other", dataset.systems, (first + 1) % dataset.systems.length)] : [first];
-  return { d, dataset, comparing, examples: block(`examples-${d}`), systems: chosen.map(system), all: dataset.systems.map((_, s) => system(s)) };
+  const usable = (system) => !comparing || !system.linksOnly;
+  const choices = datasets.filter(({ systems }) => systems.filter(usable).length > (comparing ? 1 : 0));
+  const dataset = named("dataset", choices) ?? choices[0];
+  const d = datasets.indexOf(dataset);
+  const all = dataset.systems
+    .map((system, s) => ({
+      name: system.name,
+      linksOnly: system.linksOnly,
+      flagged: system.flagged,
+      verdict: (i) => (system.linksOnly ? "links_only" : verdicts[system.verdicts[i]]),
+      flags: (i) => Object.keys(system.flagged).filter((flag) => system.flagged[flag].includes(i)),
+      answer: (i) => block(`answers-${d}-${s}`)[i],
+    }))
+    .filter(usable);
+  const first = named("system", all) ?? all[0];
+  const systems = comparing ? [first, named("other", all) ?? all[(all.indexOf(first) + 1) % all.length]] : [first];
+  return { choices, dataset, comparing, examples: block(`examples-${d}`), systems, all };
 }
 
 function update(changes) {
@@ -48,23 +53,41 @@ function update(changes) {
   history.replaceState(null, "", `#${state}`);
 }
 
+/** Updates the state so that Back undoes it. Repeats of one action, such as typing, are undone together. */
+function go(changes, action) {
+  if (!action || action !== lastAction) history.pushState(null, "");
+  lastAction = action;
+  byId("notice").textContent = "";
+  update(changes);
+}
+
 function drawFilters() {
-  const { d, dataset, comparing, systems } = selection();
-  const { datasets, verdicts } = block("index");
-  const choice = (label, name, options, value = state.get(name) ?? "") => {
+  const { choices, dataset, comparing, systems, all } = selection();
+  const { datasets, verdicts, flags } = block("index");
+  const choice = (label, name, options) => {
     const select = element("select", { name }, options.map(([key, text]) => element("option", { value: key }, text)));
-    select.value = value;
+    // An address may come from a report that had other systems or slices.
+    if (state.has(name) && !options.some(([key]) => key === state.get(name))) update({ [name]: "" });
+    select.value = state.get(name) ?? "";
     return element("label", {}, label, select);
   };
-  const numbered = (list) => list.map((item, i) => [i, item.name]);
+  // Defaults go into the address too, since another report may rank its systems otherwise.
+  update({ dataset: datasets.length > 1 || state.has("dataset") ? dataset.name : "", system: systems[0].name, ...(comparing && { other: systems[1].name }) });
+  const byName = (list) => list.map(({ name }) => [name, name]);
   const any = ["", "any"];
-  const outcomes = [any, ["wrong", "not a match"], ...verdicts.map((verdict) => [verdict, words(verdict)]), ["strict", "match, but not strictly"], ["links", "links missed"]];
+  const ofSQL = [
+    ["wrong", "not a match"],
+    ...verdicts.map((verdict) => [verdict, words(verdict)]),
+    ["strict", "match, but not strictly"],
+    ...Object.entries(flags).map(([flag, { title }]) => [flag, title[0].toLowerCase() + title.slice(1)]),
+  ];
+  const outcomes = [any, ...(systems[0].linksOnly ? [] : ofSQL), ["links", "links missed"]];
   byId("filters").replaceChildren(
     ...[
-      datasets.length > 1 && choice("Data set", "dataset", numbered(datasets), d),
-      choice("System", "system", numbered(dataset.systems), systems[0].place),
-      comparing ? choice("Against", "other", numbered(dataset.systems), systems[1].place) : choice("Verdict", "verdict", outcomes),
-      ...Object.entries(dataset.slices).map(([dimension, slices]) => choice(capitalized(dimension), dimension, [any, ...slices.map(({ name }) => [name, name])])),
+      datasets.length > 1 && choice("Data set", "dataset", byName(choices)),
+      choice("System", "system", byName(all)),
+      comparing ? choice("Against", "other", byName(all)) : choice("Verdict", "verdict", outcomes),
+      ...Object.entries(dataset.slices).map(([dimension, slices]) => choice(capitalized(dimension), dimension, [any, ...byName(slices)])),
       element("label", {}, "Search", element("input", { name: "search", type: "search", placeholder: "question, SQL, reason or #index", value: state.get("search") ?? "" })),
     ].filter(Boolean),
   );
@@ -82,14 +105,17 @@ function matching({ dataset, examples, systems }) {
   if (terms.length === 0) return positions;
   return positions.filter((i) => {
     const { index, db_id, question, evidence, gold } = examples[i];
-    const text = [db_id, question, evidence, gold, ...systems.flatMap((system) => [system.answer(i).sql, system.answer(i).reason])].join("\n").toLowerCase();
+    const answers = systems.map((system) => system.answer(i)).flatMap(({ sql, reason, strict, witness }) => [sql, reason, strict?.reason, witness?.reason]);
+    const text = [db_id, question, evidence, gold, ...answers].join("\n").toLowerCase();
     return terms.every((term) => term === `#${index}` || text.includes(term));
   });
 }
 
 function withVerdict(positions, system) {
   const wanted = state.get("verdict");
+  const flagged = Object.entries(system.flagged).map(([flag, list]) => [flag, Set.prototype.has.bind(new Set(list))]);
   const special = new Map([
+    ...flagged,
     [null, () => true],
     ["wrong", (i) => system.verdict(i) !== "match"],
     ["strict", (i) => system.answer(i).strict],
@@ -111,8 +137,9 @@ function withAgreement(positions, [first, second]) {
   byId("agreement").append(
     ...kinds.map((kind) => {
       const onclick = () => {
-        update({ agreement: kind.key });
+        go({ agreement: kind.key });
         drawList();
+        byId("agreement").children[kinds.indexOf(kind)].focus();
       };
       const count = element("b", {}, kind.positions.length.toLocaleString("en"));
       return element("button", { className: "card", name: kind.key, title: kind.label, ariaPressed: kind === chosen, onclick }, count, kind.label);
@@ -122,9 +149,11 @@ function withAgreement(positions, [first, second]) {
 }
 
 const badge = (verdict) => element("span", { className: `verdict ${verdict}` }, words(verdict));
+const badges = (system, i) => [system.verdict(i), ...system.flags(i)].map(badge);
 const summary = (example) => [`#${example.index}`, example.db_id, example.hardness, example.difficulty].filter(Boolean).join(" · ");
 
-function drawList() {
+/** Draws the list. With keep, the example in the address is shown even if it is not in the list. */
+function drawList(keep) {
   const current = selection();
   byId("agreement").replaceChildren();
   shown = current.comparing ? withAgreement(matching(current), current.systems) : withVerdict(matching(current), current.systems[0]);
@@ -132,7 +161,12 @@ function drawList() {
   byId("list").replaceChildren();
   byId("list").scrollTop = 0;
   extendList();
-  openExample(Math.max(0, shown.findIndex((i) => String(current.examples[i].index) === state.get("example"))));
+  const wanted = current.examples.findIndex(({ index }) => String(index) === state.get("example"));
+  const place = shown.indexOf(wanted);
+  if (!keep || wanted < 0 || place >= 0 || shown.length === 0) return openExample(Math.max(0, place));
+  byId("list").firstChild.tabIndex = 0;
+  byId("notice").append("This example does not pass the filters.");
+  drawExample(wanted);
 }
 
 function extendList() {
@@ -141,9 +175,9 @@ function extendList() {
   const items = shown.slice(start, start + pageSize).map((i, offset) =>
     element(
       "button",
-      { onclick: () => openExample(start + offset) },
+      { tabIndex: -1, onclick: () => pickExample(start + offset) },
       element("span", { className: "question" }, examples[i].question || examples[i].gold),
-      element("span", { className: "meta" }, element("span", {}, summary(examples[i])), systems.map((system) => badge(system.verdict(i)))),
+      element("span", { className: "meta" }, element("span", {}, summary(examples[i])), systems.flatMap((system) => badges(system, i))),
     ),
   );
   byId("list").append(...items);
@@ -154,109 +188,42 @@ function openExample(place) {
   const list = byId("list");
   if (shown.length === 0) return byId("detail").replaceChildren(element("p", { className: "none" }, "No example passes these filters."));
   while (list.childElementCount <= place) extendList();
-  list.querySelector("[aria-current]")?.removeAttribute("aria-current");
-  list.children[place].ariaCurrent = "true";
-  list.children[place].scrollIntoView({ block: "nearest" });
+  // The list is one stop for Tab, at the open example.
+  for (const item of list.querySelectorAll('[tabindex="0"]')) Object.assign(item, { ariaCurrent: null, tabIndex: -1 });
+  const item = Object.assign(list.children[place], { ariaCurrent: "true", tabIndex: 0 });
+  // Only the list scrolls: on a phone, the page would jump away from the filters.
+  const [inner, outer] = [item.getBoundingClientRect(), list.getBoundingClientRect()];
+  list.scrollTop += Math.min(0, inner.top - outer.top) + Math.max(0, inner.bottom - outer.bottom);
   drawExample(shown[place]);
 }
 
-const tokensOf = (sql) => sql.match(/\s+|'(?:[^']|'')*'|"[^"]*"|`[^`]*`|[\p{L}\p{N}_]+|[^]/gu) ?? [];
-
-/** Returns, for each of two token lists, the places that are not in their longest common subsequence. */
-function differences(first, second) {
-  const significant = (tokens) => tokens.map((text, place) => ({ place, key: /^['"]/.test(text) ? text.slice(1, -1) : text.toLowerCase() })).filter(({ place }) => /[^\s;]/.test(tokens[place]));
-  const [a, b] = [significant(first), significant(second)];
-  if (a.length * b.length > largestDiff) return [new Set(), new Set()];
-  const common = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
-  for (let i = a.length - 1; i >= 0; i--) {
-    for (let j = b.length - 1; j >= 0; j--) common[i][j] = a[i].key === b[j].key ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
-  }
-  const changed = [new Set(), new Set()];
-  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
-    if (i < a.length && j < b.length && a[i].key === b[j].key) i++, j++;
-    else if (j === b.length || (i < a.length && common[i + 1][j] >= common[i][j + 1])) changed[0].add(a[i++].place);
-    else changed[1].add(b[j++].place);
-  }
-  return changed;
+function pickExample(place) {
+  go({});
+  openExample(place);
+  // On a phone the example is under the list.
+  if (byId("detail").offsetTop > byId("list").offsetTop) byId("detail").scrollIntoView();
 }
 
-/** Draws SQL with its changed tokens inside tag. One-line queries get a line for each clause. */
-function sqlView(tokens, changed = new Set(), tag) {
-  const oneLine = !tokens.some((token) => token.includes("\n"));
-  const view = element("pre", { className: "sql" });
-  tokens.forEach((token, place) => {
-    const beforeClause = oneLine && /^\s/.test(token) && /^(from|where|group|having|order|limit|union|intersect|except)$/i.test(tokens[place + 1] ?? "");
-    const marked = changed.has(place) || (!beforeClause && /^\s/.test(token) && changed.has(place - 1) && changed.has(place + 1));
-    const text = beforeClause ? "\n" : token;
-    if (marked && view.lastChild?.localName !== tag) view.append(element(tag, {}));
-    (marked ? view.lastChild : view).append(text);
-  });
-  return view;
-}
-
-function resultView(result) {
-  if (!result) return null;
-  const row = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, { title: cell }, cell)));
-  const rows = result.rows ?? [];
-  const count = rows.length < result.row_count ? `The first ${rows.length} of ${plural(result.row_count, "row")}` : plural(result.row_count, "row");
-  const table = element("table", { className: "rows" }, row("th", result.columns ?? []), rows.map((cells) => row("td", cells)));
-  return element("div", {}, element("div", { className: "scroll" }, table), element("p", { className: "note" }, count));
-}
-
-const fact = (label, text) => text && element("p", { className: "fact" }, element("b", {}, `${label}: `), text);
-
-function answerView(system, i, example, tokens, changed) {
-  const answer = system.answer(i);
-  return element(
-    "div",
-    { className: `answer ${system.verdict(i)}` },
-    element("h3", {}, system.name, badge(system.verdict(i))),
-    tokens.length > 0 && sqlView(tokens, changed, "ins"),
-    resultView(answer.same ? example.gold_result : answer.result),
-    fact("Reason", answer.reason),
-    fact("Vacuous", answer.vacuous && "both results are empty"),
-    fact("Strict rule", answer.strict),
-    fact("Exact match", answer.em),
-    fact("Links missed", answer.missed?.join(", ")),
-    fact("Extra links", answer.extra?.join(", ")),
-    answer.witness && element("details", {}, element("summary", {}, "A database on which the two differ"), sqlView([answer.witness])),
-  );
+/** Draws a button for each system, which opens the same example with that system. */
+function othersView({ systems, all, comparing }, i) {
+  const other = (system) => {
+    const onclick = () => {
+      go(comparing ? { other: system.name, agreement: agreementOn(systems[0].verdict(i), system.verdict(i)) } : { system: system.name, verdict: "" });
+      // The search may have found words that only the last system wrote.
+      if (!matching(selection()).includes(i)) update({ search: "" });
+      drawFilters();
+      drawList();
+      byId("detail").querySelectorAll(".others button")[all.indexOf(system)].focus({ preventScroll: true });
+    };
+    return element("button", { className: `verdict ${system.verdict(i)}`, onclick }, `${system.name}: ${[system.verdict(i), ...system.flags(i)].map(words).join(", ")}`);
+  };
+  return all.length > systems.length ? [element("h3", {}, "Every system"), element("div", { className: "others" }, all.map(other))] : [];
 }
 
 function drawExample(i) {
-  const { examples, systems, all, comparing } = selection();
-  const example = examples[i];
-  update({ example: example.index });
-  const gold = tokensOf(example.gold);
-  const predicted = systems.map((system) => tokensOf(system.answer(i).sql));
-  const changed = predicted.map((tokens) => differences(gold, tokens));
-  const goldView = element(
-    "div",
-    { className: `gold ${systems[0].verdict(i)}` },
-    element("h3", {}, "Gold"),
-    sqlView(gold, comparing ? undefined : changed[0][0], "del"),
-    resultView(example.gold_result),
-    example.alternatives && element("details", {}, element("summary", {}, plural(example.alternatives.length, "other gold")), example.alternatives.map((sql) => sqlView(tokensOf(sql)))),
-  );
-  const other = (system) => {
-    const onclick = () => {
-      update(comparing ? { other: system.place } : { system: system.place, verdict: "" });
-      if (comparing) update({ agreement: agreementOn(systems[0].verdict(i), system.verdict(i)) });
-      drawFilters();
-      drawList();
-    };
-    return element("button", { className: `verdict ${system.verdict(i)}`, onclick }, `${system.name}: ${words(system.verdict(i))}`);
-  };
-  const detail = element(
-    "div",
-    {},
-    element("h2", {}, example.question || `Example ${example.index}`),
-    element("p", { className: "meta" }, summary(example)),
-    fact("Evidence", example.evidence),
-    element("div", { className: "sides" }, goldView, systems.map((system, s) => answerView(system, i, example, predicted[s], changed[s][1]))),
-    all.length > systems.length && [element("h3", {}, "Every system"), element("div", { className: "others" }, all.map(other))],
-  );
-  byId("detail").replaceChildren(detail);
+  const current = selection();
+  update({ example: current.examples[i].index });
+  byId("detail").replaceChildren(exampleView(current, i), ...othersView(current, i));
   byId("detail").scrollTop = 0;
 }
 
@@ -265,47 +232,58 @@ function agreementOn(first, second) {
   return first === "match" ? "both" : "neither";
 }
 
-function drawView() {
+function drawView(keep) {
   const tabs = [...document.querySelectorAll("nav a")];
   const tab = tabs.find((link) => link.hash === `#view=${state.get("view")}`) ?? tabs[0];
   for (const link of tabs) link.ariaCurrent = link === tab ? "page" : null;
   byId("overview").hidden = tab !== tabs[0];
   byId("explorer").hidden = tab === tabs[0];
   if (tab === tabs[0]) return;
+  const asked = new URLSearchParams(state);
   drawFilters();
-  drawList();
+  const lost = [...asked].filter(([key, value]) => keep && value !== "" && state.get(key) !== value);
+  byId("notice").textContent = lost.map(([key, value]) => `This report has no ${key === "other" ? "system" : key} “${value}”. `).join("");
+  drawList(keep);
 }
 
 function readAddress() {
   state = new URLSearchParams(location.hash.slice(1));
-  drawView();
+  lastAction = undefined;
+  drawView(true);
 }
 
 for (const link of document.querySelectorAll("nav a")) {
   link.onclick = (event) => {
     event.preventDefault();
-    history.pushState(null, "");
-    update({ view: link.hash.split("=")[1] });
+    go({ view: link.hash.split("=")[1] });
     drawView();
   };
 }
 byId("filters").onsubmit = (event) => event.preventDefault();
 byId("filters").oninput = ({ target }) => {
-  // The other filters name systems and slices of the data set before.
-  if (target.name === "dataset") state = new URLSearchParams({ view: state.get("view") });
-  update({ [target.name]: target.value });
+  go({ [target.name]: target.value }, target.name === "search" && "search");
+  if (target.name === "dataset") {
+    // The other filters name slices and examples of the data set before.
+    state = new URLSearchParams([...state].filter(([key]) => ["view", "dataset", "system", "other"].includes(key)));
+  }
   if (target.name === "dataset" || target.name === "system") drawFilters();
   byId("filters").elements[target.name].focus();
   drawList();
 };
 byId("list").onscroll = ({ target }) => target.scrollTop + 2 * target.clientHeight > target.scrollHeight && extendList();
 addEventListener("keydown", (event) => {
-  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (!step || byId("explorer").hidden || event.target.localName === "select") return;
-  const place = [...byId("list").children].findIndex((item) => item.ariaCurrent) + step;
-  if (place < 0 || place >= shown.length) return;
+  const { target, key } = event;
+  const list = byId("list");
+  const typing = target.localName === "input";
+  // The keys are left to a menu, and to the example when it is being scrolled.
+  if (byId("explorer").hidden || event.altKey || target.localName === "select" || byId("detail").contains(target)) return;
+  const now = [...list.children].findIndex((item) => item.ariaCurrent);
+  const place = { ArrowDown: now + 1, ArrowUp: now - 1, ...(list.contains(target) && { Home: 0, End: shown.length - 1 }) }[key];
+  if (!(place in shown)) return;
   event.preventDefault();
+  go({}, "step");
   openExample(place);
+  if (!typing) list.children[place].focus({ preventScroll: true });
 });
 addEventListener("popstate", readAddress);
 readAddress();
