@@ -76,8 +76,11 @@ func Entries(runs ...*evaluate.Run) []*Entry {
 }
 
 func linksOnly(records []evaluate.Record) bool {
-	return !slices.ContainsFunc(records, func(record evaluate.Record) bool { return record.Prediction != "" }) &&
-		slices.ContainsFunc(records, func(record evaluate.Record) bool { return record.LinkScores != nil })
+	// The records of a large run may come without their texts, so the verdict counts too.
+	answered := func(record evaluate.Record) bool {
+		return record.Prediction != "" || (record.Verdict != evaluate.NoAnswer && record.Verdict != evaluate.GoldError)
+	}
+	return !slices.ContainsFunc(records, answered) && slices.ContainsFunc(records, func(record evaluate.Record) bool { return record.LinkScores != nil })
 }
 
 func labelsInName(name string) map[string]string {
