@@ -64,7 +64,7 @@ func TestShapes(t *testing.T) {
 		},
 		"one slice is named": {
 			Entries(newRun("dev", "a:1110")), TableSpec{Metrics: ex, Where: Filter{"hardness": {"hard"}}},
-			[]string{"| System | Hardness | EX |", "| a | hard (2) | 50.0 |", four},
+			[]string{"| System | Hardness | EX |", "| a | hard (2) | 50.0 |", strings.Replace(four, "4", "2", 1)},
 		},
 		"only seeds are averaged": {
 			Entries(newRun("dev", "a,k=1,seed=1:1110", "a,k=1,seed=2:1000", "a,k=8,seed=1:1111")), TableSpec{Metrics: ex, Sort: "ex"},

@@ -82,18 +82,19 @@ func TestThePageExplainsEveryVerdictThatItCounts(t *testing.T) {
 	records := run.Systems[0].Records
 	for _, i := range []int{1, 2} {
 		records[i].EXWitness, records[i].WitnessReason, records[i].Counterexample = new(false), "4 is not 5", "CREATE TABLE t"
-		records[i].WitnessRows = &evaluate.Comparison{GoldResult: cell("4"), Result: cell("5")}
+		records[i].WitnessRows = &evaluate.ComparedRows{GoldResult: cell("4"), Result: cell("5")}
 	}
 	records[3].StrictReason, records[3].TiesUnknown = "6 is not 7", true
-	records[3].StrictRows = &evaluate.Comparison{GoldResult: cell("6"), Result: cell("7")}
+	records[3].StrictRows = &evaluate.ComparedRows{GoldResult: cell("6"), Result: cell("7")}
 	records[3].Result = cell("8")
 	records[3].Result.Ran = "SELECT changed"
 	records[4].StrictGoldError, records[5].NewerSQLite, records[5].Vacuous = true, true, true
 	run.Examples[6].Alternatives = []string{"SELECT second"}
-	records[6].Rows = &evaluate.Comparison{Gold: 1, GoldResult: cell("9"), Result: cell("9.0")}
+	other.Examples[6].Alternatives = run.Examples[6].Alternatives
+	records[6].Rows = &evaluate.ComparedRows{Gold: 1, GoldResult: cell("9"), Result: cell("9.0")}
 	records[7].Prediction = "SELECT name FROM item -- it's not from here"
 	long := strings.Repeat("long", 20)
-	records[8].Rows = &evaluate.Comparison{GoldResult: cell(long + "a"), Result: cell(long + "b")}
+	records[8].Rows = &evaluate.ComparedRows{GoldResult: cell(long + "a"), Result: cell(long + "b")}
 	records[8].Rows.Result.Positions, records[8].Rows.Result.RowCount = []int{40}, 90
 
 	wantSeen(t, must(Standard(Entries(run, other), nil, TableSpec{}))(t), "explain", map[string]string{

@@ -46,18 +46,18 @@ type (
 		// GoldResult is set, if only to null, where the run's differs from that of the page's example.
 		GoldResult **evaluate.Preview `json:"gold_result,omitempty"`
 		// Same stands for a result that begins just as the gold's does.
-		Same    bool                 `json:"same,omitempty"`
-		Rows    *evaluate.Comparison `json:"rows,omitempty"`
-		Strict  pageCheck            `json:"strict,omitzero"`
-		Witness pageCheck            `json:"witness,omitzero"`
+		Same    bool                   `json:"same,omitempty"`
+		Rows    *evaluate.ComparedRows `json:"rows,omitempty"`
+		Strict  pageCheck              `json:"strict,omitzero"`
+		Witness pageCheck              `json:"witness,omitzero"`
 		// Caveats say how the rows fall short of the reason.
 		Caveats []string `json:"caveats,omitempty"`
 	}
 	// A pageCheck is a further check that a prediction fails.
 	pageCheck struct {
-		Reason   string               `json:"reason,omitempty"`
-		Rows     *evaluate.Comparison `json:"rows,omitempty"`
-		Database string               `json:"database,omitempty"`
+		Reason   string                 `json:"reason,omitempty"`
+		Rows     *evaluate.ComparedRows `json:"rows,omitempty"`
+		Database string                 `json:"database,omitempty"`
 	}
 )
 
