@@ -45,6 +45,7 @@ var (
 // Write draws the figure as SVG, PDF or PNG. Its caption and general notes are
 // left to the document around it; notes that a mark refers to are drawn.
 func (f *Figure) Write(writer io.Writer, format Format) error {
+	f = f.spelledFor(format)
 	width, height := f.size()
 	switch format {
 	case SVG:
@@ -62,6 +63,36 @@ func (f *Figure) Write(writer io.Writer, format Format) error {
 		return err
 	}
 	return fmt.Errorf("a figure cannot be written as %s: use svg, pdf or png", format)
+}
+
+// spelledFor writes a character that the format's font lacks as (U+6A21), so that different names stay different.
+func (f *Figure) spelledFor(format Format) *Figure {
+	face := plot.DefaultTextHandler.Cache().Lookup(textStyle(9).Font, 9).Face
+	spelled := func(text string) string {
+		return strings.Join(mapped([]rune(oneLine(text)), func(r rune) string {
+			_, western := charmap.Windows1252.EncodeRune(r)
+			if glyph, _ := face.GlyphIndex(nil, r); format == SVG || western || (format == PNG && glyph != 0) {
+				return string(r)
+			}
+			return fmt.Sprintf("(%U)", r)
+		}), "")
+	}
+	return &Figure{
+		Notes: mapped(f.Notes, func(note Note) Note { return Note{note.Mark, spelled(note.Text)} }),
+		panels: mapped(f.panels, func(p panel) panel {
+			p.xTitle, p.yTitle = spelled(p.xTitle), spelled(p.yTitle)
+			return p.renamed(spelled, spelled)
+		}),
+	}
+}
+
+// renamed returns the panel with other names for its categories and its series.
+func (p panel) renamed(category, line func(string) string) panel {
+	if p.categories != nil {
+		p.categories = mapped(p.categories, category)
+	}
+	p.series = mapped(p.series, func(old series) series { return series{line(old.name), old.points} })
+	return p
 }
 
 // svg gives each text its width, so that the layout holds in whatever font a viewer has.
@@ -97,15 +128,8 @@ func (c *measuredText) FillString(face font.Face, at vg.Point, text string) {
 type westernText struct{ vg.Canvas }
 
 func (c westernText) FillString(face font.Face, at vg.Point, text string) {
-	var encoded []byte
-	for _, r := range text {
-		b, found := charmap.Windows1252.EncodeRune(r)
-		if !found {
-			b = '?'
-		}
-		encoded = append(encoded, b)
-	}
-	c.Canvas.FillString(face, at, string(encoded))
+	encoded, _ := charmap.Windows1252.NewEncoder().String(text) // spelledFor has left nothing that fails.
+	c.Canvas.FillString(face, at, encoded)
 }
 
 func textStyle(size vg.Length) text.Style {
@@ -127,10 +151,7 @@ func shortened(name string, length int) string {
 func (f *Figure) forPhones() []*Figure {
 	figures := mapped(f.panels, func(narrow panel) *Figure {
 		narrow.narrow = true
-		if narrow.categories != nil {
-			narrow.categories = mapped(narrow.categories, func(name string) string { return shortened(name, 24) })
-		}
-		narrow.series = mapped(narrow.series, func(line series) series { return series{shortened(line.name, 42), line.points} })
+		narrow = narrow.renamed(func(name string) string { return shortened(name, 24) }, func(name string) string { return shortened(name, 42) })
 		return &Figure{panels: []panel{narrow}}
 	})
 	figures[len(figures)-1].Notes = f.Notes

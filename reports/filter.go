@@ -69,7 +69,7 @@ func (f Filter) narrowed(entries []*Entry) []*Entry {
 // examplesOf returns the indexes of the entries' examples, and of those whose gold does not run.
 func examplesOf(entries []*Entry) (all, broken map[int]bool) {
 	all, broken = map[int]bool{}, map[int]bool{}
-	for _, entry := range entries {
+	for _, entry := range distinct(entries) {
 		for i := range entry.Records {
 			record := &entry.Records[i]
 			all[record.Index] = true

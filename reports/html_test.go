@@ -134,7 +134,7 @@ func TestThePageOfLinkScoresAloneHasNoVerdicts(t *testing.T) {
 		record := &run.Systems[0].Records[i]
 		record.Prediction, record.Verdict, record.EX, record.EXStrict, record.LFA = "", evaluate.NoAnswer, new(false), new(false), false
 	}
-	wantSeen(t, must(Standard(Entries(run), nil, TableSpec{}))(t), "links", map[string]string{
+	wantSeen(t, must(Standard(Entries(run, newRun("dev", "a:1100")), nil, TableSpec{Where: Filter{"system": {"lexical"}}}))(t), "links", map[string]string{
 		"headings": "System|Link precision|Link recall|Link F1|ROC-AUC|PR-AUC",
 		"note":     "dev: 4 examples, scored on links alone, links from a score of 0.5.",
 		"missed":   "2 of 4 examples|links only|Links missed: item.code",

@@ -66,6 +66,22 @@ func TestRunsOfDifferentVersionsAreToldApart(t *testing.T) {
 	}
 }
 
+func TestThePageSaysWhatTheRowsOfAnOlderRunLack(t *testing.T) {
+	run := newRun("dev", "a:1")
+	record := &run.Systems[0].Records[0]
+	record.Prediction, record.StrictReason = "SELECT DISTINCT name FROM item", "returns 1 row, the gold 2"
+	wantAll(t, strings.Join(answersOf(Entries(run)[0], run.Examples)[0].Caveats, " "), "without DISTINCT", "Score it again")
+}
+
+func TestAFigureSpellsOutWhatItsFontLacks(t *testing.T) {
+	figure := must(FigureSpec{Kind: Bars}.Build(Entries(newRun("dev", "éλ模:10")), nil))(t)
+	for format, want := range map[Format]string{SVG: "éλ模", PNG: "éλ(U+6A21)", PDF: "é(U+03BB)(U+6A21)"} {
+		if got := figure.spelledFor(format).panels[0].categories[0]; got != want {
+			t.Errorf("%s: got %s, want %s", format, got, want)
+		}
+	}
+}
+
 func TestThePageGrowsInStepWithTheDatabases(t *testing.T) {
 	allocated := func(databases int) uint64 {
 		run := newRun("dev", "a:"+strings.Repeat("1", databases))

@@ -19,8 +19,9 @@ type Report struct {
 // Standard returns the report that suits any entries: a leaderboard shaped by
 // lead, the verdicts, the slices, and each figure that there is data for.
 func Standard(entries []*Entry, logs []*Log, lead TableSpec) (*Report, error) {
-	main := string(mainMetric(entries))
-	if lead.Sort == "" && len(lead.Metrics) == 0 && anyHas(entries, main) {
+	chosen := lead.Where.narrowed(entries)
+	main := string(mainMetric(chosen))
+	if lead.Sort == "" && len(lead.Metrics) == 0 && anyHas(chosen, main) {
 		lead.Sort = main
 	}
 	if lead.Caption == "" {
@@ -31,15 +32,14 @@ func Standard(entries []*Entry, logs []*Log, lead TableSpec) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries = lead.Where.narrowed(measuredOf(entries))
-	measured := slices.Clone(entries)
+	measured := measuredOf(chosen)
 	slices.SortStableFunc(measured, func(a, b *Entry) int {
 		first, _ := a.score(main)
 		second, _ := b.score(main)
 		return cmp.Compare(second, first)
 	})
 	report := &Report{Entries: measured, Tables: []*Table{leaderboard}}
-	datasets := valuesOf(entries, LabelDataset)
+	datasets := valuesOf(measuredOf(chosen), LabelDataset)
 	for _, name := range datasets {
 		own := slices.DeleteFunc(slices.Clone(measured), func(entry *Entry) bool { return entry.Labels[LabelDataset] != name })
 		part, err := detailsOf(own)

@@ -121,6 +121,20 @@ func mainMetric(entries []*Entry) evaluate.Metric {
 func dimensionsOf(measured []*Entry, candidates ...evaluate.Dimension) []evaluate.Dimension {
 	runs := groupBy(measured, func(entry *Entry) *evaluate.Run { return entry.Run })
 	return slices.DeleteFunc(slices.Clone(candidates), func(dimension evaluate.Dimension) bool {
-		return !slices.ContainsFunc(runs, func(run []*Entry) bool { return len(evaluate.SliceBy(dimension, run[0].Records)) > 1 })
+		return !slices.ContainsFunc(runs, func(run []*Entry) bool { return differAlong(dimension, run[0].Records) })
 	})
+}
+
+// differAlong slices a few records at a time, since slicing copies them.
+func differAlong(dimension evaluate.Dimension, records []evaluate.Record) bool {
+	seen := map[string]bool{}
+	for chunk := range slices.Chunk(records, 256) {
+		for _, slice := range evaluate.SliceBy(dimension, chunk) {
+			seen[slice.Name] = true
+		}
+		if len(seen) > 1 {
+			return true
+		}
+	}
+	return false
 }

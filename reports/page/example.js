@@ -46,7 +46,7 @@ function resultView(result) {
   if (!result) return null;
   const { positions, row_count: total, ran } = result;
   const rows = result.rows ?? [];
-  const row = (number, tag, cells) => element("tr", {}, positions && element("th", {}, number), cells.map((cell) => element(tag, {}, cell)));
+  const row = (number, tag, cells) => element("tr", {}, positions && element("th", {}, number), cells.map((cell) => element(tag, { className: cell.length > 30 ? "long" : "" }, cell)));
   const body = rows.map((cells, i) => row(positions && positions[i] + 1, "td", cells));
   const part = rows.length < total ? `${positions ? "" : "The first "}${rows.length} of ` : "";
   return element(
