@@ -27,7 +27,9 @@ type driverSession struct {
 	classify func(error) error
 	// cell turns what the driver read from a column of the given type into a Value.
 	cell func(kind string, value any) dataset.Value
-	used bool
+	// float32Type is the driver's name for a 32-bit float.
+	float32Type string
+	used        bool
 	// hangUp closes the sockets that DialContext has made, by ending line.
 	line   context.Context
 	hangUp context.CancelFunc
@@ -73,58 +75,60 @@ type querier interface {
 	QueryContext(ctx context.Context, query string, arguments ...any) (*sql.Rows, error)
 }
 
-func (s *driverSession) read(ctx context.Context, source querier, query string, visit rowVisitor) ([]string, error) {
+func (s *driverSession) read(ctx context.Context, source querier, query string, visit rowVisitor) (heading, error) {
 	rows, err := source.QueryContext(ctx, query)
 	if err != nil {
-		return nil, s.classify(err)
+		return heading{}, s.classify(err)
 	}
 	defer rows.Close()
 	types, err := rows.ColumnTypes()
 	if err != nil {
-		return nil, s.classify(err)
+		return heading{}, s.classify(err)
 	}
 	// Such as SELECT INTO #temporary, which needs no privilege, and would pass for an empty result.
 	if len(types) == 0 {
-		return nil, complaint{errNotAQuery}
+		return heading{}, complaint{errNotAQuery}
 	}
-	names, cells, targets := make([]string, len(types)), make([]any, len(types)), make([]any, len(types))
+	var columns heading
+	cells, targets := make([]any, len(types)), make([]any, len(types))
 	for i, column := range types {
-		names[i], targets[i] = column.Name(), &cells[i]
+		targets[i] = &cells[i]
+		columns.add(column.Name(), column.DatabaseTypeName() == s.float32Type)
 	}
 	for rows.Next() {
 		if err := rows.Scan(targets...); err != nil {
-			return nil, s.classify(err)
+			return heading{}, s.classify(err)
 		}
 		row := make([]dataset.Value, len(types))
 		for i, cell := range cells {
 			row[i] = s.cell(types[i].DatabaseTypeName(), cell)
 		}
 		if err := visit(row); err != nil {
-			return nil, err
+			return heading{}, err
 		}
 	}
 	// SQL Server needs no semicolon between two statements.
 	if rows.NextResultSet() {
-		return nil, complaint{errSecondStatement}
+		return heading{}, complaint{errSecondStatement}
 	}
-	return names, s.classify(rows.Err())
+	return columns, s.classify(rows.Err())
 }
 
 // readInTransaction runs a query in a transaction that is never committed, for
 // servers that cannot say beforehand whether a statement is a query. First may be empty.
-func (s *driverSession) readInTransaction(ctx context.Context, dialect dataset.Dialect, first, query string, visit rowVisitor) ([]string, error) {
+func (s *driverSession) readInTransaction(ctx context.Context, dialect dataset.Dialect, first, query string, visit rowVisitor) (heading, error) {
 	if tokens, _ := sqlparse.Tokenize(query, dialect); len(tokens) == 0 || !slices.ContainsFunc([]string{"SELECT", "WITH", "("}, tokens[0].Is) {
-		return nil, complaint{errNotAQuery}
+		return heading{}, complaint{errNotAQuery}
 	}
 	defer s.watch(ctx)()
 	transaction, err := s.connection.BeginTx(ctx, nil)
 	if err != nil {
-		return nil, err
+		return heading{}, err
 	}
 	defer transaction.Rollback() //nolint:errcheck // Closing the connection rolls back too.
 	if first != "" {
 		if _, err := transaction.ExecContext(ctx, first); err != nil {
-			return nil, err
+			return heading{}, err
 		}
 	}
 	return s.read(ctx, transaction, query, visit)

@@ -56,6 +56,9 @@ func (l Limits) withDefaults() Limits {
 type Result struct {
 	Columns []string
 	Rows    [][]dataset.Value
+	// Float32 lists, by position, the columns that a server held as 32-bit floats.
+	// Their cells are float64s that are good to about seven digits.
+	Float32 []int
 }
 
 // The failures that callers tell apart with errors.Is. Any other error from

@@ -181,7 +181,7 @@ func dialMySQL(ctx context.Context, address address) (session, error) {
 	if err != nil {
 		return nil, errParameters
 	}
-	session := &mysqlSession{driverSession: driverSession{classify: mysqlError, cell: mysqlCell}}
+	session := &mysqlSession{driverSession: driverSession{classify: mysqlError, cell: mysqlCell, float32Type: "FLOAT"}}
 	return session, session.connect(ctx, connector)
 }
 
@@ -201,15 +201,15 @@ func (s *mysqlSession) enter(ctx context.Context, schema string, timeout time.Du
 
 // Only a query can stand in parentheses, so the server's own parser tells one
 // from any other statement without running it.
-func (s *mysqlSession) query(ctx context.Context, sql string, visit rowVisitor) ([]string, error) {
+func (s *mysqlSession) query(ctx context.Context, sql string, visit rowVisitor) (heading, error) {
 	err := s.parse(ctx, "("+sql+"\n)")
 	if isMySQLSyntaxError(err) {
 		if err = s.parse(ctx, sql); !isMySQLSyntaxError(err) {
-			return nil, complaint{errNotAQuery}
+			return heading{}, complaint{errNotAQuery}
 		}
 	}
 	if err != nil {
-		return nil, mysqlError(err)
+		return heading{}, mysqlError(err)
 	}
 	return s.read(ctx, s.connection, sql, visit)
 }

@@ -115,7 +115,7 @@ func dialOracle(ctx context.Context, address address) (session, error) {
 	if err != nil {
 		return nil, err
 	}
-	session := &oracleSession{driverSession{classify: oracleError, cell: oracleCell}}
+	session := &oracleSession{driverSession{classify: oracleError, cell: oracleCell, float32Type: "IBFloat"}}
 	connector := goora.NewConnector(url).(*goora.OracleConnector)
 	connector.Dialer(session)
 	if err := session.connect(ctx, connector); err != nil {
@@ -139,7 +139,7 @@ func (s *oracleSession) enter(ctx context.Context, schema string, _ time.Duratio
 	return s.run(ctx, "ALTER SESSION SET CURRENT_SCHEMA = "+QuoteName(dataset.Oracle, schema), nil)
 }
 
-func (s *oracleSession) query(ctx context.Context, sql string, visit rowVisitor) ([]string, error) {
+func (s *oracleSession) query(ctx context.Context, sql string, visit rowVisitor) (heading, error) {
 	// The driver tells a query by its first word, and looks past one parenthesis and no space for that.
 	if strings.HasPrefix(sql, "(") && !strings.HasPrefix(strings.ToUpper(sql), "(SELECT") {
 		sql = "SELECT * FROM (" + sql + ")"

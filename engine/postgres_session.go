@@ -71,17 +71,17 @@ func (s *postgresSession) enter(ctx context.Context, schema string, timeout time
 
 // The server describes the statement before it runs. One with no columns is no
 // query; one with columns that writes is stopped by the transaction.
-func (s *postgresSession) query(ctx context.Context, sql string, visit rowVisitor) ([]string, error) {
+func (s *postgresSession) query(ctx context.Context, sql string, visit rowVisitor) (heading, error) {
 	description, err := s.connection.Prepare(ctx, "", sql, nil)
 	if err != nil {
-		return nil, postgresError(err)
+		return heading{}, postgresError(err)
 	}
 	if len(description.Fields) == 0 {
-		return nil, complaint{errNotAQuery}
+		return heading{}, complaint{errNotAQuery}
 	}
-	var columns []string
+	var columns heading
 	for _, field := range description.Fields {
-		columns = append(columns, field.Name)
+		columns.add(field.Name, field.DataTypeOID == pgtype.Float4OID)
 	}
 	return columns, readPostgresRows(s.connection.ExecPrepared(ctx, "", nil, nil, nil), visit)
 }

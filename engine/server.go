@@ -249,14 +249,15 @@ func queryWithin(ctx context.Context, session session, sql string, limits Limits
 	defer cancel()
 	result := &Result{Rows: [][]dataset.Value{}}
 	add := collect(result, limits)
-	var overflow, err error
-	result.Columns, err = session.query(limited, sql, func(row []dataset.Value) error {
+	var overflow error
+	columns, err := session.query(limited, sql, func(row []dataset.Value) error {
 		if overflow = add(row); overflow != nil {
 			// Otherwise the driver would read the rest of the rows.
 			cancel()
 		}
 		return overflow
 	})
+	result.Columns, result.Float32 = columns.names, columns.narrow
 	switch {
 	case overflow != nil:
 		return nil, complaint{overflow}

@@ -123,7 +123,7 @@ func dialSQLServer(ctx context.Context, address address) (session, error) {
 	if err != nil {
 		return nil, errParameters
 	}
-	session := &sqlServerSession{driverSession{classify: sqlServerError, cell: sqlServerCell}}
+	session := &sqlServerSession{driverSession{classify: sqlServerError, cell: sqlServerCell, float32Type: "REAL"}}
 	connector.Dialer = session
 	return session, session.connect(ctx, connector)
 }
@@ -137,7 +137,7 @@ func (s *sqlServerSession) enter(ctx context.Context, schema string, _ time.Dura
 		sqlServerString(schema), sqlServerString(schemaUser(schema))), nil)
 }
 
-func (s *sqlServerSession) query(ctx context.Context, sql string, visit rowVisitor) ([]string, error) {
+func (s *sqlServerSession) query(ctx context.Context, sql string, visit rowVisitor) (heading, error) {
 	return s.readInTransaction(ctx, dataset.SQLServer, "SET XACT_ABORT ON", sql, visit)
 }
 

@@ -61,7 +61,7 @@ type session interface {
 	// to schema or, if that is empty, to the URL's own.
 	enter(ctx context.Context, schema string, timeout time.Duration) error
 	// query runs that query, if the server finds it to be one.
-	query(ctx context.Context, sql string, visit rowVisitor) (columns []string, err error)
+	query(ctx context.Context, sql string, visit rowVisitor) (heading, error)
 	// leave undoes enter and all that the query did, and reports whether it could.
 	leave(ctx context.Context) bool
 	// abort stops the server's work on a query that nobody waits for any longer.
@@ -69,6 +69,19 @@ type session interface {
 	// load adds rows, whose cells have their columns' kinds, to a table.
 	load(ctx context.Context, schema string, table *TablePlan, rows rowSource) error
 	close()
+}
+
+// A heading describes the columns of a Result.
+type heading struct {
+	names  []string
+	narrow []int
+}
+
+func (h *heading) add(name string, isFloat32 bool) {
+	if isFloat32 {
+		h.narrow = append(h.narrow, len(h.names))
+	}
+	h.names = append(h.names, name)
 }
 
 // A rowSource gives a table's rows to visit.
