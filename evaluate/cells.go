@@ -11,49 +11,22 @@ import (
 	"textsql/dataset"
 )
 
-// Tolerance is the relative difference within which two numbers are equal under
-// Strict and across engines. Two integers must be the same: neighbouring
-// identifiers are not rounding errors.
-const Tolerance = 1e-6
-
 type row = []dataset.Value
 
 // sameCell is Python's equality, in which 1 equals 1.0, widened by tolerance.
 func sameCell(a, b dataset.Value, tolerance float64) bool {
-	switch a := a.(type) {
+	switch cell := a.(type) {
 	case int64:
-		if b, ok := b.(float64); ok {
-			return sameCell(b, a, tolerance)
+		if _, isFloat := asFloat(b); isFloat {
+			return sameNumber(b, a, tolerance)
 		}
-	case float64:
-		switch b := b.(type) {
-		case float64:
-			return a == b || near(a, b, tolerance) || math.IsNaN(a) && math.IsNaN(b)
-		case int64:
-			whole, isWhole := asInteger(a)
-			return isWhole && whole == b || near(a, float64(b), tolerance)
-		}
+	case float64, single:
+		return sameNumber(a, b, tolerance)
 	case []byte:
-		b, ok := b.([]byte)
-		return ok && bytes.Equal(a, b)
+		other, ok := b.([]byte)
+		return ok && bytes.Equal(cell, other)
 	}
 	return a == b
-}
-
-func near(a, b, tolerance float64) bool {
-	return math.Abs(a-b) < tolerance*max(math.Abs(a), math.Abs(b))
-}
-
-func asInteger(number float64) (int64, bool) {
-	return int64(number), number == math.Trunc(number) && number >= math.MinInt64 && number < math.MaxInt64
-}
-
-func asNumber(cell dataset.Value) (float64, bool) {
-	if whole, ok := cell.(int64); ok {
-		return float64(whole), true
-	}
-	number, ok := cell.(float64)
-	return number, ok
 }
 
 func sameRow(a, b row, tolerance float64) bool {
@@ -81,25 +54,23 @@ func newHasher(tolerance float64, tables ...[]row) hasher {
 	if tolerance == 0 {
 		return hasher{}
 	}
-	var numbers []float64
+	var reaches []stretch
 	for _, rows := range tables {
 		for _, cells := range rows {
 			for _, cell := range cells {
-				if number, ok := cell.(float64); ok && !math.IsNaN(number) && !math.IsInf(number, 0) {
-					numbers = append(numbers, number)
+				if number, ok := asFloat(cell); ok && !math.IsNaN(number) && !math.IsInf(number, 0) {
+					reaches = append(reaches, neighbourhood(cell, tolerance))
 				}
 			}
 		}
 	}
-	slices.Sort(numbers)
-	var stretches []stretch
-	for _, number := range numbers {
-		// The tolerance is relative to the larger of two numbers, so it reaches a little further than this one's share.
-		reach := math.Abs(number) * tolerance * (1 + 2*tolerance)
-		if last := len(stretches) - 1; last >= 0 && number-reach <= stretches[last].high {
-			stretches[last].high = number + reach
+	slices.SortFunc(reaches, func(a, b stretch) int { return cmp.Compare(a.low, b.low) })
+	stretches := reaches[:0]
+	for _, reach := range reaches {
+		if last := len(stretches) - 1; last >= 0 && reach.low <= stretches[last].high {
+			stretches[last].high = max(stretches[last].high, reach.high)
 		} else {
-			stretches = append(stretches, stretch{number - reach, number + reach})
+			stretches = append(stretches, reach)
 		}
 	}
 	return hasher{stretches}
@@ -124,6 +95,8 @@ func (h hasher) cell(cell dataset.Value) uint64 {
 	switch cell := cell.(type) {
 	case int64:
 		return mix(tagInteger, uint64(cell))
+	case single:
+		return h.cell(float64(cell))
 	case float64:
 		if whole, ok := asInteger(cell); ok {
 			return mix(tagInteger, uint64(whole))

@@ -17,13 +17,35 @@ type Outcome struct {
 	Vacuous bool
 	// Result is what the prediction returned, if it ran.
 	Result *engine.Result
+	// TiesUnknown marks a mismatch that the gold's ties, which could not be fetched, might have excused.
+	TiesUnknown bool
+
+	// The rest is for showing the rows. Gold is nil if nothing was compared.
+	gold *reference
+	// ran is the prediction as it ran, where the rule changed it.
+	ran   string
+	focus focus
 }
+
+// A focus is the row of each result that a reason speaks of.
+type focus struct{ gold, predicted int }
+
+const wrongOrder = "returns the right rows in the wrong order"
 
 // Compare judges two results that are already at hand. Ordered says whether
 // the order of the rows counts; BIRD ignores it. A Judge does more: it decides
 // that from the gold's SQL, rewrites queries as the rule demands, and knows ties.
 func Compare(rule Rule, gold, predicted *engine.Result, ordered bool) Outcome {
-	return comparison{rule: rule, tolerance: Judge{Rule: rule}.tolerance(), gold: gold, predicted: predicted}.outcome(ordered)
+	outcome := Judge{Rule: rule}.newComparison(gold, predicted).outcome(ordered)
+	outcome.Result = predicted
+	return outcome
+}
+
+func (j Judge) newComparison(gold, predicted *engine.Result) comparison {
+	marked := func(result *engine.Result) *engine.Result {
+		return &engine.Result{Columns: result.Columns, Rows: markSingles(result.Rows, result.Float32)}
+	}
+	return comparison{rule: j.Rule, tolerance: j.tolerance(), gold: marked(gold), predicted: marked(predicted)}
 }
 
 type comparison struct {
@@ -41,28 +63,26 @@ func (c comparison) sameShape() bool {
 }
 
 func (c comparison) outcome(ordered bool) Outcome {
-	if reason := c.difference(ordered); reason != "" {
-		return Outcome{Verdict: Mismatch, Reason: reason, Result: c.predicted}
+	if reason, focus := c.difference(ordered); reason != "" {
+		return Outcome{Verdict: Mismatch, Reason: reason, focus: focus}
 	}
 	return c.match()
 }
 
-func (c comparison) match() Outcome {
-	return Outcome{Verdict: Match, Vacuous: len(c.gold.Rows) == 0, Result: c.predicted}
-}
+func (c comparison) match() Outcome { return Outcome{Verdict: Match, Vacuous: len(c.gold.Rows) == 0} }
 
-// difference returns nothing for a match.
-func (c comparison) difference(ordered bool) string {
+// difference returns no reason for a match.
+func (c comparison) difference(ordered bool) (string, focus) {
 	gold, predicted := c.gold.Rows, c.predicted.Rows
 	switch {
 	case len(gold)+len(predicted) == 0 && c.rule != Strict:
-		return ""
+		return "", focus{}
 	case len(c.predicted.Columns) != c.width():
-		return fmt.Sprintf("returns %s, the gold %d", counted(len(c.predicted.Columns), "column"), c.width())
+		return fmt.Sprintf("returns %s, the gold %d", counted(len(c.predicted.Columns), "column"), c.width()), focus{}
 	case sameList(gold, predicted, c.tolerance):
-		return ""
+		return "", focus{}
 	case len(gold) == 0 || len(predicted) == 0, c.terse && c.rule != BIRD && !c.sameShape():
-		return c.rowCounts()
+		return c.rowCounts(), focus{}
 	}
 
 	// Most right answers are exact, and that is much cheaper to show.
@@ -77,13 +97,13 @@ func (c comparison) difference(ordered bool) string {
 	}
 	switch {
 	case order:
-		return ""
+		return "", focus{}
 	case rows:
-		return "returns the right rows in the wrong order"
+		return wrongOrder, c.firstMisplaced(m)
 	case c.terse:
-		return "returns other rows than the gold"
+		return "returns other rows than the gold", focus{}
 	case m.gaveUp():
-		return "no pairing of the columns and rows was found within the search limit"
+		return "no pairing of the columns and rows was found within the search limit", focus{}
 	}
 	return c.explain(m)
 }
@@ -104,39 +124,81 @@ func (c comparison) agreement(m *matcher, ordered bool) (rows, order bool) {
 func hasFloat(rows []row) bool {
 	return slices.ContainsFunc(rows, func(cells row) bool {
 		return slices.ContainsFunc(cells, func(cell dataset.Value) bool {
-			_, isFloat := cell.(float64)
+			_, isFloat := asFloat(cell)
 			return isFloat
 		})
 	})
 }
 
+// firstMisplaced finds the first position at which the results hold different cells, in whatever columns.
+func (c comparison) firstMisplaced(m *matcher) focus {
+	gold, predicted := m.gold.contents(c.width()), m.predicted.contents(c.width())
+	for at := range min(len(gold), len(predicted)) {
+		if gold[at] != predicted[at] {
+			return focus{at, at}
+		}
+	}
+	return c.firstUnequal()
+}
+
+// firstUnequal is firstMisplaced with the columns as they are.
+func (c comparison) firstUnequal() focus {
+	for at := range min(len(c.gold.Rows), len(c.predicted.Rows)) {
+		if !sameRow(c.gold.Rows[at], c.predicted.Rows[at], c.tolerance) {
+			return focus{at, at}
+		}
+	}
+	return focus{}
+}
+
 // explain names the most specific cause of a mismatch between results of one width.
-func (c comparison) explain(m *matcher) string {
+func (c comparison) explain(m *matcher) (string, focus) {
 	gold, predicted := c.gold.Rows, c.predicted.Rows
 	goldContents, predictedContents := sortHashes(m.gold.contents(c.width())), sortHashes(m.predicted.contents(c.width()))
 	extra, missing := firstAbsent(predictedContents, goldContents), firstAbsent(goldContents, predictedContents)
 	switch {
 	case extra >= 0 && missing >= 0:
-		reason := fmt.Sprintf("returns %s where the gold has %s", rowLiteral(predicted[extra]), rowLiteral(gold[missing]))
+		reason := contrast(gold[missing], predicted[extra])
 		if len(gold) != len(predicted) {
-			return c.rowCounts() + "; " + reason
+			return c.rowCounts() + "; " + reason, focus{missing, extra}
 		}
-		return reason + nearMiss(gold[missing], predicted[extra])
+		return reason + nearMiss(gold[missing], predicted[extra]), focus{missing, extra}
 	case extra >= 0:
-		return fmt.Sprintf("%s; %s is not in the gold", c.rowCounts(), rowLiteral(predicted[extra]))
+		return fmt.Sprintf("%s; %s is not in the gold", c.rowCounts(), rowLiteral(predicted[extra])), focus{predicted: extra}
 	case missing >= 0:
-		return fmt.Sprintf("%s; %s is missing", c.rowCounts(), rowLiteral(gold[missing]))
+		return fmt.Sprintf("%s; %s is missing", c.rowCounts(), rowLiteral(gold[missing])), focus{gold: missing}
 	}
 
 	distinctGold, distinctPredicted := distinctRows(gold), distinctRows(predicted)
 	switch {
 	case len(distinctGold) != len(distinctPredicted) || !newMatcher(anyOrder(distinctGold), distinctPredicted, c.width(), c.tolerance).matchesPermuted():
-		return fmt.Sprintf("returns other rows than the gold: the first is %s, the gold's %s", rowLiteral(predicted[0]), rowLiteral(gold[0]))
+		at := c.firstUnequal()
+		return fmt.Sprintf("returns other rows than the gold: row %d %s", at.gold+1, contrast(gold[at.gold], predicted[at.predicted])), at
 	case c.rule == BIRD:
-		return "the column order differs from the gold's"
-	default:
-		return "duplicate rows differ: " + c.rowCounts()
+		return "the column order differs from the gold's", focus{}
 	}
+	at, goldCount, predictedCount := firstRepeated(goldContents, predictedContents)
+	if goldCount == predictedCount {
+		return "duplicate rows differ: " + c.rowCounts(), focus{}
+	}
+	return fmt.Sprintf("duplicate rows differ: %s; %s comes %s, in the gold %d",
+		c.rowCounts(), rowLiteral(predicted[at.predicted]), counted(predictedCount, "time"), goldCount), at
+}
+
+// firstRepeated finds the first row that the sides hold a different number of times, and points at its
+// last copies. Both are sorted, and hold the same hashes.
+func firstRepeated(gold, predicted []hashed) (at focus, goldCount, predictedCount int) {
+	first := len(gold)
+	for len(gold) > 0 {
+		var goldRun, predictedRun []hashed
+		predictedRun, predicted = cutRun(predicted, gold[0].hash)
+		goldRun, gold = cutRun(gold, gold[0].hash)
+		if len(goldRun) != len(predictedRun) && goldRun[0].position < first {
+			first, goldCount, predictedCount = goldRun[0].position, len(goldRun), len(predictedRun)
+			at = focus{goldRun[goldCount-1].position, predictedRun[predictedCount-1].position}
+		}
+	}
+	return at, goldCount, predictedCount
 }
 
 func (c comparison) rowCounts() string {
@@ -145,7 +207,7 @@ func (c comparison) rowCounts() string {
 
 func nearMiss(gold, predicted row) string {
 	switch {
-	case sameRow(gold, predicted, Tolerance):
+	case sameRow(gold, predicted, singleTolerance):
 		return ": only the last digits differ"
 	case sameRow(portableRow(gold), portableRow(predicted), Tolerance):
 		return ": only the type or format differs"

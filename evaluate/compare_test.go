@@ -54,7 +54,7 @@ func bruteForce(expected expectation, predicted []row, tolerance float64) bool {
 func TestMatcherAgreesWithBruteForce(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	// Neighbours among the numbers are equal within the tolerance, and others are not.
-	values := []dataset.Value{int64(1), 1.0000007, 1.0000014, 1.0000021, nil, 1.0, "1", []byte("1")}
+	values := []dataset.Value{int64(1), 1 + 0.7*Tolerance, 1 + 1.4*Tolerance, 1 + 2.1*Tolerance, nil, 1.0, single(1.0000002), 0.0, 0x1p-54, "1", []byte("1")}
 	outcomes := map[bool]int{}
 	for range 4000 {
 		height, width, kinds := 1+random.IntN(5), 1+random.IntN(4), 2+random.IntN(len(values)-1)
@@ -127,7 +127,7 @@ func TestWideResultsAreSettledWithinTheSearchLimit(t *testing.T) {
 func TestDenseNumbers(t *testing.T) {
 	const height = 20000
 	random := rand.New(rand.NewPCG(5, 6))
-	gold := generate(height, 2, func(i, j int) dataset.Value { return 1e9 + float64(i*(j+1)*300) })
+	gold := generate(height, 2, func(i, j int) dataset.Value { return 1e9 + 0.005 + float64(i*(j+1))*0.03 })
 	predicted := permuted(gold, random.Perm(height), []int{0, 1})
 	for _, cells := range predicted {
 		cells[0] = cells[0].(float64) * (1 + 1e-12*random.NormFloat64())

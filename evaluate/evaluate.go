@@ -112,10 +112,15 @@ func (e *evaluation) layOut(examples []dataset.Example, systems []dataset.System
 		Dataset:       Dataset{e.source.Name, e.source.Benchmark, digest(e.selected), len(e.selected)},
 		Rule:          e.Rule,
 		RuleVersion:   e.Rule.Version(),
+		StrictVersion: Strict.Version(),
+		Extraction:    Step{ingest.ExtractionName, ingest.ExtractionVersion},
 		Witnesses:     e.Witnesses,
 		LinkThreshold: cmp.Or(e.LinkThreshold, DefaultLinkThreshold),
 		Shard:         Shard(e.source.Shard()),
 		Provenance:    e.Provenance,
+	}
+	if e.Witnesses > 0 {
+		e.run.WitnessVersion = WitnessVersion
 	}
 	e.run.Provenance.Engines = map[string]string{}
 	for _, example := range examples {

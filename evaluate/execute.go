@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -106,10 +107,17 @@ func (e *evaluation) scoreTask(ctx context.Context, dialect dataset.Dialect, tas
 	if err != nil {
 		return err
 	}
+	if first := examiner.gold.first(); e.Previews && first != nil {
+		examiner.shown = e.run.Examples[task.positions[0]].GoldResult
+		if examiner.shown == nil {
+			examiner.shown = newPreview(first.result)
+			examiner.shown.Ran = first.ran
+		}
+	}
 	scored := map[string]*Record{}
 	for _, position := range task.positions {
-		if example, result := e.run.Examples[position], examiner.gold.Result; e.Previews && result != nil && example.GoldResult == nil {
-			example.GoldResult = newPreview(result)
+		if examiner.shown != nil {
+			e.run.Examples[position].GoldResult = examiner.shown
 		}
 		for s, system := range e.run.Systems {
 			if system.Engine != dialect {
@@ -132,6 +140,8 @@ func (r *Record) takeExecution(from *Record) {
 	r.Verdict, r.Reason, r.EX, r.Vacuous, r.Result = from.Verdict, from.Reason, from.EX, from.Vacuous, from.Result
 	r.EXStrict, r.StrictReason, r.SoftF1 = from.EXStrict, from.StrictReason, from.SoftF1
 	r.EXWitness, r.WitnessReason, r.Counterexample = from.EXWitness, from.WitnessReason, from.Counterexample
+	r.StrictGoldError, r.TiesUnknown, r.NewerSQLite = from.StrictGoldError, from.TiesUnknown, from.NewerSQLite
+	r.Rows, r.StrictRows, r.WitnessRows = from.Rows, from.StrictRows, from.WitnessRows
 }
 
 // explainSilence passes on the system's own reason for giving no answer.
@@ -150,6 +160,8 @@ type examiner struct {
 	database *session
 	// gold is under the run's rule.
 	gold, strict *Gold
+	// shown is the examples' GoldResult.
+	shown *Preview
 }
 
 func (e *evaluation) judge(rule Rule) Judge {
@@ -178,6 +190,7 @@ func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
 		// Strict's reason is kept only beside a match.
 		strict, err = x.strict.check(ctx, x.database, sql, outcome.Verdict != Match)
 	}
+	onMain := outcome
 	if err == nil && outcome.Verdict == Match && len(x.site.suite) > 0 {
 		outcome, err = x.checkSuite(ctx, sql, outcome)
 	}
@@ -187,16 +200,26 @@ func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
 	record := &Record{
 		Verdict: outcome.Verdict, Reason: outcome.Reason, Vacuous: outcome.Vacuous,
 		EX: new(outcome.Verdict == Match), EXStrict: new(strict.Verdict == Match),
+		StrictGoldError: x.gold.Result != nil && x.strict.Result == nil, TiesUnknown: strict.TiesUnknown,
 	}
 	if outcome.Verdict == Match {
 		record.StrictReason = strict.Reason
+		record.NewerSQLite = x.database.Dialect() == dataset.SQLite && needsNewerSQLite(sql) ||
+			x.site.gold.Dialect() == dataset.SQLite && needsNewerSQLite(outcome.gold.sql)
 	}
 	if !x.Rule.isSpider() || x.source.Benchmark == dataset.BIRD {
 		// Strict runs both queries as written, as BIRD does.
 		record.SoftF1 = new(x.strict.softF1(strict, x.judge(BIRD).tolerance()))
 	}
-	if x.Previews && outcome.Result != nil {
-		record.Result = newPreview(outcome.Result)
+	if x.Previews && onMain.Result != nil {
+		record.Result = newPreview(onMain.Result)
+		record.Result.Ran = onMain.ran
+		if rows := outcome.rows(); !reflect.DeepEqual(rows, &ComparedRows{GoldResult: x.shown, Result: record.Result}) {
+			record.Rows = rows
+		}
+		if record.StrictReason != "" {
+			record.StrictRows = strict.rows()
+		}
 	}
 	return record, x.checkWitnesses(ctx, sql, record)
 }
@@ -218,8 +241,11 @@ func (x *examiner) checkWitnesses(ctx context.Context, sql string, record *Recor
 // checkSuite keeps a match only if the prediction agrees with one gold on every file of the test suite.
 func (x *examiner) checkSuite(ctx context.Context, sql string, match Outcome) (Outcome, error) {
 	var failure Outcome
-	for _, gold := range x.golds {
+	for position, gold := range x.golds {
 		outcome, err := x.checkFiles(ctx, gold, sql)
+		if outcome.gold != nil {
+			outcome.gold.position = position
+		}
 		if err != nil || outcome.Verdict == Match {
 			match.Vacuous = outcome.Vacuous
 			return match, err
@@ -227,7 +253,6 @@ func (x *examiner) checkSuite(ctx context.Context, sql string, match Outcome) (O
 			failure = outcome
 		}
 	}
-	failure.Result = match.Result
 	return failure, nil
 }
 

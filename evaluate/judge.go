@@ -3,9 +3,12 @@ package evaluate
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
+	"textsql/dataset"
 	"textsql/engine"
+	"textsql/sqlparse"
 )
 
 const noSQL = "the prediction holds no SQL"
@@ -74,6 +77,9 @@ type Gold struct {
 // A reference is one gold. An alternative runs only once a prediction needs it.
 type reference struct {
 	execution
+	// position is its place among the golds, and ran its SQL if the rule changed it.
+	position int
+	ran      string
 	// order is read from the SQL when first needed.
 	order *goldOrder
 }
@@ -82,8 +88,14 @@ type reference struct {
 // cancellation or a lost server; a gold that fails gives the verdict GoldError.
 func (j Judge) Gold(ctx context.Context, database engine.Database, golds ...string) (*Gold, error) {
 	gold := &Gold{judge: j, database: database, Failure: "there is no gold"}
-	for _, sql := range golds {
-		gold.references = append(gold.references, reference{execution: execution{sql: j.Rule.rewrite(sql, database.Dialect())}})
+	for position, sql := range golds {
+		if len(golds) > 1 && preparesSession(sql, database.Dialect()) {
+			// Dropped as a failing alternative, it would leave the others to answer another question.
+			gold.Failure = "the gold needs a statement that is not applied: " + shorten(sql, reasonLength)
+			return gold, nil
+		}
+		rewritten := j.Rule.rewrite(sql, database.Dialect())
+		gold.references = append(gold.references, reference{execution: execution{sql: rewritten}, position: position, ran: ifChanged(sql, rewritten)})
 	}
 	for i := range gold.references {
 		reference, err := gold.reference(ctx, i)
@@ -98,6 +110,32 @@ func (j Judge) Gold(ctx context.Context, database engine.Database, golds ...stri
 		}
 	}
 	return gold, nil
+}
+
+func ifChanged(written, ran string) string {
+	if ran == written {
+		return ""
+	}
+	return ran
+}
+
+// preparesSession reports whether sql is a statement that is there for its effect, not its rows.
+func preparesSession(sql string, dialect dataset.Dialect) bool {
+	tokens := tokenize(sql, dialect)
+	if len(tokens) > 0 && !slices.ContainsFunc([]string{"select", "with", "values", "table", "("}, tokens[0].Is) {
+		return true
+	}
+	return slices.ContainsFunc(tokens, func(token sqlparse.Token) bool { return token.Is("set_config") || token.Is("into") || token.Is(":=") })
+}
+
+// first returns the gold that gave Result, or nil.
+func (g *Gold) first() *reference {
+	for i := range g.references {
+		if g.references[i].result != nil {
+			return &g.references[i]
+		}
+	}
+	return nil
 }
 
 func (g *Gold) reference(ctx context.Context, i int) (*reference, error) {
@@ -141,9 +179,10 @@ func (g *Gold) check(ctx context.Context, database engine.Database, sql string, 
 			continue
 		}
 		outcome, err := g.compare(ctx, reference, predicted.result, terse)
+		outcome.Result, outcome.gold, outcome.ran = predicted.result, reference, ifChanged(sql, predicted.sql)
 		if err != nil || outcome.Verdict == Match {
 			return outcome, err
-		} else if first.Verdict == "" {
+		} else if first.Verdict == "" || outcome.TiesUnknown && !first.TiesUnknown {
 			first = outcome
 		}
 	}
@@ -171,36 +210,39 @@ func (g *Gold) runPrediction(ctx context.Context, database engine.Database, sql 
 }
 
 func (g *Gold) compare(ctx context.Context, reference *reference, predicted *engine.Result, terse bool) (Outcome, error) {
-	c := comparison{rule: g.judge.Rule, tolerance: g.judge.tolerance(), gold: reference.result, predicted: predicted, terse: terse}
+	c := g.judge.newComparison(reference.result, predicted)
+	c.terse = terse
 	if c.rule != Strict {
 		return c.outcome(mentionsOrder(reference.sql)), nil
 	}
-	if c.sameShape() && sameList(c.gold.Rows, predicted.Rows, c.tolerance) {
+	if c.sameShape() && sameList(c.gold.Rows, c.predicted.Rows, c.tolerance) {
 		return c.match(), nil
 	}
 	if reference.order == nil {
 		reference.order = readOrder(reference.sql, g.database.Dialect())
 	}
 	outcome := c.outcome(reference.order.ordered)
-	if outcome.Verdict == Match || !c.sameShape() {
+	if outcome.Verdict == Match || !c.sameShape() || !reference.order.limited && outcome.Reason != wrongOrder {
 		return outcome, nil
 	}
 	// Finding the ties costs another run of the gold, so it comes last.
-	ties, err := reference.order.ties(ctx, g.judge, g.database, reference.result)
-	if err != nil {
-		return Outcome{}, err
-	}
-	if ties != nil && newMatcher(*ties, predicted.Rows, c.width(), c.tolerance).matchesPermuted() {
+	right, known, err := reference.order.accepts(ctx, g.judge, g.database, reference.result, c.predicted.Rows)
+	if right {
 		return c.match(), nil
 	}
-	return outcome, nil
+	if !known {
+		outcome.TiesUnknown = true
+		outcome.Reason += "; the gold's ties could not be fetched"
+	}
+	return outcome, err
 }
 
 // softF1 returns the best score against any gold, given the outcome of Check.
 func (g *Gold) softF1(outcome Outcome, tolerance float64) (best float64) {
 	for _, reference := range g.references {
 		if outcome.Result != nil && reference.result != nil {
-			best = max(best, softF1(reference.result.Rows, outcome.Result.Rows, tolerance))
+			c := g.judge.newComparison(reference.result, outcome.Result)
+			best = max(best, softF1(c.gold.Rows, c.predicted.Rows, tolerance))
 		}
 	}
 	return best

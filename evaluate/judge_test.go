@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -36,6 +37,8 @@ func TestVerdicts(t *testing.T) {
 	if err := yaml.Unmarshal(must(os.ReadFile("testdata/verdicts.yaml")), &cases); err != nil {
 		t.Fatal(err)
 	}
+	pins := readPins(t)
+	defer pins.save(t)
 	for _, test := range cases {
 		t.Run(test.Name, func(t *testing.T) {
 			database := must(engine.BuildSQLite(t.Context(), tables+test.Setup))
@@ -43,14 +46,15 @@ func TestVerdicts(t *testing.T) {
 			test.Want[SpiderDistinct] = cmp.Or(test.Want[SpiderDistinct], test.Want[Spider])
 			for _, rule := range Rules {
 				verdict, reason, _ := strings.Cut(cmp.Or(test.Want[rule], test.Want["all"]), ": ")
-				if verdict == "" {
-					continue
-				}
 				judge := Judge{Rule: rule, Limits: engine.Limits{Rows: 10000}, AcrossEngines: test.Across}
 				gold := must(judge.Gold(t.Context(), database, append([]string{cmp.Or(test.Gold, "SELECT a FROM t")}, test.Alternatives...)...))
 				gold.judge.Limits.Timeout = test.Timeout
 				for _, sql := range []string{test.SQL, cmp.Or(test.Also, test.SQL)} {
 					got := must(gold.Check(t.Context(), database, sql))
+					pins.check(t, rule, fmt.Sprintf("%q", []any{test.Setup, test.Gold, test.Alternatives, sql, fmt.Sprint(test.Across)}), got.Verdict)
+					if verdict == "" {
+						continue
+					}
 					if got.Verdict != Verdict(verdict) || !strings.Contains(got.Reason, reason) || (got.Reason == "") != (got.Verdict == Match) ||
 						got.Vacuous != (test.Vacuous && got.Verdict == Match) {
 						t.Errorf("%s: %s: got %+v, want %s %s", rule, sql, got, verdict, reason)

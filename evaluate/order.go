@@ -3,6 +3,7 @@ package evaluate
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,32 +12,34 @@ import (
 	"textsql/sqlparse"
 )
 
-const (
-	// keyTolerance lets sums that differ in their last bits tie. It is far below
-	// Tolerance, at which Julian days two days apart would.
-	keyTolerance = 1e-14
-	// The gold is asked for tieWindow rows past its limit, and for tieWindow
-	// times as many while the tie at the cut goes on.
-	tieWindow = 64
-)
+// The gold is asked for tieWindow rows past its limit, and for tieWindow times
+// as many if the tie at the cut goes on. Beyond that, only that tie is fetched.
+const tieWindow = 64
 
 // A goldOrder is what a gold says about the order of its rows.
 type goldOrder struct {
-	ordered bool
+	// limited tells that the gold may return only a part of its rows.
+	ordered, limited bool
 	// query is nil where ties cannot be found, or once they have been.
 	query *sqlparse.Query
+	keyed keyedQuery
 	found *expectation
+	// partial tells that the last group of found goes on, and unknown that there may be ties which cannot be had.
+	partial, unknown bool
 }
 
 func readOrder(sql string, dialect dataset.Dialect) *goldOrder {
 	query, err := sqlparse.Parse(sql, dialect)
 	if err != nil {
-		return &goldOrder{ordered: mentionsOrder(sql)}
+		limited := slices.ContainsFunc(tokenize(sql, dialect), func(token sqlparse.Token) bool {
+			return slices.ContainsFunc([]string{"limit", "offset", "fetch", "top"}, token.Is)
+		})
+		return &goldOrder{ordered: mentionsOrder(sql), limited: limited, unknown: true}
 	}
 	outer := outermost(query)
-	order := &goldOrder{ordered: len(outer.OrderBy) > 0}
+	order := &goldOrder{ordered: len(outer.OrderBy) > 0, limited: outer.Limit != nil || outer.Offset != nil}
 	// Under a bare LIMIT every row ties, unless the gold leans on a subquery's order.
-	if order.ordered || outer.Limit != nil && !ordersAnywhere(query) {
+	if order.ordered || order.limited && !ordersAnywhere(query) {
 		order.query = query
 	}
 	return order
@@ -60,7 +63,7 @@ func ordersAnywhere(query *sqlparse.Query) (found bool) {
 	return found
 }
 
-// ties returns every right answer, or nil if the gold's own rows are the only one known.
+// ties returns the right answers, or nil if the gold's own rows are the only one known.
 func (o *goldOrder) ties(ctx context.Context, judge Judge, database engine.Database, gold *engine.Result) (*expectation, error) {
 	query := o.query
 	if query == nil || len(gold.Rows) == 0 {
@@ -70,19 +73,26 @@ func (o *goldOrder) ties(ctx context.Context, judge Judge, database engine.Datab
 	if err != nil {
 		return nil, err
 	}
-	o.query = nil
+	o.query, o.unknown = nil, true
 	keyed, ok := addKeys(query, schema, database.Dialect(), len(gold.Columns))
 	if !ok {
 		return nil, nil
 	}
-	expected, err := keyed.fetch(ctx, judge, database, len(gold.Rows))
-	// A gold that is no right answer by its own keys, as under ORDER BY random(), has no ties to trust.
-	if err == nil && len(expected.rows) > len(expected.groups) {
-		if m := newMatcher(expected, gold.Rows, len(gold.Columns), Tolerance); m.pairsRows(m.identity()) {
-			o.found = &expected
-		}
+	expected, whole, err := keyed.fetch(ctx, judge.forTies(), database, len(gold.Rows))
+	if err != nil || len(expected.groups) == 0 {
+		return nil, err
 	}
-	return o.found, err
+	o.keyed, o.partial, o.unknown = keyed, !whole, false
+	if whole && len(expected.rows) == len(expected.groups) {
+		return nil, nil
+	}
+	// A gold that is no right answer by its own keys, as under a random order, has no ties to trust.
+	if m := newMatcher(expected, gold.Rows, len(gold.Columns), Tolerance); whole && !m.pairsRows(m.identity()) {
+		o.unknown = true
+		return nil, nil
+	}
+	o.found = &expected
+	return o.found, nil
 }
 
 // A keyedQuery is a gold that also returns its sort keys.
@@ -92,10 +102,15 @@ type keyedQuery struct {
 	width    int
 	keys     []sortKey
 	distinct bool
+	// Of the rows fetched, last is the last, and before holds those ahead of the tie at the cut.
+	fetched int
+	last    row
+	before  []row
 }
 
 type sortKey struct {
-	column int
+	column    int
+	collation string
 	// ignoreCase is settled by the key's own COLLATE, or by asking the engine.
 	ignoreCase, settled bool
 }
@@ -113,6 +128,7 @@ func addKeys(query *sqlparse.Query, schema *dataset.Schema, dialect dataset.Dial
 		expression, key := ordering.Expression, sortKey{column: -1}
 		if collate, ok := expression.(*sqlparse.Collate); ok {
 			expression, key.ignoreCase, key.settled = collate.Operand, strings.EqualFold(collate.Collation.Text, "nocase"), true
+			key.collation = collate.Collation.Text
 		}
 		if ordinal, ok := wholeNumber(expression); ok {
 			key.column = ordinal - 1
@@ -140,6 +156,10 @@ func wholeNumber(expression sqlparse.Expression) (int, bool) {
 	return number, err == nil
 }
 
+func numberLiteral(number int) *sqlparse.Literal {
+	return &sqlparse.Literal{Kind: sqlparse.NumberLiteral, Value: strconv.Itoa(number)}
+}
+
 // keyItem makes a sort key fit for the select list, which cannot see its own aliases.
 func keyItem(key sqlparse.Expression) *sqlparse.SelectItem {
 	item := &sqlparse.SelectItem{Expression: key}
@@ -152,45 +172,46 @@ func keyItem(key sqlparse.Expression) *sqlparse.SelectItem {
 	return item
 }
 
-// fetch returns the groups of tied rows from which the gold took count rows.
-// If a tie outgrows the limits, the part that was fetched stands for it.
-func (k keyedQuery) fetch(ctx context.Context, judge Judge, database engine.Database, count int) (expected expectation, err error) {
+// fetch returns the groups of tied rows from which the gold took count rows, or none if
+// they cannot be had. It reports whether the last group is whole.
+func (k *keyedQuery) fetch(ctx context.Context, judge Judge, database engine.Database, count int) (expected expectation, whole bool, err error) {
 	outer := outermost(k.query)
 	offset, knownOffset := wholeNumber(outer.Offset)
-	widen := knownOffset || outer.Offset == nil && outer.Limit != nil
+	if outer.Offset != nil && !knownOffset {
+		return expectation{}, false, nil
+	}
+	limited := outer.Limit != nil || outer.Offset != nil
 	for extra := tieWindow; ; extra *= tieWindow {
 		limit := offset + count + extra
-		if widen {
-			outer.Limit = &sqlparse.Literal{Kind: sqlparse.NumberLiteral, Value: strconv.Itoa(limit)}
+		if limited {
+			outer.Limit = numberLiteral(limit)
 			outer.Offset, outer.Percent, outer.WithTies = nil, false, false
 		}
 		keyed, err := judge.run(ctx, database, sqlparse.Print(k.query, database.Dialect()))
 		if err != nil || keyed.failure != nil {
-			return expected, err
+			return expected, false, err
 		}
 		if err := k.settleCase(ctx, judge, database, keyed.result); err != nil {
-			return expected, err
+			return expected, false, err
 		}
-		var whole bool
-		if expected, whole = k.group(keyed.result.Rows, offset, offset+count); whole || !widen || len(keyed.result.Rows) < limit {
-			return expected, nil
+		expected, whole = k.group(keyed.result.Rows, offset, offset+count)
+		whole = whole || !limited || len(keyed.result.Rows) < limit
+		if whole || extra > tieWindow && len(expected.groups) > 0 {
+			return expected, whole, nil
 		}
 	}
 }
 
 // settleCase asks the engine whether a key ignores case, once two neighbours differ in nothing else.
 // No catalog gives an expression's collation, but a set operation takes that of a column over a literal's.
-func (k keyedQuery) settleCase(ctx context.Context, judge Judge, database engine.Database, result *engine.Result) error {
+func (k *keyedQuery) settleCase(ctx context.Context, judge Judge, database engine.Database, result *engine.Result) error {
 	for i := range k.keys {
 		key := &k.keys[i]
 		for at := 1; at < len(result.Rows) && !key.settled; at++ {
 			if !differInCase(result.Rows[at-1][key.column], result.Rows[at][key.column]) {
 				continue
 			}
-			names := make([]string, len(result.Columns))
-			for position := range names {
-				names[position] = "c" + strconv.Itoa(position)
-			}
+			names := columnNames("c", len(result.Columns))
 			probe, err := judge.run(ctx, database, fmt.Sprintf("WITH textsql_keyed(%s) AS (%s) SELECT %s FROM textsql_keyed WHERE 0 = 1 UNION SELECT 'a' UNION SELECT 'A'",
 				strings.Join(names, ", "), sqlparse.Print(k.query, database.Dialect()), names[key.column]))
 			if err != nil {
@@ -210,7 +231,8 @@ func differInCase(a, b dataset.Value) bool {
 
 // group splits rows where their keys change, and keeps the groups that overlap
 // the positions [from, to). It reports whether a row beyond them was seen.
-func (k keyedQuery) group(rows []row, from, to int) (expected expectation, whole bool) {
+func (k *keyedQuery) group(fetched []row, from, to int) (expected expectation, whole bool) {
+	rows := fetched
 	if k.distinct {
 		// The added keys have brought back rows that DISTINCT removed.
 		rows = distinctBy(rows, k.width)
@@ -220,6 +242,7 @@ func (k keyedQuery) group(rows []row, from, to int) (expected expectation, whole
 	}
 	end := 0
 	for start := 0; start < to; start = end {
+		k.before = rows[:start]
 		for end = start + 1; end < len(rows) && k.tied(rows[start], rows[end]); end++ {
 		}
 		if take := min(end, to) - max(start, from); take > 0 {
@@ -229,15 +252,16 @@ func (k keyedQuery) group(rows []row, from, to int) (expected expectation, whole
 			}
 		}
 	}
-	return expected, end < len(rows)
+	k.fetched, k.last = len(fetched), fetched[len(fetched)-1]
+	return expected, end < len(rows) || !k.tied(rows[len(k.before)], k.last)
 }
 
-func (k keyedQuery) tied(a, b row) bool {
+func (k *keyedQuery) tied(a, b row) bool {
 	for _, key := range k.keys {
 		if key.ignoreCase && differInCase(a[key.column], b[key.column]) {
 			continue
 		}
-		if !sameCell(a[key.column], b[key.column], keyTolerance) {
+		if !sameCell(a[key.column], b[key.column], lastBits) {
 			return false
 		}
 	}

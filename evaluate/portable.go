@@ -15,7 +15,7 @@ func portableResult(result *engine.Result) *engine.Result {
 	for i, cells := range result.Rows {
 		rows[i] = portableRow(cells)
 	}
-	return &engine.Result{Columns: result.Columns, Rows: rows}
+	return &engine.Result{Columns: result.Columns, Rows: rows, Float32: result.Float32}
 }
 
 // portableRow returns cells itself where nothing changes.

@@ -28,7 +28,7 @@ const (
 // Rules lists every rule.
 var Rules = []Rule{Spider, SpiderDistinct, BIRD, Strict}
 
-var ruleVersions = map[Rule]int{Spider: 1, SpiderDistinct: 1, BIRD: 1, Strict: 1}
+var ruleVersions = map[Rule]int{Spider: 2, SpiderDistinct: 2, BIRD: 2, Strict: 2}
 
 // Version rises whenever a change to the rule could change a verdict.
 func (r Rule) Version() int { return ruleVersions[r] }

@@ -120,15 +120,23 @@ func checkShards(shards []*Run) error {
 
 func settingsDifference(a, b *Run) string {
 	switch {
-	case a.RuleVersion != b.RuleVersion || a.Provenance.Version != b.Provenance.Version:
+	case a.RuleVersion != b.RuleVersion || a.StrictVersion != b.StrictVersion:
+		return "the version of a rule"
+	case a.Extraction != b.Extraction:
+		return "the version of the step that finds the SQL"
+	case a.Provenance.Version != b.Provenance.Version:
 		return "the version of textsql"
-	case a.Witnesses != b.Witnesses || a.Provenance.Seed != b.Provenance.Seed:
+	case a.Witnesses != b.Witnesses || a.WitnessVersion != b.WitnessVersion || a.Provenance.Seed != b.Provenance.Seed:
 		return "their witness databases"
 	case a.LinkThreshold != b.LinkThreshold:
 		return "the link threshold"
 	}
+	others := map[string]provenance.Input{}
+	for _, input := range b.Provenance.Inputs {
+		others[input.Path] = input
+	}
 	for _, input := range a.Provenance.Inputs {
-		if slices.ContainsFunc(b.Provenance.Inputs, func(other provenance.Input) bool { return other.Path == input.Path && other != input }) {
+		if other, shared := others[input.Path]; shared && other != input {
 			return "the content of " + input.Path
 		}
 	}

@@ -3,7 +3,6 @@ package evaluate
 import (
 	"context"
 	"math"
-	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
@@ -38,14 +37,14 @@ func (e *evaluation) timeExample(ctx context.Context, database engine.Database, 
 	if err != nil {
 		return err
 	}
-	timed := slices.IndexFunc(gold.references, func(r reference) bool { return r.result != nil })
+	timed := gold.first()
 	for _, system := range e.run.Systems {
 		record := &system.Records[position]
 		if system.Engine != database.Dialect() {
 			continue
 		}
-		if record.TimeRatio = new(0.0); record.Verdict == Match && timed >= 0 {
-			if *record.TimeRatio, err = judge.timeRatio(ctx, database, gold.references[timed].sql, record.Prediction, e.Timings); err != nil {
+		if record.TimeRatio = new(0.0); record.Verdict == Match && timed != nil {
+			if *record.TimeRatio, err = judge.timeRatio(ctx, database, timed.sql, record.Prediction, e.Timings); err != nil {
 				return err
 			}
 		}

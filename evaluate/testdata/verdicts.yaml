@@ -71,8 +71,8 @@
   sql: SELECT 123456790, 0.5
   want: {all: mismatch}
 - name: tolerance does not chain
-  gold: VALUES (1.0), (1.0000009), (1.0000009)
-  sql: VALUES (1.0000018), (1.0000018), (1.0000018)
+  gold: VALUES (1.0), (1.00000000009), (1.00000000009)
+  sql: VALUES (1.00000000018), (1.00000000018), (1.00000000018)
   want: {all: mismatch}
 - name: an integer equals its float
   gold: SELECT 1, 15
@@ -238,3 +238,49 @@
   gold: VALUES (0.6), (NULL), ('a')
   sql: VALUES ('a'), (0.1 + 0.2 + 0.3), (0.6), (NULL)
   want: {all: mismatch, bird: match}
+- {name: a difference in the cents of millions, gold: SELECT 2500002.25, sql: SELECT 2500000.00, want: {all: mismatch}}
+- {name: a difference of one in millions, gold: SELECT 6000001.20, sql: SELECT 6000000.20, want: {all: mismatch}}
+- {name: whole floats, gold: SELECT 5551234567.0, sql: SELECT 5551239999.0, also: SELECT 5551234568, want: {all: mismatch}}
+- {name: large whole floats, gold: SELECT 555123456789012.0, sql: SELECT 555123456789013.0, want: {all: mismatch}}
+- {name: floats too large for a fraction, gold: SELECT 1e22 / 3, sql: SELECT 1e22 / 3 + 1e6, want: {all: mismatch, strict: match}}
+- {name: Julian days, gold: "SELECT julianday('2020-01-01')", sql: "SELECT julianday('2020-01-03')", want: {all: mismatch}}
+- name: a remainder of rounding is zero
+  gold: VALUES (0.0), (1)
+  sql: VALUES (1), (0.1 + 0.2 - 0.3)
+  also: VALUES (1), (1000000.1 + 0.2 - 1000000.3)
+  want: {all: mismatch, strict: match}
+- {name: a small number is not zero, gold: SELECT 0.0, sql: SELECT 1e-12, want: {all: mismatch}}
+- {name: small numbers differ, gold: SELECT 1.6e-19, sql: SELECT 6.6e-34, want: {all: mismatch}}
+- name: a tie beyond the row limit
+  gold: &long WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n+1 FROM r WHERE n < 13000) SELECT n, 'n' || n, n / 7.0 FROM r ORDER BY n > 12000, NULL, 0.5 LIMIT 1
+  sql: SELECT 12000, 'n12000', 12000 / 7.0
+  also: SELECT 'n11000', 11000 * (1 / 7.0), 11000
+  want: {all: mismatch, strict: match}
+- name: a row past a tie beyond the row limit
+  gold: *long
+  sql: SELECT 12001, 'n12001', 12001 / 7.0
+  also: SELECT 12000, 'n11000', 12000 / 7.0
+  want: {all: mismatch}
+- name: a long tie across engines
+  across: true
+  gold: WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n+1 FROM r WHERE n < 6000) SELECT n || '' FROM r ORDER BY iif(n < 5000, 'a', 'A') COLLATE NOCASE LIMIT 1
+  sql: SELECT 5999
+  want: {strict: match}
+- name: a setting before the gold
+  gold: SET search_path TO crm
+  alternatives: [SELECT a FROM t]
+  sql: SELECT a FROM t
+  want: {all: "gold_error: SET search_path"}
+- name: a setting made by a function
+  gold: SELECT set_config('search_path', 'crm', false)
+  alternatives: [SELECT a FROM t]
+  sql: SELECT a FROM t
+  want: {all: "gold_error: set_config"}
+- name: long values that part late
+  gold: SELECT printf('%.100c', 'é') || ' north'
+  sql: SELECT printf('%.100c', 'é') || ' south'
+  want: {all: "mismatch: éé south' where the gold has '…éé"}
+- name: a difference in a late column
+  gold: SELECT 1, 2, 3, 4, 5, 6, 7, 8, 9
+  sql: SELECT 1, 2, 3, 4, 5, 6, 7, 0, 9
+  want: {all: "mismatch: (1, 2, 3, 4, 5, …, 0, …) where the gold has (1, 2, 3, 4, 5, …, 8, …)"}
