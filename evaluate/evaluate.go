@@ -45,6 +45,11 @@ type Options struct {
 	Workers int
 	// Progress shows a bar, if it is a terminal.
 	Progress io.Writer
+	// Retention can keep the memory of a large run small.
+	Retention Retention
+
+	// batchRecords replaces BatchRecords in tests.
+	batchRecords int
 }
 
 // An evaluation is a run in the making.
@@ -58,7 +63,9 @@ type evaluation struct {
 	ownDialect dataset.Dialect
 	// predictions is parallel to the run's systems.
 	predictions [][]dataset.Prediction
-	warnings    sync.Map
+	// linking is parallel to them too.
+	linking  []*linking
+	warnings sync.Map
 }
 
 // Evaluate scores systems, whose predictions are parallel to the selection. A wrong,
@@ -84,16 +91,18 @@ func Evaluate(ctx context.Context, source *ingest.Source, selection *ingest.Sele
 	if err != nil {
 		return nil, err
 	}
-	if err := e.layOut(selection.Examples, systems, targets); err != nil {
+	if err := e.begin(len(selection.Examples), systems, targets); err != nil {
 		return nil, err
 	}
-	if err := e.scoreTexts(ctx); err != nil {
-		return nil, err
+	e.selected = nil
+	size := max(cmp.Or(e.batchRecords, BatchRecords)/max(len(e.run.Systems), 1), 1)
+	if e.Retention == KeepInMemory || len(selection.Examples) <= size {
+		err = e.score(ctx, selection.Examples, targets)
+	} else {
+		err = e.scoreInBatches(ctx, selection.Examples, targets, size)
 	}
-	for _, target := range targets {
-		if err := e.execute(ctx, target); err != nil {
-			return nil, err
-		}
+	if err = cmp.Or(err, e.checkLinking()); err != nil {
+		return nil, err
 	}
 	for warning := range e.warnings.Range {
 		e.run.Warnings = append(e.run.Warnings, warning.(string))
@@ -106,8 +115,8 @@ func (e *evaluation) warn(format string, arguments ...any) {
 	e.warnings.Store(fmt.Sprintf(format, arguments...), true)
 }
 
-// layOut makes the run, with a blank record for each system, engine and example of the shard.
-func (e *evaluation) layOut(examples []dataset.Example, systems []dataset.System, targets []*target) error {
+// begin makes the run, with an entry for each system and engine.
+func (e *evaluation) begin(count int, systems []dataset.System, targets []*target) error {
 	e.run = &Run{
 		Dataset:       Dataset{e.source.Name, e.source.Benchmark, digest(e.selected), len(e.selected)},
 		Rule:          e.Rule,
@@ -123,15 +132,9 @@ func (e *evaluation) layOut(examples []dataset.Example, systems []dataset.System
 		e.run.WitnessVersion = WitnessVersion
 	}
 	e.run.Provenance.Engines = map[string]string{}
-	for _, example := range examples {
-		e.run.Examples = append(e.run.Examples, &Example{
-			Index: example.Index, DatabaseID: example.DatabaseID, Question: example.Question, Evidence: example.Evidence,
-			Gold: example.SQL, Alternatives: example.Alternatives, Turn: example.Turn, Difficulty: example.Difficulty,
-		})
-	}
 	for _, system := range systems {
-		if len(system.Predictions) != len(examples) {
-			return fmt.Errorf("%s has %d predictions for %d examples", system.Name, len(system.Predictions), len(examples))
+		if len(system.Predictions) != count {
+			return fmt.Errorf("%s has %d predictions for %d examples", system.Name, len(system.Predictions), count)
 		}
 		name, engines, err := route(system.Name, targets)
 		if err != nil {
@@ -150,15 +153,39 @@ func (e *evaluation) addSystem(system System, predictions []dataset.Prediction) 
 	if slices.ContainsFunc(e.run.Systems, func(other System) bool { return other.Name == system.Name && other.Engine == system.Engine }) {
 		return fmt.Errorf("two systems are named %s: rename one of the files", system.Name)
 	}
-	system.Records = make([]Record, len(predictions))
-	for i, prediction := range predictions {
-		example := e.run.Examples[i]
-		system.Records[i] = Record{
-			Example: example, System: system.Name, Engine: system.Engine, Index: example.Index, Prediction: prediction.SQL, Cost: prediction.Cost,
-		}
-	}
 	e.run.Systems = append(e.run.Systems, system)
 	e.predictions = append(e.predictions, predictions)
+	e.linking = append(e.linking, newLinking(predictions))
+	return nil
+}
+
+// score gives the run these examples, to which e.predictions are parallel, and their records.
+func (e *evaluation) score(ctx context.Context, examples []dataset.Example, targets []*target) error {
+	e.run.Examples = make([]*Example, len(examples))
+	for i, example := range examples {
+		e.run.Examples[i] = &Example{
+			Index: example.Index, DatabaseID: example.DatabaseID, Question: example.Question, Evidence: example.Evidence,
+			Gold: example.SQL, Alternatives: example.Alternatives, Turn: example.Turn, Difficulty: example.Difficulty,
+		}
+	}
+	for s := range e.run.Systems {
+		system := &e.run.Systems[s]
+		system.Records = make([]Record, len(examples))
+		for i, prediction := range e.predictions[s] {
+			example := e.run.Examples[i]
+			system.Records[i] = Record{
+				Example: example, System: system.Name, Engine: system.Engine, Index: example.Index, Prediction: prediction.SQL, Cost: prediction.Cost,
+			}
+		}
+	}
+	if err := e.scoreTexts(ctx); err != nil {
+		return err
+	}
+	for _, target := range targets {
+		if err := e.execute(ctx, target); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

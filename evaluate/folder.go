@@ -60,16 +60,24 @@ func (r *Run) Write(folder string) error {
 	}
 	return atomicfile.WriteFolder(folder, ManifestFile, func(scratch string) error {
 		return errors.Join(
-			atomicfile.Write(filepath.Join(scratch, examplesFile), func(writer io.Writer) error {
-				return jsonlines.Write(writer, parallel.Values(r.Examples))
-			}),
+			atomicfile.Write(filepath.Join(scratch, examplesFile), r.writeExamples),
 			atomicfile.Write(filepath.Join(scratch, recordsFile), r.WriteRecords),
 			atomicfile.WriteJSON(filepath.Join(scratch, ManifestFile), manifest{formatVersion, len(r.Examples), r}))
 	})
 }
 
+func (r *Run) writeExamples(writer io.Writer) error {
+	if r.spool != nil {
+		return r.spool.copy(writer, r.spool.examples)
+	}
+	return jsonlines.Write(writer, parallel.Values(r.Examples))
+}
+
 // WriteRecords writes one JSON object for each system and example.
 func (r *Run) WriteRecords(writer io.Writer) error {
+	if r.spool != nil {
+		return r.spool.copy(writer, slices.Concat(r.spool.records...))
+	}
 	type line struct {
 		*Record
 		DatabaseID string `json:"db_id"`

@@ -20,6 +20,9 @@ var smallResult = int64(max(192<<20/runtime.GOMAXPROCS(0), 4<<20))
 // memoBytes bounds the results that are kept for reuse, for each open db_id.
 const memoBytes = 32 << 20
 
+// answerBytes is about what an answer takes beside its text and rows.
+const answerBytes = 400
+
 // A memo is a database that runs each distinct query once, for all workers.
 type memo struct {
 	engine.Database
@@ -72,10 +75,13 @@ func (m *memo) answer(ctx context.Context, key memoKey, sql string, limits engin
 	stored, _ := m.answers.LoadOrStore(key, &answer{sql: sql})
 	answer := stored.(*answer)
 	answer.once.Do(func() {
-		if answer.result, answer.err = m.Query(ctx, answer.sql, limits); answer.err != nil {
-			return
+		answer.result, answer.err = m.Query(ctx, answer.sql, limits)
+		size := int64(answerBytes + len(key.text) + len(answer.sql))
+		if answer.err == nil {
+			size += resultBytes(answer.result)
 		}
-		if size := resultBytes(answer.result); m.kept.Add(size) > memoBytes {
+		// Finding a timeout again would cost the whole deadline.
+		if m.kept.Add(size) > memoBytes && !errors.Is(answer.err, engine.ErrTimeout) {
 			m.kept.Add(-size)
 			m.answers.Delete(key)
 		}

@@ -32,6 +32,9 @@ type Run struct {
 	Warnings []string   `json:"warnings,omitempty"`
 	Systems  []System   `json:"systems"`
 	Examples []*Example `json:"-"`
+
+	// spool holds the whole examples and records of a run that keeps them on disk.
+	spool *spool
 }
 
 // A Step names a piece of logic that scores depend on.

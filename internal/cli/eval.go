@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -112,6 +113,14 @@ func (f *evalFlags) score(ctx context.Context, command *cobra.Command, source *i
 	}
 	options := f.options
 	options.Provenance, options.Progress, options.Previews = newProvenance(command, 0), command.ErrOrStderr(), f.out != ""
+	options.Retention = evaluate.KeepScores
+	if f.out != "" || f.jsonl {
+		options.Retention = evaluate.KeepOnDisk
+	}
+	if len(selection.Examples) > 4*evaluate.BatchRecords {
+		// The inputs stay while the batches come and go, so the usual doubling of the heap would be waste.
+		defer debug.SetGCPercent(debug.SetGCPercent(30))
+	}
 	if f.out == "" {
 		return evaluate.Evaluate(ctx, source, selection, systems, options)
 	}
