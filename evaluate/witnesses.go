@@ -10,6 +10,9 @@ import (
 	"textsql/evaluate/witness"
 )
 
+// WitnessVersion rises whenever a change to the witnesses could change a verdict.
+const WitnessVersion = 2
+
 // Witnesses checks predictions on generated variants of one SQLite database. It is safe for concurrent use.
 type Witnesses struct{ generator *witness.Generator }
 
