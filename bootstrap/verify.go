@@ -81,7 +81,10 @@ func (v *verifier) open(ctx context.Context, id string) (_ *site, err error) {
 		return nil, err
 	}
 	if v.server != nil {
-		if s.migrated, err = v.server.Database(ctx, id); err != nil {
+		if s.migrated, err = v.server.Database(ctx, id); err == nil {
+			err = engine.CheckCopy(ctx, s.database, s.migrated)
+		}
+		if err != nil {
 			s.database.Close()
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"reflect"
 	"slices"
 	"strings"
@@ -199,6 +200,9 @@ func (j *copyJob) run(ctx context.Context) (unchanged bool, err error) {
 	if err := runAll(ctx, j.server, j.vendor.begin); err != nil {
 		return false, err
 	}
+	if err := j.lock(ctx); err != nil {
+		return false, err
+	}
 	previous, existing, err := j.openSchema(ctx)
 	if err != nil {
 		return false, err
@@ -213,7 +217,25 @@ func (j *copyJob) run(ctx context.Context) (unchanged bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return unchanged, runAll(ctx, j.server, append(grants, j.vendor.commit)...)
+	return unchanged, runAll(ctx, j.server, append(grants, j.vendor.commit, j.aboutLock(j.vendor.unlock))...)
+}
+
+// lock waits until no other migration, from any machine, is at work on the schema.
+func (j *copyJob) lock(ctx context.Context) error {
+	if j.vendor.lock == "" {
+		return nil
+	}
+	held, err := fetchValue(ctx, j.server, j.aboutLock(j.vendor.lock))
+	if err == nil && held != int64(1) {
+		return errors.New("another migration is at work on it")
+	}
+	return err
+}
+
+// aboutLock fills in the lock's name, which MySQL limits to 64 characters.
+func (j *copyJob) aboutLock(statement string) string {
+	name := fmt.Sprintf("'textsql_%08x'", crc32.ChecksumIEEE([]byte(strings.ToLower(j.schema))))
+	return strings.ReplaceAll(statement, "%[1]s", name)
 }
 
 // openSchema returns the schema's manifest and its tables and views, as listTables
@@ -269,7 +291,7 @@ func (j *copyJob) isCurrent(ctx context.Context, previous *manifest, existing []
 		return false, nil
 	}
 	for _, table := range j.tables {
-		if err := table.rows(ctx, j.source)(func([]dataset.Value) error { return nil }); err != nil {
+		if err := table.readDigest(ctx, j.source); err != nil {
 			return false, err
 		}
 	}

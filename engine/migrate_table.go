@@ -151,6 +151,10 @@ func (t *tableCopy) rows(ctx context.Context, source Database) rowSource {
 	}
 }
 
+func (t *tableCopy) readDigest(ctx context.Context, source Database) error {
+	return t.rows(ctx, source)(func([]dataset.Value) error { return nil })
+}
+
 func (t *tableCopy) copy(ctx context.Context, source Database, server session, schema string) error {
 	if err := server.run(ctx, createTable(t.vendor, schema, t.stored), nil); err != nil {
 		return err

@@ -47,6 +47,8 @@ ORDER BY table_name, constraint_name, ordinal_position`,
 	// Unlike utf8mb4_bin, this collation counts trailing spaces.
 	createSchema:        []string{"CREATE DATABASE %[1]s CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin"},
 	analyze:             "ANALYZE TABLE %[1]s",
+	lock:                "SELECT GET_LOCK(%[1]s, -1)",
+	unlock:              "DO RELEASE_LOCK(%[1]s)",
 	caseSensitiveTables: "SELECT @@lower_case_table_names = 0",
 	findLogin:           "SELECT 1 FROM mysql.user WHERE user = %[1]s",
 	setLogin: func(reader login, exists bool) []string {
@@ -280,6 +282,8 @@ func mysqlError(err error) error {
 	switch failure.Number {
 	case 1053, 1317, 4031: // shutdown, killed, idle for too long
 		return err
+	case 1205, 1213, 1412, 3058: // lock wait, deadlock, table changed meanwhile, deadlock of user locks
+		return conflict(failure.Message)
 	case 3, 1021: // cannot write a file, full disk
 		return fmt.Errorf("%w: %s", ErrUnavailable, failure.Message)
 	case 1044, 1045, 1142, 1143, 1227, 1792: // no privilege, read-only transaction

@@ -216,6 +216,8 @@ func oracleError(err error) error {
 	switch message := strings.TrimSpace(failure.Error()); failure.ErrCode {
 	case 1013: // cancelled
 		return err
+	case 60, 1555, 8177: // deadlock, snapshot too old, cannot serialize
+		return conflict(message)
 	case 1466:
 		return errNewTable
 	case 1114, 1115, 1578, 1652, 1653: // failing disk, damaged block, full tablespace

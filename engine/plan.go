@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"textsql/dataset"
@@ -48,6 +49,10 @@ type ColumnPlan struct {
 	Nulls bool
 	// Mixed is whether some cells become text or blobs that were not.
 	Mixed bool
+	// Accented is whether any cell has a letter outside ASCII that has another case.
+	Accented bool
+	// WholeFloats is whether any cell is a float without a fraction.
+	WholeFloats bool
 	// Reason says why Kind is not what the declared type suggests, if it is not.
 	Reason string
 
@@ -114,13 +119,20 @@ func (p *TablePlan) eachSourceRow(ctx context.Context, database Database, visit 
 	return source.eachRow(ctx, "SELECT "+strings.Join(columns, ", ")+" FROM "+QuoteName(dataset.SQLite, p.Name)+" AS t NOT INDEXED", visit)
 }
 
-func (c *census) count(cell dataset.Value, temporal bool) {
+// HasAccents reports a letter outside ASCII that has another case. Servers fold such letters, and SQLite does not.
+func HasAccents(text string) bool {
+	return utf8.RuneCountInString(text) < len(text) &&
+		strings.ContainsFunc(text, func(letter rune) bool { return letter > unicode.MaxASCII && unicode.SimpleFold(letter) != letter })
+}
+
+func (c *ColumnPlan) count(cell dataset.Value, temporal bool) {
 	switch cell := cell.(type) {
 	case int64:
 		c.integers++
 		c.huge += truth(cell > 1<<53 || cell < -1<<53)
 	case float64:
 		c.floats++
+		c.WholeFloats = c.WholeFloats || cell == math.Trunc(cell)
 		c.infinite += truth(math.IsInf(cell, 0))
 	case []byte:
 		c.blobs++
@@ -128,6 +140,7 @@ func (c *census) count(cell dataset.Value, temporal bool) {
 		c.empty += truth(len(cell) == 0)
 	case string:
 		c.texts++
+		c.Accented = c.Accented || HasAccents(cell)
 		c.longest = max(c.longest, len(cell))
 		c.unstorable += truth(!utf8.ValidString(cell) || strings.IndexByte(cell, 0) >= 0)
 		c.empty += truth(cell == "")

@@ -53,8 +53,9 @@ ORDER BY k.oid, part.position`,
 			}[column.Kind]
 		})
 	},
-	begin:        "BEGIN",
+	begin:        "BEGIN ISOLATION LEVEL READ COMMITTED", // to see what the lock's last holder made
 	commit:       "COMMIT",
+	lock:         "SELECT 1 FROM pg_advisory_xact_lock(hashtext(%[1]s))",
 	createSchema: []string{"CREATE SCHEMA %[1]s"},
 	analyze:      "ANALYZE %[1]s",
 	findLogin:    "SELECT 1 FROM pg_roles WHERE rolname = %[1]s",

@@ -113,6 +113,8 @@ func (s *postgresSession) close() {
 func postgresError(err error) error {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
+	case ok && slices.Contains([]string{"40001", "40P01", "55P03"}, failure.Code): // conflict with recovery, deadlock, lock wait
+		return conflict(failure.Message)
 	case !ok, failure.SeverityUnlocalized != "ERROR", failure.Code == "57014": // cancelled, perhaps by another session
 		return err
 	case slices.Contains([]string{"53100", "58030", "XX001", "XX002"}, failure.Code): // full or failing disk, damaged data or index

@@ -20,6 +20,8 @@ const (
 	answerTimeout = 15 * time.Second
 	// abortTimeout keeps Ctrl-C prompt when the server is out of reach.
 	abortTimeout = 2 * time.Second
+	// The pauses before work that met a conflict is tried again.
+	firstPause, lastPause = 100 * time.Millisecond, 1600 * time.Millisecond
 )
 
 // poolSize stays far below the servers' default limits, which start at 100 connections.
@@ -171,15 +173,25 @@ func (s *Server) release(ctx context.Context, session session) {
 // use lends work a session. Any login may end its own other sessions, so one
 // query can break the connection of the next. Work that loses its connection
 // therefore runs once more, alone: if it does so again while the server still
-// answers, the fault is its own.
+// answers, the fault is its own. A conflict is never the work's fault.
 func (s *Server) use(ctx context.Context, work func(session) error) error {
 	err := s.attempt(ctx, 1, work)
 	if err != nil && !isComplaint(err) && ctx.Err() == nil {
 		err = s.attempt(ctx, s.size, work)
 	}
+	for pause := firstPause; errors.Is(err, errConflict) && pause <= lastPause; pause *= 4 {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+		err = s.attempt(ctx, s.size, work)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, errConflict):
+		return unavailable(s.address, err)
 	case err == nil, isComplaint(err), errors.Is(err, ErrUnavailable):
 		return err
 	}

@@ -14,6 +14,9 @@ import (
 // A sqliteDatabase hands each running query a connection of its own.
 type sqliteDatabase struct {
 	id string
+	// path is empty for a database in memory.
+	path    string
+	library library
 	// connect makes a read-only connection that suits the state of the files.
 	connect func(fileState) (*connection, error)
 	// state is nil where SQLite itself notices changes, or there can be none.
@@ -25,7 +28,7 @@ type sqliteDatabase struct {
 }
 
 func (d *sqliteDatabase) Dialect() dataset.Dialect { return dataset.SQLite }
-func (d *sqliteDatabase) Version() string          { return sqliteVersion() }
+func (d *sqliteDatabase) Version() string          { return d.library.version() }
 
 func (d *sqliteDatabase) Query(ctx context.Context, sql string, limits Limits) (*Result, error) {
 	return d.query(ctx, sql, limits, 0)

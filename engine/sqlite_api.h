@@ -44,6 +44,8 @@ enum { SQLITE_DESERIALIZE_FREEONCLOSE = 1, SQLITE_DESERIALIZE_READONLY = 4 };
 enum { SQLITE_LIMIT_ATTACHED = 7, SQLITE_FCNTL_FILE_POINTER = 7 };
 
 const char *sqlite3_libversion(void);
+int sqlite3_libversion_number(void);
+int sqlite3_compileoption_used(const char *);
 int sqlite3_config(int, ...);
 void *sqlite3_malloc64(unsigned long long);
 void sqlite3_free(void *);

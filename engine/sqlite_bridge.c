@@ -33,15 +33,20 @@ static void heap_free(void *block) {
 static int heap_round(int size) { return (size + 7) & ~7; }
 static int heap_start(void *unused) { return SQLITE_OK; }
 
-// SQLite takes these settings only before its first use, and a program that
-// imports us may use it while Go is still initialising packages.
-__attribute__((constructor)) static void configure(void) {
+int bridge_configure(const bridge_library *library) {
   static const sqlite3_mem_methods heap = {heap_allocate, heap_free, heap_resize, heap_size, heap_round, heap_start};
-  sqlite3_config(SQLITE_CONFIG_MALLOC, &heap);
-  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  library->config(SQLITE_CONFIG_MEMSTATUS, 0);
   // Otherwise every temporary table of every query starts by reserving 20 pages.
-  sqlite3_config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
+  library->config(SQLITE_CONFIG_PAGECACHE, NULL, 0, 0);
+  return library->config(SQLITE_CONFIG_MALLOC, &heap);
 }
+
+// SQLite takes its settings only before its first use, and a program that
+// imports us may use it while Go is still initialising packages.
+__attribute__((constructor)) static void configure(void) { bridge_configure(&bridge_own_library); }
+
+const char *bridge_version(const bridge_library *library) { return library->libversion(); }
+const char *bridge_message(bridge_connection *connection) { return connection->library->errmsg(connection->database); }
 
 enum { GUARD_OFF, GUARD_EXPECT_SELECT, GUARD_INSIDE_SELECT, GUARD_DENY_ALL };
 
@@ -98,23 +103,24 @@ static int on_busy(void *connection, int attempts) {
 // SQLite forgets an interrupt that arrives just before a statement starts; the flag covers that gap.
 void bridge_stop(bridge_connection *connection) {
   __atomic_store_n(&connection->stopped, 1, __ATOMIC_RELAXED);
-  sqlite3_interrupt(connection->database);
+  connection->library->interrupt(connection->database);
 }
 
 int bridge_open(bridge_connection *connection, const char *uri, int writable) {
   int flags = (writable ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY) | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
-  int code = sqlite3_open_v2(uri, &connection->database, flags, NULL);
+  int code = connection->library->open_v2(uri, &connection->database, flags, NULL);
   if (code != SQLITE_OK) return code;
   sqlite3 *database = connection->database;
-  sqlite3_db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
-  sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, !writable, NULL);
+  connection->library->db_config(database, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+  connection->library->db_config(database, SQLITE_DBCONFIG_DEFENSIVE, !writable, NULL);
   // Published scores come from versions that wrote 15 digits when turning a float into text.
-  sqlite3_db_config(database, SQLITE_DBCONFIG_FP_DIGITS, 15, NULL);
+  connection->library->db_config(database, SQLITE_DBCONFIG_FP_DIGITS, 15, NULL);
   // ATTACH and VACUUM INTO are the ways to other files, for a trusted script too.
-  sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0);
-  sqlite3_set_authorizer(database, authorize, connection);
-  sqlite3_progress_handler(database, PROGRESS_INTERVAL, on_progress, connection);
-  sqlite3_busy_handler(database, on_busy, connection);
+  connection->library->limit(database, SQLITE_LIMIT_ATTACHED, 0);
+  connection->library->set_authorizer(database, authorize, connection);
+  connection->library->progress_handler(database, PROGRESS_INTERVAL, on_progress, connection);
+  connection->library->busy_handler(database, on_busy, connection);
+  if (connection->library != &bridge_own_library) return SQLITE_OK;
   bridge_add_prefetch(database, &connection->prefetcher);
   return bridge_add_math(database);
 }
@@ -129,7 +135,7 @@ int bridge_load(bridge_connection *connection, const void *image, int64_t size) 
 }
 
 void bridge_close(bridge_connection *connection) {
-  sqlite3_close_v2(connection->database);
+  connection->library->close_v2(connection->database);
   free(connection->cells.data);
   free(connection->text.data);
   free(connection);
@@ -137,7 +143,7 @@ void bridge_close(bridge_connection *connection) {
 
 int bridge_execute(bridge_connection *connection, const char *script) {
   connection->steps_left = UNLIMITED;
-  return sqlite3_exec(connection->database, script, NULL, NULL, NULL);
+  return connection->library->exec(connection->database, script, NULL, NULL, NULL);
 }
 
 static int bind_cell(sqlite3_stmt *statement, int position, const bridge_cell *cell, const char *text) {
@@ -192,16 +198,16 @@ static int pack_name(bridge_connection *connection, const char *name) {
 }
 
 static int pack_value(bridge_connection *connection, sqlite3_value *value) {
-  bridge_cell cell = {connection->text.length, 0, sqlite3_value_type(value)};
+  bridge_cell cell = {connection->text.length, 0, connection->library->value_type(value)};
   const void *content = NULL;
   if (cell.kind == SQLITE_INTEGER) {
-    cell.bits = sqlite3_value_int64(value);
+    cell.bits = connection->library->value_int64(value);
   } else if (cell.kind == SQLITE_FLOAT) {
-    double real = sqlite3_value_double(value);
+    double real = connection->library->value_double(value);
     memcpy(&cell.bits, &real, sizeof real);
   } else if (cell.kind != SQLITE_NULL) {
-    content = cell.kind == SQLITE_TEXT ? sqlite3_value_text(value) : sqlite3_value_blob(value);
-    cell.length = sqlite3_value_bytes(value);
+    content = cell.kind == SQLITE_TEXT ? connection->library->value_text(value) : connection->library->value_blob(value);
+    cell.length = connection->library->value_bytes(value);
     if (!content && (cell.kind == SQLITE_TEXT || cell.length > 0)) return SQLITE_NOMEM;
   }
   connection->left.bytes -= (int64_t)sizeof cell + cell.length;
@@ -213,10 +219,10 @@ static int pack_value(bridge_connection *connection, sqlite3_value *value) {
 // Packs the row that the last step gave, and those after it until the batch is full.
 static int pack_rows(bridge_connection *connection, int stepped) {
   sqlite3_stmt *statement = connection->statement;
-  for (; stepped == SQLITE_ROW; stepped = sqlite3_step(statement)) {
+  for (; stepped == SQLITE_ROW; stepped = connection->library->step(statement)) {
     if (connection->left.rows-- == 0) return BRIDGE_TOO_MANY_ROWS;
     for (int i = 0; i < connection->width; i++) {
-      int code = pack_value(connection, sqlite3_column_value(statement, i));
+      int code = pack_value(connection, connection->library->column_value(statement, i));
       if (code != SQLITE_OK) return code;
     }
     if (connection->cells.length + connection->text.length > BRIDGE_BATCH_BYTES) return BRIDGE_MORE;
@@ -226,10 +232,10 @@ static int pack_rows(bridge_connection *connection, int stepped) {
 
 static int pack_first_batch(bridge_connection *connection) {
   // The first step compiles the statement again if the schema has changed, so names come after it.
-  int stepped = sqlite3_step(connection->statement), code = SQLITE_OK;
-  connection->width = sqlite3_column_count(connection->statement);
+  int stepped = connection->library->step(connection->statement), code = SQLITE_OK;
+  connection->width = connection->library->column_count(connection->statement);
   for (int i = 0; i < connection->width && code == SQLITE_OK; i++)
-    code = pack_name(connection, sqlite3_column_name(connection->statement, i));
+    code = pack_name(connection, connection->library->column_name(connection->statement, i));
   return code != SQLITE_OK ? code : pack_rows(connection, stepped);
 }
 
@@ -240,8 +246,8 @@ static int holds_statement(bridge_connection *connection, const char *tail) {
   connection->guard = GUARD_DENY_ALL;
   while (*tail && !found) {
     sqlite3_stmt *statement;
-    found = sqlite3_prepare_v2(connection->database, tail, -1, &statement, &tail) != SQLITE_OK || statement;
-    sqlite3_finalize(statement);
+    found = connection->library->prepare_v2(connection->database, tail, -1, &statement, &tail) != SQLITE_OK || statement;
+    connection->library->finalize(statement);
   }
   connection->guard = guard;
   return found;
@@ -249,14 +255,14 @@ static int holds_statement(bridge_connection *connection, const char *tail) {
 
 static int check(bridge_connection *connection, sqlite3_stmt *statement, const char *tail) {
   if (!statement) return BRIDGE_EMPTY;
-  if (connection->guard != GUARD_INSIDE_SELECT || !sqlite3_stmt_readonly(statement)) return BRIDGE_NOT_A_QUERY;
+  if (connection->guard != GUARD_INSIDE_SELECT || !connection->library->stmt_readonly(statement)) return BRIDGE_NOT_A_QUERY;
   if (holds_statement(connection, tail)) return BRIDGE_SECOND_STATEMENT;
   // Left unbound, a placeholder would quietly be NULL.
-  return sqlite3_bind_parameter_count(statement) > 0 ? BRIDGE_PLACEHOLDER : SQLITE_OK;
+  return connection->library->bind_parameter_count(statement) > 0 ? BRIDGE_PLACEHOLDER : SQLITE_OK;
 }
 
 void bridge_finish(bridge_connection *connection) {
-  sqlite3_finalize(connection->statement);
+  connection->library->finalize(connection->statement);
   connection->statement = NULL;
 }
 
@@ -282,7 +288,7 @@ int bridge_query(bridge_connection *connection, const char *sql, bridge_limits l
   begin_batch(connection);
 
   const char *tail;
-  int code = sqlite3_prepare_v2(connection->database, sql, -1, &connection->statement, &tail);
+  int code = connection->library->prepare_v2(connection->database, sql, -1, &connection->statement, &tail);
   if (code == SQLITE_OK) code = check(connection, connection->statement, tail);
   if (limits.steps > 0) connection->steps_left = limits.steps;
   return end_batch(connection, code == SQLITE_OK ? pack_first_batch(connection) : code);
@@ -290,5 +296,5 @@ int bridge_query(bridge_connection *connection, const char *sql, bridge_limits l
 
 int bridge_next(bridge_connection *connection) {
   begin_batch(connection);
-  return end_batch(connection, pack_rows(connection, sqlite3_step(connection->statement)));
+  return end_batch(connection, pack_rows(connection, connection->library->step(connection->statement)));
 }

@@ -7,6 +7,23 @@
 
 #include "sqlite_api.h"
 
+// A library is one copy of SQLite: what reading a file calls of it.
+#define BRIDGE_FUNCTIONS(X) \
+  X(bind_parameter_count) X(busy_handler) X(close_v2) X(column_count) X(column_name) X(column_value) \
+  X(compileoption_used) X(config) X(db_config) X(errmsg) X(exec) X(finalize) X(interrupt) X(libversion) \
+  X(libversion_number) X(limit) X(open_v2) X(prepare_v2) X(progress_handler) X(set_authorizer) X(step) X(stmt_readonly) \
+  X(value_blob) X(value_bytes) X(value_double) X(value_int64) X(value_text) X(value_type)
+#define BRIDGE_FIELD(name) __typeof__(sqlite3_##name) *name;
+typedef struct {
+  BRIDGE_FUNCTIONS(BRIDGE_FIELD)
+} bridge_library;
+
+extern const bridge_library bridge_own_library;
+// Returns one that has FTS5, or NULL. Call it once.
+const bridge_library *bridge_full_text_library(void);
+int bridge_configure(const bridge_library *);
+const char *bridge_version(const bridge_library *);
+
 // The bridge's own outcomes, beside SQLite's result codes.
 enum {
   BRIDGE_EMPTY = -1,
@@ -50,6 +67,7 @@ typedef struct {
 void bridge_add_prefetch(sqlite3 *, bridge_prefetcher *);
 
 typedef struct {
+  const bridge_library *library; // its own, for bridge_load and bridge_insert
   sqlite3 *database;
   bridge_prefetcher prefetcher;
   int stopped;        // set from another thread, and never cleared
@@ -72,6 +90,7 @@ int bridge_insert(bridge_connection *, const char *sql, const bridge_cell *, int
 int bridge_query(bridge_connection *, const char *sql, bridge_limits);
 int bridge_next(bridge_connection *);
 void bridge_finish(bridge_connection *);
+const char *bridge_message(bridge_connection *);
 void bridge_stop(bridge_connection *);
 void bridge_close(bridge_connection *);
 

@@ -3,7 +3,7 @@ package engine
 /*
 #cgo LDFLAGS: -lm
 // Go links each cgo package alone once, to list its imports, and SQLite is in another package.
-#cgo linux LDFLAGS: -Wl,--unresolved-symbols=ignore-in-object-files
+#cgo linux LDFLAGS: -ldl -Wl,--unresolved-symbols=ignore-in-object-files
 #cgo darwin LDFLAGS: -Wl,-undefined,dynamic_lookup
 #include <stdlib.h>
 #include "sqlite_bridge.h"
@@ -12,12 +12,14 @@ import "C"
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -53,15 +55,27 @@ func isFileError(err error) bool {
 	return ok && slices.Contains([]int{C.SQLITE_IOERR, C.SQLITE_CORRUPT, C.SQLITE_FULL, C.SQLITE_CANTOPEN, C.SQLITE_NOTADB}, failure.code)
 }
 
-func sqliteVersion() string { return C.GoString(C.sqlite3_libversion()) }
+// A library is one copy of SQLite. The zero library is the one that is compiled in.
+type library struct{ loaded *C.bridge_library }
+
+func (l library) functions() *C.bridge_library { return cmp.Or(l.loaded, &C.bridge_own_library) }
+func (l library) version() string              { return C.GoString(C.bridge_version(l.functions())) }
+
+var fullTextLibrary = sync.OnceValues(func() (library, error) {
+	if loaded := C.bridge_full_text_library(); loaded != nil {
+		return library{loaded}, nil
+	}
+	return library{}, errors.New("it has an FTS5 table: install SQLite's shared library, 3.37 or later (libsqlite3-0), or build textsql with -tags sqlite_fts5")
+})
 
 // cString lends text to C for the length of one call.
 func cString(text string) *C.char {
 	return (*C.char)(unsafe.Pointer(unsafe.StringData(text + "\x00")))
 }
 
-func connect(uri string, mode C.int) (*connection, error) {
+func connect(library library, uri string, mode C.int) (*connection, error) {
 	c := &connection{bridge: (*C.bridge_connection)(C.calloc(1, C.sizeof_bridge_connection))}
+	c.bridge.library = library.functions()
 	if err := c.failure(C.bridge_open(c.bridge, cString(uri), mode)); err != nil {
 		c.close()
 		return nil, err
@@ -69,8 +83,8 @@ func connect(uri string, mode C.int) (*connection, error) {
 	return c, nil
 }
 
-func connectReadOnly(uri string) (*connection, error) { return connect(uri, 0) }
-func connectScratch() (*connection, error)            { return connect(":memory:", 1) }
+func connectReadOnly(uri string) (*connection, error) { return connect(library{}, uri, 0) }
+func connectScratch() (*connection, error)            { return connect(library{}, ":memory:", 1) }
 
 func (c *connection) close() { C.bridge_close(c.bridge) }
 
@@ -78,7 +92,7 @@ func (c *connection) failure(code C.int) error {
 	if code == C.SQLITE_OK {
 		return nil
 	}
-	return sqliteError{int(code), C.GoString(C.sqlite3_errmsg(c.bridge.database))}
+	return sqliteError{int(code), C.GoString(C.bridge_message(c.bridge))}
 }
 
 // supervise runs work until it ends, the timeout passes or ctx is cancelled.

@@ -13,13 +13,16 @@ import (
 )
 
 func openSQLite(ctx context.Context, location string) (*sqliteDatabase, error) {
-	database, err := findSQLite(location)
-	if err == nil {
-		// SQLite reads nothing until asked, and a damaged file should not pass for many wrong queries.
-		if _, err = database.Query(ctx, "SELECT count(*) FROM sqlite_master", Limits{}); err == nil {
-			return database, nil
-		}
+	database, hasFullText, err := openWith(ctx, library{}, location)
+	if hasFullText {
 		database.Close()
+		var other library
+		if other, err = fullTextLibrary(); err == nil {
+			database, _, err = openWith(ctx, other, location)
+		}
+	}
+	if err == nil {
+		return database, nil
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -30,7 +33,21 @@ func openSQLite(ctx context.Context, location string) (*sqliteDatabase, error) {
 	return nil, fmt.Errorf("cannot open the database %s: %w", location, err)
 }
 
-func findSQLite(location string) (*sqliteDatabase, error) {
+// openWith also shows up a damaged file, which should not pass for many wrong queries.
+func openWith(ctx context.Context, library library, location string) (_ *sqliteDatabase, hasFullText bool, err error) {
+	database, err := findSQLite(library, location)
+	if err != nil {
+		return nil, false, err
+	}
+	found, err := database.Query(ctx, "SELECT 1 FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL TABLE%USING%fts5%'", Limits{})
+	if err != nil {
+		database.Close()
+		return nil, false, err
+	}
+	return database, len(found.Rows) > 0, nil
+}
+
+func findSQLite(library library, location string) (*sqliteDatabase, error) {
 	// The write-ahead log lies beside the file itself, not beside a link to it.
 	path, err := filepath.EvalSymlinks(location)
 	if err != nil {
@@ -45,7 +62,9 @@ func findSQLite(location string) (*sqliteDatabase, error) {
 	}
 	database := &sqliteDatabase{
 		id:      strings.TrimSuffix(filepath.Base(location), filepath.Ext(location)),
-		connect: func(state fileState) (*connection, error) { return connectFile(path, state) },
+		path:    path,
+		library: library,
+		connect: func(state fileState) (*connection, error) { return connectFile(library, path, state) },
 	}
 	if logged {
 		database.state = func() fileState { return readFileState(path) }
@@ -102,7 +121,7 @@ func readFileState(path string) fileState {
 	return state
 }
 
-func connectFile(path string, state fileState) (*connection, error) {
+func connectFile(library library, path string, state fileState) (*connection, error) {
 	// Mapped pages are shared by all connections, and cost no system call each.
 	parameters, settings := "mode=ro", "PRAGMA mmap_size = 2147418112;"
 	switch {
@@ -116,7 +135,7 @@ func connectFile(path string, state fileState) (*connection, error) {
 		parameters += "&vfs=unix-none"
 		settings = "PRAGMA locking_mode = EXCLUSIVE;" + settings
 	}
-	connection, err := connectReadOnly((&url.URL{Scheme: "file", Path: path, RawQuery: parameters}).String())
+	connection, err := connect(library, (&url.URL{Scheme: "file", Path: path, RawQuery: parameters}).String(), 0)
 	if err != nil {
 		return nil, err
 	}
@@ -125,4 +144,17 @@ func connectFile(path string, state fileState) (*connection, error) {
 		return nil, err
 	}
 	return connection, nil
+}
+
+// WriteAheadLogs lists the logs that hold further commits of the SQLite files among paths.
+func WriteAheadLogs(paths []string) []string {
+	var logs []string
+	for _, path := range paths {
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			if log, _ := stamp(target + "-wal"); log.size > 0 {
+				logs = append(logs, target+"-wal")
+			}
+		}
+	}
+	return logs
 }

@@ -56,6 +56,8 @@ ORDER BY 1, 2, 6`,
 			}
 		})
 	},
+	lock:                 "DECLARE @held int; EXEC @held = sp_getapplock %[1]s, 'Exclusive', 'Session', -1; SELECT IIF(@held >= 0, 1, 0)",
+	unlock:               "EXEC sp_releaseapplock %[1]s, 'Session'",
 	createSchema:         []string{"CREATE SCHEMA %[1]s"},
 	analyze:              "UPDATE STATISTICS %[1]s",
 	ignoresTrailingSpace: true,
@@ -173,6 +175,8 @@ func sqlServerError(err error) error {
 		return err
 	}
 	switch failure.Number {
+	case 1205, 1222: // deadlock, lock wait
+		return conflict(failure.Message)
 	case 1101, 1105, 9002: // full disk or log
 		return fmt.Errorf("%w: %s", ErrUnavailable, failure.Message)
 	case 229, 230, 262, 297, 300: // no permission

@@ -35,6 +35,8 @@ type vendor struct {
 	tableOptions func(*TablePlan) string
 	// begin and commit surround a database's copy, where a transaction can hold DDL.
 	begin, commit string
+	// lock waits for the lock named by the string %[1]s, and returns 1. Unlock frees it, where commit does not.
+	lock, unlock string
 	// createSchema creates schema %[1]s, and analyze gathers statistics on table %[1]s.
 	createSchema []string
 	analyze      string
@@ -93,6 +95,11 @@ type complaint struct{ error }
 func (c complaint) Unwrap() error { return c.error }
 
 func isComplaint(err error) bool { return errors.As(err, new(complaint)) }
+
+// errConflict marks a statement that the server gave up because of other sessions' work. It is no complaint.
+var errConflict = errors.New("a conflict with other work on the server")
+
+func conflict(message string) error { return fmt.Errorf("%w: %s", errConflict, message) }
 
 func refusal(message string) error { return complaint{fmt.Errorf("%w: %s", ErrRefused, message)} }
 

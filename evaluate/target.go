@@ -157,6 +157,9 @@ func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_
 		}
 		s.predicted = e.newMemo(ctx, database, kept)
 		s.gold = cmp.Or(s.gold, s.predicted)
+		if err := engine.CheckCopy(ctx, s.gold.Database, database); err != nil {
+			return nil, err
+		}
 		if err := s.checkMigrated(id); err != nil {
 			return nil, err
 		}
