@@ -12,6 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"textsql/dataset"
+	"textsql/evaluate"
+	"textsql/ingest"
 	"textsql/internal/version"
 	"textsql/internal/yamlfile"
 	"textsql/reports"
@@ -53,7 +55,7 @@ func (d *draft) addServer(name *yaml.Node) error {
 		return read.locate(err, node)
 	}
 	if migrate {
-		d.migration = d.intern(&step{kind: migrateStep, command: command, summary: d.source.name + " to " + name.Value, obstacle: cmp.Or(d.source.obstacle, read.obstacle)},
+		d.migration = d.intern(&step{kind: migrateStep, command: command, logs: d.source.logs, summary: d.source.name + " to " + name.Value, obstacle: cmp.Or(d.source.obstacle, read.obstacle)},
 			[]string{d.source.digest, name.Value})
 	}
 	return nil
@@ -72,7 +74,16 @@ func (p *planner) check(command Command) (operational []string, err error) {
 // intern names a step after its identity, and returns the earlier step of that name if there is one.
 func (p *planner) intern(s *step, identity []string) *step {
 	s.name = fmt.Sprintf("%s-%.12s", s.kind, digestOfText(slices.Concat(s.command.Words, identity)))
-	if earlier := p.byName[s.name]; earlier != nil {
+	// Write-ahead logs enter a name only once they have changed, so a folder that recorded none keeps its work.
+	logs := readState(filepath.Join(p.Out, stepsFolder, s.name)).Logs
+	earlier := p.byName[s.name]
+	if earlier != nil {
+		logs = earlier.logs
+	}
+	if logs != "" && logs != s.logs {
+		return p.intern(s, append(identity, s.logs))
+	}
+	if earlier != nil {
 		return earlier
 	}
 	s.folder = filepath.Join(p.Out, stepsFolder, s.name)
@@ -117,7 +128,7 @@ func (d *draft) addStep(ctx context.Context, kind string, section *yaml.Node, sy
 		return yamlfile.Errorf(at, "%s needs a dataset to learn from: one of %s", kind, listOf(d.datasets))
 	}
 
-	s := &step{kind: kind, summary: d.cell.name(), dataset: source.name, obstacle: cmp.Or(source.obstacle, read.obstacle)}
+	s := &step{kind: kind, summary: d.cell.name(), dataset: source.name, logs: source.logs, obstacle: cmp.Or(source.obstacle, read.obstacle)}
 	s.command = Command{[]string{kind}, []string{source.path}, slices.Concat(source.flags, read.flags)}
 	if kind == trainStep {
 		if read.taken["method"] == nil {
@@ -143,7 +154,8 @@ func (d *draft) addStep(ctx context.Context, kind string, section *yaml.Node, sy
 			return err
 		}
 		// Scoring is cheap, so a new version of the tool does it afresh. Training is not.
-		identity = append(identity, predictions, version.Version)
+		identity = append(identity, predictions, version.Version, scoringVersions())
+		s.live = source.live || d.server != "" && d.migration == nil
 	}
 	operational, err := d.check(s.command)
 	if err != nil {
@@ -158,6 +170,15 @@ func (d *draft) addStep(ctx context.Context, kind string, section *yaml.Node, sy
 	s = d.intern(s, identity)
 	d.cell.steps, d.scope.values[kind] = append(d.cell.steps, s), scalar(s.output(), at.Line)
 	return nil
+}
+
+// scoringVersions tells two builds that judge differently apart, whatever they call themselves.
+func scoringVersions() string {
+	versions := []int{ingest.ExtractionVersion, evaluate.WitnessVersion}
+	for _, rule := range []evaluate.Rule{evaluate.Spider, evaluate.SpiderDistinct, evaluate.BIRD, evaluate.Strict} {
+		versions = append(versions, rule.Version())
+	}
+	return fmt.Sprint(versions)
 }
 
 // addPredictions gives an eval step the file to score, and returns what identifies it.

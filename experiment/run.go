@@ -134,6 +134,9 @@ func (r *runner) advance(ctx context.Context, s *step) error {
 	// A step that it needs may have run again and made just what it made before.
 	if s.failure = cmp.Or(s.failure, s.obstacle); s.failure != "" || s.upToDate() {
 		s.finished = s.failure == ""
+		if s.finished && s.state.Logs == "" {
+			return s.save() // so that the next commit is noticed
+		}
 		return nil
 	}
 	if err := r.migrate(ctx, s); err != nil || s.failure != "" {
@@ -141,10 +144,9 @@ func (r *runner) advance(ctx context.Context, s *step) error {
 	}
 	// Work that started from other inputs cannot be resumed.
 	if !slices.Equal(s.state.Needs, s.needsNow()) && s.state.FormatVersion != 0 {
-		if err := os.RemoveAll(s.folder); err != nil {
+		if err := s.discard(); err != nil {
 			return err
 		}
-		s.state = state{}
 	}
 	s.state.Needs, s.state.Output = s.needsNow(), ""
 	if err := r.execute(ctx, s); err != nil || s.failure != "" {

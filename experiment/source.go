@@ -17,7 +17,11 @@ type source struct {
 	name, path string
 	flags      []Flag
 	// digest covers the questions, their databases and the flags.
-	digest   string
+	digest string
+	// logs covers the commits that are still in the databases' write-ahead logs.
+	logs string
+	// live says that its databases are on a server, where they may change unseen.
+	live     bool
 	obstacle string
 }
 
@@ -46,6 +50,7 @@ func (p *planner) readDataset(ctx context.Context, pair yamlfile.Pair) (*source,
 			s.flags[i].Value = p.resolve(flag.Value)
 		} else {
 			identity = append(identity, flag.Name+"="+withoutSecrets(flag))
+			s.live = s.live || flag.Name == "databases"
 		}
 	}
 	slices.Sort(identity)
@@ -54,6 +59,9 @@ func (p *planner) readDataset(ctx context.Context, pair yamlfile.Pair) (*source,
 		return nil, read.locate(err, pair.Key)
 	} else if err == nil {
 		s.digest, err = digestOf(ctx, files...)
+	}
+	if err == nil {
+		s.logs, err = digestOf(ctx, engine.WriteAheadLogs(files)...)
 	}
 	// A data set that cannot be read fails only the cells that need it.
 	if err != nil {

@@ -63,6 +63,10 @@ type step struct {
 	// dataset is the name of the data set that it reads.
 	dataset string
 	command Command
+	// logs is its data set's digest of write-ahead logs.
+	logs string
+	// live marks scoring on data that can change unseen, which is done at every run.
+	live bool
 	// needs are the steps whose outputs it reads.
 	needs []*step
 	// migration puts the databases on the server that the step uses, if any.
@@ -83,6 +87,8 @@ type state struct {
 	Command string `json:"command"`
 	// Needs has the digest of each output that the step started from.
 	Needs []string `json:"needs"`
+	// Logs is the digest of the write-ahead logs that it read. Older folders lack it.
+	Logs string `json:"logs,omitempty"`
 	// Seconds is the time spent on it, over all its starts.
 	Seconds float64 `json:"seconds"`
 	// Output is the output's digest, and empty until the step has finished.
@@ -99,14 +105,19 @@ func (s *step) needsNow() []string {
 	return digests
 }
 
+func readState(folder string) (found state) {
+	content, err := os.ReadFile(filepath.Join(folder, stateFile))
+	// A state that cannot be used means only that the work is done again.
+	if err != nil || json.Unmarshal(content, &found) != nil || found.FormatVersion != formatVersion {
+		return state{}
+	}
+	return found
+}
+
 // load reads the step's state, after that of the steps it needs.
 func (s *step) load(ctx context.Context) {
-	content, err := os.ReadFile(filepath.Join(s.folder, stateFile))
-	// A state that cannot be used means only that the work is done again.
-	if err != nil || json.Unmarshal(content, &s.state) != nil || s.state.FormatVersion != formatVersion {
-		s.state = state{}
-	}
-	if _, err := os.Stat(s.output()); err != nil {
+	s.state = readState(s.folder)
+	if _, err := os.Stat(s.output()); err != nil || s.live {
 		s.state.Output = ""
 	} else if s.state.Output != "" && !kinds[s.kind].changesInUse {
 		s.state.Output, _ = digestOf(ctx, s.output())
@@ -118,8 +129,24 @@ func (s *step) upToDate() bool {
 	return s.obstacle == "" && s.state.Output != "" && slices.Equal(s.state.Needs, s.needsNow())
 }
 
+// discard gives up the step's earlier work, and leaves any file of a user's.
+func (s *step) discard() error {
+	s.state = state{}
+	switch kind := kinds[s.kind]; s.kind {
+	case trainStep, predictStep:
+		s.command.Flags = append(s.command.Flags, Flag{"restart", "true"})
+	case bootstrapStep:
+		for _, name := range []string{kind.output, kind.output + "-journal", kind.log} {
+			if err := os.Remove(filepath.Join(s.folder, name)); err != nil && !os.IsNotExist(err) {
+				return err
+			}
+		}
+	}
+	return nil // The other commands replace their output whole.
+}
+
 func (s *step) save() error {
-	s.state.FormatVersion = formatVersion
+	s.state.FormatVersion, s.state.Logs = formatVersion, s.logs
 	return atomicfile.WriteJSON(filepath.Join(s.folder, stateFile), s.state)
 }
 

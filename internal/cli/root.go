@@ -26,6 +26,7 @@ func usageErrorf(format string, arguments ...any) error {
 // Run executes one command line and returns its exit status: 0 when the job
 // ran, 1 when it could not, and 2 for a usage error.
 func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int {
+	followLifeline()
 	root := &cobra.Command{
 		Use:           "textsql",
 		Short:         "Build text-to-SQL training data, score models and write paper tables",

@@ -134,5 +134,5 @@ func (Tool) Run(ctx context.Context, folder string, line experiment.Command, std
 	// Outside the terminal's group it gets Ctrl-C once, from here: twice would kill it before it has saved.
 	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	process.Cancel = func() error { return process.Process.Signal(os.Interrupt) }
-	return process.Run()
+	return runOnLifeline(process)
 }
