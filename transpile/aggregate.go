@@ -31,7 +31,13 @@ func (t *translation) aggregate(c *sqlparse.Call, over *sqlparse.Window) value {
 	apply := func(name string, operand value) value {
 		applied := call(name, operand)
 		applied.Distinct, applied.Over = c.Distinct, over
-		return value{applied, traits{kind: operand.kind, double: operand.double}}
+		return value{applied, traits{kind: operand.kind, double: operand.double, wholeIsInteger: operand.wholeIsInteger && name != "SUM"}}
+	}
+	switch {
+	case c.Name == "MIN" || c.Name == "MAX", c.Distinct && concatenates && !operand.oneSpelling:
+		t.requireBinary(strings.ToLower(c.Name), operand)
+	case c.Distinct && !concatenates:
+		operand = t.folded(operand)
 	}
 	switch c.Name {
 	case "COUNT":
@@ -168,7 +174,7 @@ func (t *translation) window(source *sqlparse.Window) *sqlparse.Window {
 			whole.Frame = base.Frame
 		}
 	}
-	window := &sqlparse.Window{PartitionBy: expressions(t.values(whole.PartitionBy)), OrderBy: t.orderings(t.sortKeys(whole.OrderBy))}
+	window := &sqlparse.Window{PartitionBy: expressions(convertAll(t.values(whole.PartitionBy), t.folded)), OrderBy: t.orderings(t.sortKeys(whole.OrderBy))}
 	if whole.Frame != nil {
 		frame := *whole.Frame
 		if t.dialect != dataset.Postgres && (frame.Unit == "GROUPS" || frame.Exclude != "") {

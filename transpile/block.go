@@ -110,7 +110,7 @@ func (t *translation) tieBreakers(orderBy []*sqlparse.Ordering) []sortKey {
 	// SQLite forms groups in sorted order, and borrows the directions of an ORDER BY of the same length.
 	keys := make([]sortKey, len(t.block.keys))
 	for i, key := range t.block.keys {
-		keys[i] = sortKey{value: t.value(key), descending: len(orderBy) == len(keys) && orderBy[i].Descending}
+		keys[i] = sortKey{value: t.folded(t.value(key)), descending: len(orderBy) == len(keys) && orderBy[i].Descending}
 	}
 	return keys
 }
@@ -119,16 +119,17 @@ func (t *translation) tieBreakers(orderBy []*sqlparse.Ordering) []sortKey {
 // Each row then sorts by the first, in the order of reading, of the rows that it stands for.
 func (t *translation) distinct(translated result, keys, reading []sortKey) result {
 	orderings := t.orderings(keys)
-	selected := map[string]bool{}
+	selected, hasVariants := map[string]bool{}, false
 	for _, output := range translated.outputs {
+		hasVariants = hasVariants || !output.oneSpelling && t.ignoresCase(output.collation)
 		selected[t.spelling(output)] = true
 	}
-	if !slices.ContainsFunc(orderings, func(key *sqlparse.Ordering) bool { return !selected[t.spelling(value{Expression: key.Expression})] }) {
+	if !hasVariants && !slices.ContainsFunc(orderings, func(key *sqlparse.Ordering) bool { return !selected[t.spelling(value{Expression: key.Expression})] }) {
 		translated.first.Distinct, translated.query.OrderBy = true, orderings
 		return translated
 	}
 	// SQLite reads rows in the order of the keys only if that is the order of a table's own key.
-	if len(reading) == 0 || t.spelling(keys[0].value) == t.spelling(reading[0].value) {
+	if len(reading) == 0 || len(keys) > 0 && t.spelling(keys[0].value) == t.spelling(reading[0].value) {
 		reading = nil
 	}
 	width, all := len(translated.outputs), slices.Concat(reading, keys)
@@ -143,7 +144,8 @@ func (t *translation) distinct(translated result, keys, reading []sortKey) resul
 		}
 	}
 	rebase(numbered)
-	over := &sqlparse.Window{PartitionBy: expressions(numbered.outputs[:width]), OrderBy: t.orderings(all)}
+	over := &sqlparse.Window{PartitionBy: expressions(convertAll(slices.Clone(numbered.outputs[:width]), t.folded)), OrderBy: t.orderings(all)}
+	t.requireOrder(over)
 	numbered.outputs = append(numbered.outputs, of(integer, &sqlparse.Call{Name: "ROW_NUMBER", Over: over}))
 	numbered.store()
 	firsts := t.wrap(numbered, len(numbered.outputs))

@@ -19,7 +19,7 @@ type Catalog struct {
 	transpilers lazy.Map[string, *Transpiler]
 }
 
-// NewCatalog opens databases as they are asked for. Close closes them.
+// NewCatalog opens a database only while a table of it is read.
 func NewCatalog(databases *ingest.Catalog) *Catalog { return &Catalog{databases: databases} }
 
 // For returns the Transpiler of a db_id: a Native one where the database is on a server.
@@ -36,22 +36,21 @@ func (c *Catalog) open(ctx context.Context, id string) (*Transpiler, error) {
 	if location := c.databases.Locate(id); location.IsURL() {
 		transpiler = Native(schema)
 	} else if !location.Missing {
-		if transpiler.database, err = c.databases.OpenDatabase(ctx, id); err != nil {
-			return nil, err
+		transpiler.read = func(ctx context.Context, work func(engine.Database) error) error {
+			database, err := c.databases.OpenDatabase(ctx, id)
+			if err != nil {
+				// Otherwise it would pass for a fault of the query.
+				return fmt.Errorf("%w: %w", engine.ErrUnavailable, err)
+			}
+			defer database.Close()
+			return work(database)
 		}
 	}
 	return transpiler, nil
 }
 
-// Close closes the databases that For opened.
-func (c *Catalog) Close() (err error) {
-	for transpiler := range c.transpilers.Values {
-		if transpiler.database != nil {
-			err = errors.Join(err, transpiler.database.Close())
-		}
-	}
-	return err
-}
+// Close has nothing to do, as no database stays open.
+func (c *Catalog) Close() error { return nil }
 
 // Golds yields each selected example's gold in the target dialect, in order. A
 // gold that has no translation keeps its place, with Error set.
@@ -62,7 +61,6 @@ func Golds(ctx context.Context, source *ingest.Source, target dataset.Dialect) i
 			return
 		}
 		catalog := NewCatalog(source.Catalog)
-		defer catalog.Close()
 		translate := func(ctx context.Context, example dataset.Example) (dataset.Prediction, error) {
 			prediction := dataset.Prediction{Index: example.Index}
 			transpiler, err := catalog.For(ctx, example.DatabaseID)

@@ -73,18 +73,16 @@ func (t *translation) identity(test *sqlparse.Binary) sqlparse.Expression {
 	return negateIf(test.Operator == sqlparse.IsNot, same)
 }
 
-// collated translates an operand that may have a COLLATE, and says whether that ignores case.
-func (t *translation) collated(expression sqlparse.Expression) (v value, ignoresCase bool) {
+// collated translates an operand that may have a COLLATE, and returns what that states.
+func (t *translation) collated(expression sqlparse.Expression) (v value, stated collation) {
 	if collate, ok := expression.(*sqlparse.Collate); ok {
-		if name := strings.ToUpper(collate.Collation.Text); name == "NOCASE" || name == "BINARY" {
-			return t.value(collate.Operand), name == "NOCASE"
-		}
+		return t.value(collate.Operand), statedCollation(collate)
 	}
-	return t.value(expression), false
+	return t.value(expression), noCollation
 }
 
 func (t *translation) foldIf(ignoresCase bool, v value) value {
-	if ignoresCase && v.kind == text {
+	if ignoresCase && (v.kind == text || v.kind == mixed) {
 		v.Expression = t.form("lower", v)
 	}
 	return v
@@ -106,21 +104,21 @@ func (t *translation) comparison(operator sqlparse.Operator, left, right sqlpars
 		}
 		return negateIf(operator == sqlparse.NotEqual, all)
 	}
-	a, aIgnoresCase := t.collated(left)
-	b, bIgnoresCase := t.collated(right)
+	a, aStated := t.collated(left)
+	b, bStated := t.collated(right)
+	ignoresCase := t.ignoresCase(aStated, bStated, a.collation, b.collation)
 	if operator != sqlparse.Equal && operator != sqlparse.NotEqual {
-		if ordered := t.orderMixed(operator, t.underAffinity(a, b.affinity), t.underAffinity(b, a.affinity)); ordered != nil {
+		if ordered := t.orderMixed(operator, ignoresCase, t.underAffinity(a, b.affinity), t.underAffinity(b, a.affinity)); ordered != nil {
 			return ordered
 		}
 	}
 	a, b = t.comparable(a, b)
-	ignoresCase := aIgnoresCase || bIgnoresCase
 	return join(operator, t.foldIf(ignoresCase, a).Expression, t.foldIf(ignoresCase, b).Expression)
 }
 
 // orderMixed compares where either side may turn out to be a number or text: as
 // numbers first, and as text where those tie. It returns nil for other operands.
-func (t *translation) orderMixed(operator sqlparse.Operator, a, b value) sqlparse.Expression {
+func (t *translation) orderMixed(operator sqlparse.Operator, ignoresCase bool, a, b value) sqlparse.Expression {
 	if a.kind != mixed && b.kind != mixed || a.kind.isNumeric() || b.kind.isNumeric() || a.kind == null || b.kind == null {
 		return nil
 	}
@@ -130,7 +128,7 @@ func (t *translation) orderMixed(operator sqlparse.Operator, a, b value) sqlpars
 		}
 		return t.form("above_numbers", v)
 	}
-	asText := join(operator, t.asText(a).Expression, t.asText(b).Expression)
+	asText := join(operator, t.foldIf(ignoresCase, t.asText(a)).Expression, t.foldIf(ignoresCase, t.asText(b)).Expression)
 	strictly := operator[:1]
 	return join(sqlparse.Or, join(strictly, rank(a), rank(b)), join(sqlparse.And, join(sqlparse.Equal, rank(a), rank(b)), asText))
 }
@@ -198,7 +196,8 @@ func (t *translation) inList(in *sqlparse.In) sqlparse.Expression {
 			anyOf = join(sqlparse.Or, anyOf, t.comparison(sqlparse.Equal, in.Operand, member))
 			continue
 		}
-		operand, ignoresCase := t.collated(in.Operand)
+		operand, stated := t.collated(in.Operand)
+		ignoresCase := t.ignoresCase(stated, operand.collation)
 		candidate := t.value(member)
 		candidate.affinity = noAffinity
 		operand, candidate = t.comparable(operand, candidate)
@@ -232,15 +231,20 @@ func (t *translation) inQuery(in *sqlparse.In) sqlparse.Expression {
 	// MySQL refuses a LIMIT directly under IN, and Oracle an ORDER BY.
 	_, isPlain := result.query.Body.(*sqlparse.Select)
 	isPlain = isPlain && result.query.OrderBy == nil && result.query.Limit == nil && result.query.Offset == nil
+	pair := func(operand, candidate value) (value, value) {
+		ignoresCase := t.ignoresCase(operand.collation, candidate.collation)
+		operand, candidate = t.comparable(operand, candidate)
+		return t.foldIf(ignoresCase, operand), t.foldIf(ignoresCase, candidate)
+	}
 	for i, operand := range operands {
-		_, candidate := t.comparable(operand, result.outputs[i])
+		_, candidate := pair(operand, result.outputs[i])
 		isPlain = isPlain && candidate.Expression == result.outputs[i].Expression
 	}
 	if !isPlain {
 		result = t.wrap(result, len(operands))
 	}
 	for i := range operands {
-		operands[i], result.outputs[i] = t.comparable(operands[i], result.outputs[i])
+		operands[i], result.outputs[i] = pair(operands[i], result.outputs[i])
 	}
 	result.store()
 	translated := &sqlparse.In{Not: in.Not, Operand: operands[0].Expression, Query: result.query}

@@ -5,11 +5,22 @@ import (
 	"strings"
 
 	"textsql/dataset"
+	"textsql/engine"
 	"textsql/sqlparse"
 )
 
 // value translates an expression that stands where a value does.
 func (t *translation) value(expression sqlparse.Expression) value {
+	v := t.compute(expression)
+	if !keepsCollation(expression) {
+		v.collation = noCollation
+	}
+	content, _ := constantText(v)
+	t.accented = t.accented || v.accented || engine.HasAccents(content)
+	return v
+}
+
+func (t *translation) compute(expression sqlparse.Expression) value {
 	t.spend()
 	if key, ok := t.computedKey(expression); ok {
 		return key
@@ -183,19 +194,22 @@ func (t *translation) choice(choice *sqlparse.Case) value {
 
 // cast follows SQLite even where it surprises: DATE is a numeric type, and gives the year.
 func (t *translation) cast(v value, typeName string) value {
-	declared := dataset.AffinityOf(typeName)
+	declared, collation := dataset.AffinityOf(typeName), v.collation
 	switch declared {
 	case dataset.Integer:
 		v = t.asInteger(v)
 	case dataset.Real:
 		v = t.asDouble(v)
 	case dataset.Numeric:
-		v = t.asNumber(v)
+		wasText := !v.kind.isNumeric()
+		if v = t.asNumber(v); wasText && v.kind != integer {
+			v.kind, v.floatMark, v.wholeIsInteger = number, nil, true // '3.0' becomes 3
+		}
 	case dataset.Text:
 		v = t.asText(v)
 	default:
 		t.unsupported("a cast to a blob")
 	}
-	v.affinity = affinityOf(declared)
+	v.affinity, v.collation = affinityOf(declared), collation
 	return v
 }

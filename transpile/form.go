@@ -31,6 +31,9 @@ var targets = map[dataset.Dialect]*target{
 // A form is an expression in the target's dialect in which _1, _2 and so on are
 // the operands and _name(...) is another form. Operands go into its tree, never its text.
 func (t *translation) form(name string, operands ...value) sqlparse.Expression {
+	if t.accented && (name == "lower" || name == "upper") {
+		name = "ascii_" + name
+	}
 	source, ok := t.forms[name]
 	if !ok {
 		source = commonForms[name]
@@ -95,6 +98,9 @@ func negateIf(negated bool, condition sqlparse.Expression) sqlparse.Expression {
 }
 
 const (
+	capitals     = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	smallLetters = "abcdefghijklmnopqrstuvwxyz"
+
 	clockPattern  = `([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?`
 	momentPattern = `[0-9]{4}-[0-9]{2}-[0-9]{2}([ T]` + clockPattern + `)?Z?`
 )
@@ -142,6 +148,7 @@ var commonForms = map[string]string{
 
 	// Numbers that are integers in some rows and floats in others
 	"has_fraction": `_truth(_1 <> _truncate(_1))`,
+	"spells_float": `_matches(_1, '^ *[+-]?([0-9]+[.]|[.][0-9]|[0-9]+[eE][+-]?[0-9])')`,
 	"divide_any":   `CASE WHEN _1 = 0 THEN _truncate(_2) ELSE _2 END`,
 
 	// Text as numbers. In a comparison SQLite puts text above every number.
@@ -159,6 +166,8 @@ var commonForms = map[string]string{
 	"length":                     `LENGTH(_1)`,
 	"lower":                      `LOWER(_1)`,
 	"upper":                      `UPPER(_1)`,
+	"ascii_lower":                `TRANSLATE(_1, '` + capitals + `', '` + smallLetters + `')`,
+	"ascii_upper":                `TRANSLATE(_1, '` + smallLetters + `', '` + capitals + `')`,
 	"replace":                    `REPLACE(_1, _2, _3)`,
 	"instr":                      `INSTR(_1, _2)`,
 	"trim":                       `_ltrim(_rtrim(_1))`,
@@ -172,8 +181,8 @@ var commonForms = map[string]string{
 	"slice":                      `_substring(_1, GREATEST(_2, 1), _3 + LEAST(_2, 1) - 1)`,
 	"slice_either_way":           `_slice(_1, _2 + CASE WHEN _3 < 0 THEN _3 ELSE 0 END, ABS(_3))`,
 	"start_from_either_end":      `_2 + CASE WHEN _2 < 0 THEN _length(_1) + 1 ELSE 0 END`,
-	"like":                       `LOWER(_1) LIKE LOWER(_2)`,
-	"like_with_escape":           `LOWER(_1) LIKE LOWER(_2) ESCAPE _3`,
+	"like":                       `_lower(_1) LIKE _lower(_2)`,
+	"like_with_escape":           `_lower(_1) LIKE _lower(_2) ESCAPE _3`,
 	"group_concat_with_distinct": `_group_concat(_1, ',')`,
 
 	// Dates and times

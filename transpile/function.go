@@ -101,7 +101,7 @@ func (t *translation) numberFunction(name string, arguments []value) value {
 	// Like a math operand, but a number keeps its kind.
 	strictly := func(v value) value {
 		if v.kind == text || v.kind == mixed {
-			return ofDouble(number, t.asMathOperand(v).Expression)
+			return t.readFrom(v, t.asMathOperand(v).Expression)
 		}
 		return t.asNumber(v)
 	}
@@ -144,8 +144,10 @@ func (t *translation) choiceFunction(name string, arguments []value) value {
 		}
 		return value{call("COALESCE", arguments...), common}
 	case "NULLIF":
+		ignoresCase := t.ignoresCase(arguments[0].collation, arguments[1].collation)
 		first, second := withoutAffinity(arguments[0]), withoutAffinity(arguments[1])
 		a, b := t.comparable(first, second)
+		a, b = t.foldIf(ignoresCase, a), t.foldIf(ignoresCase, b)
 		first.notNull = false
 		if a.Expression == first.Expression && b.Expression == second.Expression {
 			first.Expression = call(name, first, second)
@@ -157,6 +159,7 @@ func (t *translation) choiceFunction(name string, arguments []value) value {
 		}
 		return first
 	case "MAX", "MIN":
+		t.requireBinary(strings.ToLower(name), arguments...)
 		// GREATEST and LEAST skip a NULL on some engines.
 		best := withoutAffinity(arguments[0])
 		for _, next := range arguments[1:] {

@@ -53,6 +53,10 @@ func (t *translation) group(rows *sqlparse.Select, outputs []sqlparse.Output, or
 	b.computed, b.determined = map[string]bool{}, map[sqlparse.Target]bool{}
 	for _, key := range b.source.GroupBy {
 		key = byNumber(key, outputs)
+		if v := t.value(key); !v.oneSpelling && t.ignoresCase(v.collation) {
+			// The column itself is then bare, and takes the spelling of its group's first row.
+			key = &sqlparse.Call{Name: "LOWER", Arguments: []sqlparse.Expression{key}}
+		}
 		b.keys = append(b.keys, key)
 		if column, ok := key.(*sqlparse.Column); ok && (b.merged[column.Target] == nil || column.Table != (sqlparse.Name{})) {
 			b.determined[column.Target] = true
@@ -121,7 +125,8 @@ func (t *translation) equatedColumns(condition sqlparse.Expression) (left, right
 	if !aIsColumn || !bIsColumn || a.Target.Relation == nil || b.Target.Relation == nil {
 		return left, right, false
 	}
-	return a.Target, b.Target, t.column(a).kind == t.column(b).kind
+	first, second := t.column(a), t.column(b)
+	return a.Target, b.Target, first.kind == second.kind && !t.ignoresCase(first.collation)
 }
 
 // number adds the row numbers to rows, which from then on is read as a derived table.

@@ -15,8 +15,8 @@ type sortKey struct {
 func (t *translation) sortKeys(orderings []*sqlparse.Ordering) []sortKey {
 	var keys []sortKey
 	for _, ordering := range orderings {
-		v, ignoresCase := t.collated(ordering.Expression)
-		keys = append(keys, sortKey{t.foldIf(ignoresCase, v), ordering.Descending, ordering.Nulls})
+		v, stated := t.collated(ordering.Expression)
+		keys = append(keys, sortKey{t.foldIf(t.ignoresCase(stated, v.collation), v), ordering.Descending, ordering.Nulls})
 	}
 	return keys
 }

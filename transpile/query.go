@@ -1,6 +1,7 @@
 package transpile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,15 +73,16 @@ func (t *translation) compound(query *sqlparse.Query, use usage) result {
 	outer := t.wrap(combined, len(combined.outputs))
 	var keys []sortKey
 	for _, ordering := range query.OrderBy {
-		key, ignoresCase := ordering.Expression, false
+		key, stated := ordering.Expression, noCollation
 		if collate, ok := key.(*sqlparse.Collate); ok {
-			key, ignoresCase = collate.Operand, strings.EqualFold(collate.Collation.Text, "NOCASE")
+			key, stated = collate.Operand, statedCollation(collate)
 		}
 		position, _ := constantInteger(key)
 		if column, ok := key.(*sqlparse.Column); ok && column.Target.Relation == nil {
 			position = column.Target.Position + 1
 		}
-		keys = append(keys, sortKey{t.foldIf(ignoresCase, nth(outer.outputs, position)), ordering.Descending, ordering.Nulls})
+		output := nth(outer.outputs, position)
+		keys = append(keys, sortKey{t.foldIf(t.ignoresCase(stated, output.collation), output), ordering.Descending, ordering.Nulls})
 	}
 	if operation, ok := query.Body.(*sqlparse.SetOperation); ok && cuts && !operation.All {
 		for _, output := range outer.outputs { // SQLite sorts rows to remove the duplicates
@@ -126,8 +128,15 @@ func (t *translation) setOperation(body sqlparse.Body, recursive func(first resu
 				cells[i] = &arms[i].outputs[column]
 			}
 		}
-		affinity := cells[0].affinity
+		affinity, collation := cells[0].affinity, noCollation
+		for _, cell := range cells {
+			collation = cmp.Or(collation, cell.collation)
+		}
+		if dropsRepeats(body) && t.ignoresCase(collation) {
+			t.unsupported("a set operation on a column with COLLATE NOCASE")
+		}
 		common := t.unify(cells...)
+		common.collation = collation
 		for _, cell := range cells {
 			if recursive != nil {
 				cell.Expression = t.widest(value{cell.Expression, common})
@@ -143,6 +152,11 @@ func (t *translation) setOperation(body sqlparse.Body, recursive func(first resu
 		return t.wrap(whole, width)
 	}
 	return whole
+}
+
+func dropsRepeats(body sqlparse.Body) bool {
+	operation, ok := body.(*sqlparse.SetOperation)
+	return ok && (!operation.All || dropsRepeats(operation.Left) || dropsRepeats(operation.Right))
 }
 
 func (t *translation) storageClass(v value) value {

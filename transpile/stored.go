@@ -3,6 +3,8 @@ package transpile
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"textsql/dataset"
 	"textsql/engine"
@@ -16,6 +18,17 @@ type storedTable struct {
 	key []int
 }
 
+// An origin is a column of the SQLite database.
+type origin struct {
+	table  *dataset.Table
+	column dataset.Column
+	// plainMoments is set once findOddMoment has found nothing in it.
+	plainMoments atomic.Bool
+}
+
+// wholeTable suits a query that must read every row.
+var wholeTable = engine.Limits{Timeout: time.Hour}
+
 var storedKinds = [...]kind{
 	engine.Text: text, engine.Integer: integer, engine.Float: float,
 	engine.Date: date, engine.Timestamp: timestamp, engine.Blob: blob,
@@ -28,11 +41,11 @@ func (t *translation) stored(table *dataset.Table) *storedTable {
 		return known
 	}
 	plan := &engine.TablePlan{PrimaryKey: table.PrimaryKey}
-	if t.database != nil {
-		var err error
-		if plan, err = engine.PlanTable(t.ctx, t.database, table); err != nil {
-			panic(failure{err})
-		}
+	if t.read != nil {
+		t.mustRead(func(database engine.Database) (err error) {
+			plan, err = engine.PlanTable(t.ctx, database, table)
+			return err
+		})
 	} else {
 		for _, column := range table.Columns {
 			plan.Columns = append(plan.Columns, engine.ColumnPlan{Kind: engine.DeclaredKind(column.Type)})
@@ -42,13 +55,26 @@ func (t *translation) stored(table *dataset.Table) *storedTable {
 	for position, column := range table.Columns {
 		stored.columns = append(stored.columns, t.columnTraits(column, plan.Columns[position]))
 	}
+	if t.read != nil {
+		t.mustRead(func(database engine.Database) error { return readCollations(t.ctx, database, table, stored.columns) })
+		for position, column := range table.Columns {
+			stored.columns[position].origin = &origin{table: table, column: column}
+		}
+	}
 	t.tables[table] = stored
 	return stored
+}
+
+func (t *translation) mustRead(work func(engine.Database) error) {
+	if err := t.read(t.ctx, work); err != nil {
+		panic(failure{err})
+	}
 }
 
 func (t *translation) columnTraits(column dataset.Column, plan engine.ColumnPlan) traits {
 	declared := dataset.AffinityOf(column.Type)
 	found := traits{kind: storedKinds[plan.Kind], affinity: affinityOf(declared), double: plan.Kind == engine.Float && !t.native}
+	found.collation, found.accented, found.wholeIsInteger = binary, plan.Accented, !plan.WholeFloats
 	switch {
 	case t.native:
 		found.kind = nativeKind(column.Type, found.kind)

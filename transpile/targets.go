@@ -58,8 +58,10 @@ var mysql = target{
 		"leading_integer": `_integer(_1)`,
 
 		"text":             `CAST(_1 AS CHAR)`,
-		"long_text":        `CAST(_1 AS CHAR(16000))`, // the first arm sets a recursive column's width
-		"number_text":      `_text(_double(_1))`,
+		"long_text":        `CAST(_1 AS CHAR(16000))`,                                                                 // the first arm sets a recursive column's width
+		"number_text":      `_text(COALESCE(ROUND(_double(_1), 14 - FLOOR(LOG10(NULLIF(ABS(_1), 0)))), _double(_1)))`, // 15 digits
+		"ascii_lower":      replaceLetters(capitals, smallLetters),
+		"ascii_upper":      replaceLetters(smallLetters, capitals),
 		"blob":             `UNHEX(_1)`,
 		"concat":           `CONCAT(_1, _2)`,
 		"length":           `CHAR_LENGTH(_1)`,
@@ -97,6 +99,7 @@ var sqlServer = target{
 		"is_number":       `TRY_CAST(NULLIF(_1, '') AS FLOAT) IS NOT NULL`,
 		"leading_number":  `_if_any(_1, COALESCE(TRY_CAST(_1 AS FLOAT), TRY_CAST(_before(LTRIM(_1), '%[^-+.0-9]%') AS FLOAT), 0))`,
 		"leading_integer": `_if_any(_1, COALESCE(TRY_CAST(_before(LTRIM(_1), '%[^-+0-9]%') AS BIGINT), 0))`,
+		"spells_float":    `_before(LTRIM(_1), '%[^-+.0-9]%') LIKE '%.%'`,
 		"before":          `LEFT(_1, PATINDEX(_2, _1 + 'x') - 1)`,
 
 		"text":        `CAST(_1 AS NVARCHAR(4000))`,
@@ -110,8 +113,8 @@ var sqlServer = target{
 		"slice":       `SUBSTRING(_1, _2, _3)`,
 		"rest":        `SUBSTRING(_1, _2, 1000000000)`,
 		// A bracket opens a set of characters here.
-		"like":                       `LOWER(_1) LIKE LOWER(REPLACE(_2, '[', '[[]'))`,
-		"like_with_escape":           `LOWER(_1) LIKE LOWER(REPLACE(_2, '[', '[[]')) ESCAPE _3`,
+		"like":                       `_lower(_1) LIKE _lower(REPLACE(_2, '[', '[[]'))`,
+		"like_with_escape":           `_lower(_1) LIKE _lower(REPLACE(_2, '[', '[[]')) ESCAPE _3`,
 		"group_concat":               `STRING_AGG(CAST(_1 AS NVARCHAR(MAX)), _2)`,
 		"group_concat_with_distinct": ``,
 

@@ -22,9 +22,10 @@ var ErrUnsupported = errors.New("unsupported")
 
 // A Transpiler translates the queries of one database. It is safe for concurrent use.
 type Transpiler struct {
-	schema   *dataset.Schema
-	database engine.Database
-	native   bool
+	schema *dataset.Schema
+	// read lends the SQLite database to work. It is nil where there is none.
+	read   func(ctx context.Context, work func(engine.Database) error) error
+	native bool
 
 	mutex  sync.Mutex
 	tables map[*dataset.Table]*storedTable
@@ -34,7 +35,11 @@ type Transpiler struct {
 // database. That copy's types come from the data, so each table is read once,
 // when a query first names it. If database is nil, declared types are trusted.
 func New(schema *dataset.Schema, database engine.Database) *Transpiler {
-	return &Transpiler{schema: schema, database: database, tables: map[*dataset.Table]*storedTable{}}
+	transpiler := &Transpiler{schema: schema, tables: map[*dataset.Table]*storedTable{}}
+	if database != nil {
+		transpiler.read = func(_ context.Context, work func(engine.Database) error) error { return work(database) }
+	}
+	return transpiler
 }
 
 // Native returns a Transpiler for a schema that was read from the target itself.
@@ -100,6 +105,11 @@ type translation struct {
 	commons   map[*sqlparse.CommonTable]*commonTable
 	with      []*sqlparse.CommonTable
 	recursive bool
+
+	// accented says that text with letters outside ASCII has been met, whose case must be left alone.
+	accented bool
+	// wholeFloats says that a number has been met which the data may hold as 4 or as 4.0.
+	wholeFloats bool
 
 	work int
 }

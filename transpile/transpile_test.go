@@ -139,18 +139,33 @@ func TestSqlglotReadsSQLServerAndOracle(t *testing.T) {
 	if err := json.Unmarshal(must(command.Output()), &readings); err != nil || len(readings) != len(pairs) {
 		t.Fatalf("%d readings: %v", len(readings), err)
 	}
-	same := 0
+	same, ran := 0, 0
 	for i, reading := range readings {
 		if reading.Error != "" {
 			t.Errorf("%s on %s: %s", cases[i].Place, pairs[i][0], reading.Error)
 		} else if reason := judge(t.Context(), source, source, cases[i].Input, reading.SQLite); reason == "" {
 			same++
-		} else {
+			ran++
+		} else if !strings.HasPrefix(reason, "error: no such function") { // such as TRANSLATE and REGEXP
+			ran++
 			t.Logf("%s from %s: %s", cases[i].Place, pairs[i][0], reason)
 		}
 	}
-	if same*3 < len(readings)*2 {
-		t.Errorf("only %d of %d come back with the same rows", same, len(readings))
+	if same*4 < ran*3 || same*2 < len(readings) {
+		t.Errorf("only %d of the %d of %d whose functions SQLite has come back with the same rows", same, ran, len(readings))
+	}
+}
+
+func TestWhatCannotBeKeptIsUnsupported(t *testing.T) {
+	source, schema := openPets(t)
+	for _, sql := range []string{
+		"SELECT max(label) FROM item", "SELECT label FROM item UNION SELECT name FROM pet", "SELECT id FROM item WHERE padded = 'a'",
+		"SELECT total / 2 FROM (SELECT sum(price) AS total FROM item)",
+		"SELECT date(sold) FROM item", "SELECT date(price) FROM item", "SELECT date('2021-02-30')",
+	} {
+		if got, err := transpile.New(schema, source).SQL(t.Context(), sql, dataset.Postgres); !errors.Is(err, transpile.ErrUnsupported) {
+			t.Errorf("%s: got %s, %v", sql, got, err)
+		}
 	}
 }
 

@@ -58,6 +58,14 @@ type traits struct {
 	notNull bool
 	// floatMark builds the result of translation.floatMark, for a number whose origin is known.
 	floatMark func() value
+	// wholeIsInteger says that a number without a fraction is never a float, as in a NUMERIC column.
+	wholeIsInteger bool
+
+	collation collation
+	// oneSpelling says that no two of a column's texts differ in case alone, and accented that one has engine.HasAccents.
+	oneSpelling, accented bool
+	// origin is set where the value is a cell of a table.
+	origin *origin
 }
 
 // A value is a translated expression.
@@ -154,7 +162,16 @@ func (t *translation) asNumber(v value) value {
 	case v.kind == date || v.kind == timestamp:
 		return of(integer, t.form("year", v))
 	}
-	return ofDouble(number, t.form("leading_number", t.asText(v)))
+	v = t.asText(v)
+	return t.readFrom(v, t.form("leading_number", v))
+}
+
+// readFrom returns a number that was read from text, whose point or exponent makes it a float.
+func (t *translation) readFrom(source value, read sqlparse.Expression) value {
+	t.wholeFloats = true
+	found := ofDouble(number, read)
+	found.floatMark = func() value { return of(integer, t.form("truth", value{Expression: t.form("spells_float", source)})) }
+	return found
 }
 
 func (t *translation) asDouble(v value) value {
@@ -178,8 +195,7 @@ func (t *translation) asInteger(v value) value {
 }
 
 // floatMark is above 0 where SQLite holds any of the numbers as a float, and so
-// would not truncate a quotient. The target cannot tell 4 from 4.0, so a number
-// of unknown origin counts as a float only if it has a fraction.
+// would not truncate a quotient. The target cannot tell 4 from 4.0 by itself.
 func (t *translation) floatMark(numbers ...value) value {
 	var sum sqlparse.Expression
 	for _, v := range numbers {
@@ -189,8 +205,10 @@ func (t *translation) floatMark(numbers ...value) value {
 		case v.kind != number:
 		case v.floatMark != nil:
 			sum = join(sqlparse.Add, sum, v.floatMark().Expression)
-		default:
+		case v.wholeIsInteger || !t.wholeFloats:
 			sum = join(sqlparse.Add, sum, t.form("has_fraction", v))
+		default:
+			t.unsupported("a division of what may be an integer, such as 4, or a float, such as 4.0: multiply it by 1.0")
 		}
 	}
 	if sum == nil {
@@ -252,7 +270,7 @@ func numberText(digits string, kind kind) string {
 
 // unify gives one kind to the arms of a CASE, a COALESCE or a set operation.
 func (t *translation) unify(arms ...*value) traits {
-	common := traits{double: true}
+	common := traits{double: true, wholeIsInteger: true}
 	hasFloat := slices.ContainsFunc(arms, func(arm *value) bool { return arm.kind == float })
 	for _, arm := range arms {
 		next := arm.kind
@@ -260,6 +278,7 @@ func (t *translation) unify(arms ...*value) traits {
 			next = float // COALESCE(price, 0) divides as a float does
 		}
 		common.double = common.double && (arm.double || arm.kind == null)
+		common.wholeIsInteger = common.wholeIsInteger && (arm.kind == null || arm.kind == integer || arm.kind == number && arm.wholeIsInteger)
 		switch a, b := common.kind, next; {
 		case a == b || b == null:
 		case a == null:

@@ -10,3 +10,6 @@ CREATE TABLE owner (owner INTEGER PRIMARY KEY, name TEXT, city TEXT);
 INSERT INTO owner VALUES (1, 'Ann', 'Oslo'), (2, 'Bob', 'Oslo'), (3, 'Cy', NULL);
 CREATE TABLE visit (pet TEXT, cost REAL);
 INSERT INTO visit VALUES ('1', 10), ('01', 20), ('2', NULL), ('none', 5);
+CREATE TABLE item (id INTEGER PRIMARY KEY, price TEXT, label TEXT COLLATE NOCASE, brand TEXT COLLATE NOCASE, padded TEXT COLLATE RTRIM, sold TEXT);
+INSERT INTO item VALUES (1, '3.0', 'rex', 'b', 'a', '2020-01-01 10:00+02:00'), (2, '4.0', 'Rex', 'C', 'a ', NULL), (3, '5', 'ada', 'a', NULL, NULL),
+  (4, '1e1 kg', 'éMILE', 'a', NULL, NULL), (5, NULL, 'Émile', NULL, NULL, NULL);
