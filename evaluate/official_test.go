@@ -33,10 +33,19 @@ func officialScores(t *testing.T, folder string, system System) []officialScore 
 	return must(readLines[officialScore](testenv.Data(t, "expected", folder, system.Name+".jsonl"), len(system.Records)))
 }
 
+const llama = "pretrained_llama2_7b"
+
+// These answers of Llama-2 go on with \end{code} and prose. The official scorer fails them, and here the query is found.
+var llamaMatches = map[Rule][]int{
+	Spider:         {50, 71, 72, 73, 74, 80, 271, 272, 310, 419, 467, 479, 480, 694},
+	SpiderDistinct: {50, 71, 72, 73, 74, 80, 271, 272, 310, 338, 419, 460, 467, 479, 480, 694},
+}
+
 func TestSpiderEqualsTheOfficialScorer(t *testing.T) {
 	for _, rule := range []Rule{Spider, SpiderDistinct} {
 		run := scorePublished(t, "spider/dev.json", "spider-dev", ingest.Options{}, Options{Rule: rule, Limits: engine.Limits{Timeout: 5 * time.Second}})
 		secondStatements := 0
+		var extracted []int
 		for _, system := range run.Systems {
 			for i, official := range officialScores(t, "spider-dev", system) {
 				record, want := system.Records[i], map[Rule]bool{Spider: official.EX, SpiderDistinct: official.EXKeepDistinct}[rule]
@@ -48,12 +57,17 @@ func TestSpiderEqualsTheOfficialScorer(t *testing.T) {
 				}
 				if want && record.Verdict == Refused {
 					secondStatements++
+				} else if *record.EX && !want && system.Name == llama {
+					extracted = append(extracted, i)
 				} else if *record.EX != want {
 					t.Errorf("%s, %s, example %d: %s (%s): %s", rule, system.Name, i, record.Verdict, record.Reason, record.Prediction)
 				}
 			}
 		}
-		if want := map[Rule]int{Spider: 3}[rule]; len(run.Systems) != 6 || secondStatements != want {
+		if !slices.Equal(extracted, llamaMatches[rule]) {
+			t.Errorf("%s: Llama-2 gains the matches %v, want %v", rule, extracted, llamaMatches[rule])
+		}
+		if want := map[Rule]int{Spider: 1}[rule]; len(run.Systems) != 6 || secondStatements != want {
 			t.Errorf("%s: %d systems, and %d official matches refused, want %d", rule, len(run.Systems), secondStatements, want)
 		}
 	}

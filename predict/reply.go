@@ -11,11 +11,8 @@ import (
 // writtenIn returns the code or SQL of a reply, or "". Of a reply that was cut
 // off only closed blocks count, since the start of a query is often a valid, wrong query.
 func writtenIn(reply llm.Reply, style Style) string {
-	// A model may go on in the pattern of the demonstrations, with questions of its own.
-	if first, _, goesOn := strings.Cut(reply.Text, "\nQuestion:"); goesOn && style != DialectStyle && !strings.Contains(reply.Text, fence) {
-		if sql := ingest.ExtractSQL(first); sql != "" {
-			return sql
-		}
+	if style != DialectStyle {
+		return sqlIn(reply.Text, reply.Cut)
 	}
 	parts := strings.Split(reply.Text, fence)
 	if reply.Cut {
@@ -24,9 +21,6 @@ func writtenIn(reply llm.Reply, style Style) string {
 			return ""
 		}
 		parts = append(parts[:2*closed], "")
-	}
-	if style != DialectStyle {
-		return ingest.ExtractSQL(strings.Join(parts, fence))
 	}
 	// Blocks are at the odd places. The last with a query wins, and else text outside any.
 	for _, parity := range []int{1, 0} {
@@ -40,6 +34,13 @@ func writtenIn(reply llm.Reply, style Style) string {
 		return codeIn(parts[len(parts)/2*2-1], true) // The compiler will say what is wrong with it.
 	}
 	return ""
+}
+
+func sqlIn(reply string, cut bool) string {
+	if cut {
+		return ingest.ExtractFinishedSQL(reply)
+	}
+	return ingest.ExtractSQL(reply)
 }
 
 // codeIn drops a block's language or, outside a block, the sentences before the code.
