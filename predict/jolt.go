@@ -10,7 +10,6 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
-	"textsql/ingest"
 	"textsql/internal/hub"
 	"textsql/internal/jolt"
 	"textsql/internal/model"
@@ -98,7 +97,7 @@ func OpenJOLT(ctx context.Context, options JOLTOptions, dialect dataset.Dialect)
 		return nil, err
 	}
 	settings, err := jolt.ReadSettings(ctx, repository)
-	if options.Untuned {
+	if options.Untuned && (err == nil || errors.Is(err, jolt.ErrUntrained)) {
 		// Any model will do, but the base of a trained one is shown the values only if that was.
 		settings = jolt.Settings{Variant: jolt.Plain, NoValues: settings.NoValues}
 		repository, err = model.Base(ctx, repository)
@@ -335,11 +334,9 @@ func (j *JOLT) read(reply model.Answer, answer *Answer) (sql, failure string) {
 	answer.Attempts++
 	answer.CompletionTokens += len(reply.Tokens)
 	text := j.encoder.Tokenizer.Decode(reply.Tokens, true)
-	// The start of a query may run and mean something else. Only a closed fence shows that it is whole.
-	if reply.Cut && strings.Count(text, "```") < 2 {
+	if sql = sqlIn(text, reply.Cut); sql == "" && reply.Cut {
 		return "", fmt.Sprintf("the reply did not end within %d tokens", j.options.MaxNewTokens)
-	}
-	if sql = ingest.ExtractSQL(text); sql == "" {
+	} else if sql == "" {
 		return "", "the reply holds no SQL"
 	}
 	return sql, ""

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -66,7 +65,8 @@ func registerJOLT(flags *pflag.FlagSet) methodOpener {
 			job.inputs = append(job.inputs, filepath.Join(options.Model, name))
 		}
 		if opened.TrainedWithDescriptions() && !job.descriptions {
-			fmt.Fprintln(job.stderr, "warning: the model was trained with --descriptions, and is given none")
+			opened.Close()
+			return nil, usageErrorf("the model was trained with --descriptions, so it needs that flag here too")
 		}
 		return opened, nil
 	}

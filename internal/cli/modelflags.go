@@ -41,11 +41,12 @@ func (f *modelFlags) register(flags *pflag.FlagSet) {
 	flags.Float64Var(&o.Budget.Cost, "max-cost", 0, "stop before this run costs more, at the two prices")
 	flags.Float64Var(&o.Budget.PromptPrice, "prompt-price", 0, "the price of a million prompt tokens")
 	flags.Float64Var(&o.Budget.CompletionPrice, "completion-price", 0, "the price of a million completion tokens")
+	flags.BoolVar(&o.AllowCutPrompts, "allow-cut-prompts", false, "take a reply even if the server counts far fewer tokens than the prompt has")
 	flags.BoolVar(&f.noCache, "no-cache", false, "neither read nor store replies")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "estimate the tokens and show the first prompt; ask no model")
 	f.retrievalFlags.register(flags)
 	markOperational(flags, "max-tokens-field", "concurrency", "requests-per-minute", "tokens-per-minute", "request-timeout", "retries",
-		"max-total-tokens", "max-cost", "prompt-price", "completion-price", "no-cache")
+		"max-total-tokens", "max-cost", "prompt-price", "completion-price", "no-cache", "allow-cut-prompts")
 }
 
 func (f *modelFlags) check() error {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -26,14 +27,14 @@ type retrievalFlags struct {
 
 const (
 	automaticRetriever, lexicalRetriever = "auto", "bm25"
-	// papersEncoder is what the automatic choice takes if it can.
+	// papersEncoder is what the automatic choice takes where there is a tensor runtime.
 	papersEncoder = "BAAI/bge-large-en-v1.5"
 )
 
 func (f *retrievalFlags) register(flags *pflag.FlagSet) {
 	f.mask = retriever.DefaultMask
 	flags.IntVarP(&f.k, "k", "k", 8, "the number of demonstrations")
-	flags.StringVar(&f.name, "retriever", automaticRetriever, "bm25, an embedding `model`, or auto: "+papersEncoder+" where it can be loaded, else bm25")
+	flags.StringVar(&f.name, "retriever", automaticRetriever, "bm25, an embedding `model`, or auto: "+papersEncoder+" where the tensor runtime is set up, else bm25")
 	flags.StringVar(&f.url, "retriever-url", "", "the `URL` of an OpenAI-compatible server that has the embedding model")
 	flags.Var(parsedFlag[retriever.Mask]{&f.mask, retriever.ParseMask}, "mask", "what is hidden when questions are compared: none, values, or all for schema words too")
 	flags.StringVar(&f.keyVariable, "api-key-env", "OPENAI_API_KEY", "the environment `variable` that holds the server's key")
@@ -74,10 +75,13 @@ func (f *retrievalFlags) openRetriever(ctx context.Context, stderr io.Writer, se
 		return f.lexical(), func() {}, nil
 	}
 	embedder, err := f.openEmbedder(ctx, server)
-	if err != nil && f.name == automaticRetriever && ctx.Err() == nil {
-		fmt.Fprintf(stderr, "note: retrieving with bm25, since %s cannot be loaded: %v\n", papersEncoder, err)
+	switch automatic := f.name == automaticRetriever; {
+	case automatic && errors.Is(err, torch.ErrNotSetUp):
+		fmt.Fprintln(stderr, "note: retrieving with bm25, since no tensor runtime is set up")
 		return f.lexical(), func() {}, nil
-	} else if err != nil {
+	case automatic && err != nil:
+		return nil, nil, fmt.Errorf("the retriever %s cannot be loaded: %w\n--retriever bm25 needs no model", papersEncoder, err)
+	case err != nil:
 		return nil, nil, err
 	}
 	cache, err := f.cacheFolder()

@@ -106,18 +106,30 @@ func (r *Repository) transfer(ctx context.Context, name string, part *os.File, o
 // publish checks the content where the blob is named by its SHA-256, as weights are.
 func publish(part *os.File, blob string) error {
 	if want := filepath.Base(blob); len(want) == hex.EncodedLen(sha256.Size) {
-		hash := sha256.New()
-		if _, err := io.Copy(hash, io.NewSectionReader(part, 0, size(part))); err != nil {
-			return err
+		err := checkDigest(part, "", want)
+		if errors.Is(err, errChecksum) {
+			// A small file is named as Git names it.
+			err = checkDigest(part, fmt.Sprintf("blob %d\x00", size(part)), want)
 		}
-		if hex.EncodeToString(hash.Sum(nil)) != want {
-			return errChecksum
+		if err != nil {
+			return err
 		}
 	}
 	if err := part.Sync(); err != nil {
 		return err
 	}
 	return os.Rename(part.Name(), blob)
+}
+
+func checkDigest(part *os.File, header, want string) error {
+	hash := sha256.New()
+	if _, err := io.Copy(hash, io.MultiReader(strings.NewReader(header), io.NewSectionReader(part, 0, size(part)))); err != nil {
+		return err
+	}
+	if hex.EncodeToString(hash.Sum(nil)) != want {
+		return errChecksum
+	}
+	return nil
 }
 
 // watchedReader shows progress, and puts off the timer that ends a stalled transfer.

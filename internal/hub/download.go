@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,7 +19,11 @@ import (
 	"textsql/internal/atomicfile"
 )
 
-const maxRedirects = 10
+const (
+	maxRedirects = 10
+	maxTries     = 5
+	firstPause   = 250 * time.Millisecond
+)
 
 // download brings one file into the cache. The caller holds the mutex.
 func (r *Repository) download(ctx context.Context, name string) error {
@@ -68,7 +73,29 @@ func (r *Repository) silenceError() error {
 	return fmt.Errorf("the server sent nothing for %s (HF_HUB_DOWNLOAD_TIMEOUT)", r.patience)
 }
 
+// request asks again while the Hub is busy or failing, for as long as its patience lasts.
 func (r *Repository) request(ctx context.Context, method, name string, offset int64) (*http.Response, error) {
+	deadline := time.Now().Add(r.patience)
+	for tries := 1; ; tries++ {
+		response, err := r.send(ctx, method, name, offset)
+		if err != nil || response.StatusCode != http.StatusTooManyRequests && response.StatusCode < http.StatusInternalServerError {
+			return response, err
+		}
+		asked, _ := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32)
+		pause := max(firstPause<<(tries-1), time.Duration(asked)*time.Second)
+		if tries == maxTries || pause > time.Until(deadline) {
+			return response, nil
+		}
+		response.Body.Close()
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func (r *Repository) send(ctx context.Context, method, name string, offset int64) (*http.Response, error) {
 	address, err := url.JoinPath(r.endpoint, r.name, "resolve", cmp.Or(r.commit, "main"), name)
 	if err != nil {
 		return nil, errors.New("HF_ENDPOINT is not a URL")

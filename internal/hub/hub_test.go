@@ -230,3 +230,27 @@ func TestPythonReadsOurCache(t *testing.T) {
 		t.Errorf("Python read %q: %v", output, err)
 	}
 }
+
+func TestBusyHubAndGitDigest(t *testing.T) {
+	startHub(t)
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		// The description and the transfer each fail once.
+		if status := map[int32]int{1: http.StatusTooManyRequests, 3: http.StatusBadGateway}[requests.Add(1)]; status != 0 {
+			w.WriteHeader(status)
+			return
+		}
+		w.Header().Set("X-Repo-Commit", commit)
+		w.Header().Set("Etag", fmt.Sprintf(`"%x"`, sha256.Sum256([]byte("blob 2\x00{}"))))
+		fmt.Fprint(w, "{}")
+	}))
+	defer server.Close()
+	t.Setenv("HF_ENDPOINT", server.URL)
+	repository, err := Open(t.Context(), "owner/model")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if content, err := repository.Read(t.Context(), "config.json"); err != nil || string(content) != "{}" {
+		t.Errorf("got %q, %v", content, err)
+	}
+}

@@ -66,11 +66,14 @@ func (s Settings) write(folder string) error {
 	return atomicfile.WriteJSON(filepath.Join(folder, SettingsFile), storedSettings{settingsVersion, s})
 }
 
+// ErrUntrained says that a model has no SettingsFile.
+var ErrUntrained = errors.New("not a finished output of `textsql train jolt`")
+
 // ReadSettings reads those of a trained model.
 func ReadSettings(ctx context.Context, repository *hub.Repository) (Settings, error) {
 	content, err := repository.Read(ctx, SettingsFile)
 	if errors.Is(err, hub.ErrNotFound) {
-		return Settings{}, fmt.Errorf("%s has no %s, so it is not a finished output of `textsql train jolt`; --untuned runs a model as it is", repository.Name(), SettingsFile)
+		return Settings{}, fmt.Errorf("%s has no %s, so it is %w; --untuned runs a model as it is", repository.Name(), SettingsFile, ErrUntrained)
 	} else if err != nil {
 		return Settings{}, err
 	}

@@ -23,6 +23,8 @@ type chat struct {
 	sampling Sampling
 	// newerField is set where the server wants max_completion_tokens.
 	newerField atomic.Bool
+	// unseeded is set where the server rejects a seed.
+	unseeded atomic.Bool
 }
 
 func newChat(options Options) *chat {
@@ -44,6 +46,8 @@ func (s Sampling) extraFields() (map[string]any, error) {
 		}
 		fields[name] = value
 	}
+	// Each sample is a request of its own, so further choices would be paid for and never read.
+	delete(fields, "n")
 	return fields, nil
 }
 
@@ -54,7 +58,7 @@ func (s Sampling) seedOf(sample int) int {
 	return int(hash.Sum32() & math.MaxInt32)
 }
 
-func (c *chat) fields(sample int, newerField bool) ([]byte, error) {
+func (c *chat) fields(sample int, newerField, unseeded bool) ([]byte, error) {
 	fields, err := c.sampling.extraFields()
 	if err != nil {
 		return nil, err
@@ -66,7 +70,7 @@ func (c *chat) fields(sample int, newerField bool) ([]byte, error) {
 	}
 	set("temperature", c.sampling.Temperature, c.sampling.Temperature != nil)
 	set("top_p", c.sampling.TopP, c.sampling.TopP != nil)
-	set("seed", c.sampling.seedOf(sample), c.sampling.Seed != 0)
+	set("seed", c.sampling.seedOf(sample), c.sampling.Seed != 0 && !unseeded)
 	set("max_tokens", c.sampling.MaxTokens, c.sampling.MaxTokens > 0 && !newerField)
 	set("max_completion_tokens", c.sampling.MaxTokens, c.sampling.MaxTokens > 0 && newerField)
 	return json.Marshal(fields)
@@ -74,14 +78,7 @@ func (c *chat) fields(sample int, newerField bool) ([]byte, error) {
 
 func (c *chat) complete(ctx context.Context, request Request, estimate int) (reply Reply, err error) {
 	err = c.call(ctx, estimate+c.sampling.MaxTokens, func() (err error) {
-		newerField := c.newerField.Load()
-		reply, err = c.send(ctx, request, newerField)
-		if failure, answered := errors.AsType[*statusError](err); answered && !newerField && c.MaxTokensField != "max_tokens" &&
-			failure.status/100 == 4 && !failure.tooLong() && strings.Contains(failure.message, "max_tokens") {
-			if reply, err = c.send(ctx, request, true); err == nil {
-				c.newerField.Store(true)
-			}
-		}
+		reply, err = c.sendAsAccepted(ctx, request)
 		return err
 	})
 	reply.PromptCut = reply.PromptTokens > 0 && reply.PromptTokens < estimate*2/3
@@ -91,9 +88,32 @@ func (c *chat) complete(ctx context.Context, request Request, estimate int) (rep
 	return reply, err
 }
 
+// sendAsAccepted sends a request again without a field of ours that the server rejects, and remembers what worked.
+func (c *chat) sendAsAccepted(ctx context.Context, request Request) (Reply, error) {
+	newerField, unseeded := c.newerField.Load(), c.unseeded.Load()
+	for {
+		reply, err := c.send(ctx, request, newerField, unseeded)
+		failure, answered := errors.AsType[*statusError](err)
+		switch {
+		case err == nil:
+			c.newerField.CompareAndSwap(false, newerField)
+			c.unseeded.CompareAndSwap(false, unseeded)
+			return reply, nil
+		case !answered || !failure.rejects() || failure.tooLong():
+			return reply, err
+		case !newerField && c.MaxTokensField != "max_tokens" && strings.Contains(failure.message, "max_tokens"):
+			newerField = true
+		case !unseeded && c.sampling.Seed != 0 && strings.Contains(strings.ToLower(failure.message), "seed"):
+			unseeded = true
+		default:
+			return reply, err
+		}
+	}
+}
+
 // send leaves PromptTokens as the server reports it.
-func (c *chat) send(ctx context.Context, request Request, newerField bool) (Reply, error) {
-	fields, err := c.fields(request.Sample, newerField)
+func (c *chat) send(ctx context.Context, request Request, newerField, unseeded bool) (Reply, error) {
+	fields, err := c.fields(request.Sample, newerField, unseeded)
 	if err != nil {
 		return Reply{}, err
 	}

@@ -49,6 +49,8 @@ type Options struct {
 	Budget Budget
 	// Cache is a folder; empty means none.
 	Cache string
+	// AllowCutPrompts takes a reply with PromptCut, which is otherwise ErrTooLong.
+	AllowCutPrompts bool
 	// Warn, unless nil, is told once of each thing that may spoil the answers.
 	Warn func(message string)
 }
@@ -165,7 +167,7 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 }
 
 func (c *Client) fetch(ctx context.Context, key string, request Request) (Reply, error) {
-	if reply, found := c.cache.read(key); found {
+	if reply, found := c.cache.read(key); found && (!reply.PromptCut || c.options.AllowCutPrompts) {
 		c.ledger.countCached()
 		return reply, nil
 	}
@@ -179,6 +181,10 @@ func (c *Client) fetch(ctx context.Context, key string, request Request) (Reply,
 	c.ledger.settle(held, tokens{reply.PromptTokens, reply.CompletionTokens}, err == nil)
 	if err != nil {
 		return Reply{}, err
+	}
+	if reply.PromptCut && !c.options.AllowCutPrompts {
+		return Reply{}, fmt.Errorf("%w: the server counted %d tokens in a prompt of about %d, so it has cut the prompt; raise its context size or lower --k, or give --allow-cut-prompts if it only miscounts",
+			ErrTooLong, reply.PromptTokens, estimate)
 	}
 	reply.Text = withoutReasoning(reply.Text)
 	return reply, c.cache.write(key, reply)

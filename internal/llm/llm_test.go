@@ -125,6 +125,12 @@ func TestFailures(t *testing.T) {
 		"404":           {llmtest.Failure(404, "no such model"), "no such model"},
 		"no credit":     {llmtest.Response{Status: 429, Body: `{"error": {"message": "pay", "code": "insufficient_quota"}}`}, "pay"},
 		"long pause":    {llmtest.Response{Status: 429, Body: "{}", Header: http.Header{"Retry-After": {"86400"}}}, "24h"},
+		"SGLang":        {llmtest.Failure(400, "Input length (9000 tokens) exceeds the maximum allowed length (8192 tokens)"), ErrTooLong.Error()},
+		"Gemini":        {llmtest.Response{Status: 400, Body: `[{"error": {"message": "The input token count exceeds the maximum number of tokens allowed"}}]`}, ErrTooLong.Error()},
+		"TGI":           {llmtest.Failure(422, "`inputs` tokens + `max_new_tokens` must be <= 4096"), ErrTooLong.Error()},
+		"200, too long": {llmtest.Failure(200, "the maximum context length is 4096"), ErrTooLong.Error()},
+		"200, bare":     {llmtest.Response{Body: `{"object": "error", "message": "it exceeds the maximum allowed length"}`}, ErrTooLong.Error()},
+		"token rate":    {first: llmtest.Failure(429, "this exceeds the maximum number of tokens per minute")},
 		"too long":      {llmtest.Failure(400, "This model's maximum context length is 4096; lower max_tokens"), ErrTooLong.Error()},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -285,7 +291,7 @@ func TestCutPromptIsRecordedAndWarnedOfOnce(t *testing.T) {
 		return llmtest.Response{Text: "ok", PromptTokens: min(512, len(strings.Fields(request.Prompt)))}
 	})
 	var warnings []string
-	client := open(t, server, Options{Warn: func(message string) { warnings = append(warnings, message) }})
+	client := open(t, server, Options{AllowCutPrompts: true, Warn: func(message string) { warnings = append(warnings, message) }})
 	for _, words := range []int{400, 1000, 2000} {
 		if reply := ask(t, client, strings.Repeat("word ", words), 0); reply.PromptCut != (words > 512) || reply.PromptTokens != min(512, words) {
 			t.Errorf("%d words: %+v", words, reply)
@@ -345,5 +351,30 @@ func TestLocalModel(t *testing.T) {
 	group.Wait()
 	if _, err := client.Complete(t.Context(), Request{Prompt: strings.Repeat("word ", 9000)}); !errors.Is(err, ErrTooLong) {
 		t.Errorf("a prompt past the context: %v", err)
+	}
+}
+
+func TestCutPromptIsAnErrorEvenFromTheCache(t *testing.T) {
+	server := llmtest.Start(t, func(llmtest.Request) llmtest.Response { return llmtest.Response{Text: "ok", PromptTokens: 512} })
+	prompt, cache := strings.Repeat("word ", 2000), t.TempDir()
+	ask(t, open(t, server, Options{Cache: cache, AllowCutPrompts: true}), prompt, 0)
+	if _, err := open(t, server, Options{Cache: cache}).Complete(t.Context(), Request{Prompt: prompt}); !errors.Is(err, ErrTooLong) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRejectedSeedAndUnreadChoicesAreNotSent(t *testing.T) {
+	server := llmtest.Start(t, func(request llmtest.Request) llmtest.Response {
+		if request.Body.Get("seed").Exists() {
+			return llmtest.Failure(400, `Unknown name "seed": Cannot find field.`)
+		}
+		return numbered(request)
+	})
+	client := open(t, server, Options{Sampling: Sampling{Seed: 1, Fields: `{"n": 8}`}})
+	for sample := range 8 {
+		ask(t, client, "a", sample)
+	}
+	if requests := server.Requests(); len(requests) != 9 || requests[8].Body.Get("n").Exists() {
+		t.Errorf("%d requests, the last of them %s", len(requests), requests[len(requests)-1].Body)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -164,16 +165,21 @@ func (s *server) Do(request *http.Request) (*http.Response, error) {
 		body = bytes.ReplaceAll(body, []byte(s.Key), []byte("(the key)"))
 	}
 	// Gateways report the failure of the model behind them with status 200.
-	if response.StatusCode != http.StatusOK || gjson.GetBytes(body, "error").Type != gjson.Null {
+	if response.StatusCode != http.StatusOK || reportsFailure(body) {
 		return nil, &statusError{response.StatusCode, gjson.GetBytes(body, "error.code").Str, describeFailure(body), retryAfter(response.Header)}
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
 }
 
+func reportsFailure(body []byte) bool {
+	has := func(path string) bool { return gjson.GetBytes(body, path).Type != gjson.Null }
+	return has("error") || has("0.error") || has("choices.0.error") || gjson.GetBytes(body, "object").Str == "error"
+}
+
 func describeFailure(body []byte) string {
 	message := string(body)
-	for _, path := range []string{"error.message", "error", "message", "detail"} {
+	for _, path := range []string{"error.message", "0.error.message", "choices.0.error.message", "error", "message", "detail"} {
 		if field := gjson.GetBytes(body, path); field.Type == gjson.String {
 			message = strings.TrimSpace(field.Str + " " + gjson.GetBytes(body, "error.code").Str)
 			break
@@ -273,14 +279,21 @@ func (s *server) backOff(err error, tries int) (wait time.Duration, passing bool
 	return wait, passing
 }
 
-// tooLong knows the words of OpenAI, vLLM, llama.cpp and Anthropic.
+// rejects reports whether the fault may lie in the request's content.
+func (e *statusError) rejects() bool {
+	return e.status == http.StatusOK || e.status/100 == 4 && e.status != http.StatusTooManyRequests
+}
+
+// tooLongPhrases are the words of OpenAI, vLLM, llama.cpp, Anthropic, SGLang, Gemini, TGI and Bedrock.
+var tooLongPhrases = []string{
+	"context_length", "context length", "context size", "context window", "maximum model length", "prompt is too long",
+	"exceeds the maximum allowed length", "exceeds the maximum number of tokens", "`max_new_tokens` must be <=",
+	"`inputs` must have less than", "input is too long",
+}
+
 func (e *statusError) tooLong() bool {
-	for _, phrase := range []string{"context_length", "context length", "context size", "context window", "maximum model length", "prompt is too long"} {
-		if e.status/100 == 4 && strings.Contains(strings.ToLower(e.message), phrase) {
-			return true
-		}
-	}
-	return false
+	message := strings.ToLower(e.message)
+	return e.rejects() && slices.ContainsFunc(tooLongPhrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }
 
 func (s *server) explain(err error, tries int) error {

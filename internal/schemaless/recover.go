@@ -24,9 +24,16 @@ func (k *knownValues) recover(form string, question folded) string {
 		return form
 	}
 	quoted := quote(question.text, form)
+	spelledOut := findExactly(question.text, quoted).likeness > 0
 	for _, sought := range []string{quoted, form} {
 		nearest, likeness := k.nearest(sought)
-		if likeness >= sameLikeness && (k.complete || likeness >= sameUnlistedLikeness) || !k.complete && k.novelty < closedNovelty && likeness >= closedLikeness {
+		same := likeness >= sameLikeness && (k.complete || likeness >= sameUnlistedLikeness)
+		if !same && (k.complete || k.novelty >= closedNovelty || likeness < closedLikeness) {
+			continue
+		}
+		// A value that is nearly the same may have a word more or less, but none in place of another.
+		kept, nothingAdded := hasWordsOf(nearest, quoted), hasWordsOf(quoted, nearest)
+		if !spelledOut || kept && nothingAdded || same && (kept || nothingAdded) {
 			return nearest
 		}
 	}
@@ -37,6 +44,44 @@ func (k *knownValues) recover(form string, question folded) string {
 		}
 	}
 	return quoted
+}
+
+// hasWordsOf reports whether text has each word of other, but for typing errors and spaces.
+func hasWordsOf(text, other string) bool {
+	split := func(text string) []string {
+		return strings.FieldsFunc(text, func(character rune) bool { return !isWordCharacter(character) })
+	}
+	words, sought := split(text), split(other)
+	return strings.Join(words, "") == strings.Join(sought, "") || !slices.ContainsFunc(sought, func(word string) bool {
+		return !slices.ContainsFunc(words, func(candidate string) bool { return isSlip([]rune(word), []rune(candidate), len(sought) > 1) })
+	})
+}
+
+// isSlip reports whether two words differ by no more than a typing error, or two in a long word. Short words
+// that stand alone, and those with another first letter, are too often both real: Iran and Iraq, Gambia and Zambia.
+func isSlip(a, b []rune, inPhrase bool) bool {
+	const short, long = 4, 9
+	slips := 1
+	switch {
+	case a[0] != b[0] && min(len(a), len(b)) < long, max(len(a), len(b)) <= short && !inPhrase:
+		slips = 0
+	case min(len(a), len(b)) >= long:
+		slips = 2
+	}
+	return withinSlips(a, b, slips)
+}
+
+// withinSlips counts a letter that is added, dropped, changed, or swapped with the next as one slip.
+func withinSlips(a, b []rune, slips int) bool {
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if len(a) == 0 || len(b) == 0 || slips == 0 {
+		return len(a)+len(b) <= slips
+	}
+	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
+	return withinSlips(a[1:], b, slips-1) || withinSlips(a, b[1:], slips-1) || withinSlips(a[1:], b[1:], slips-1) ||
+		swapped && withinSlips(a[2:], b[2:], slips-1)
 }
 
 // quote returns the part of the question that form is a copy of, or else form.

@@ -142,6 +142,29 @@ func TestValueRecovery(t *testing.T) {
 	}
 }
 
+func TestAValueThatIsSpelledOutIsNotSwapped(t *testing.T) {
+	for _, test := range []struct{ known, asked, want string }{
+		{"Bern", "Berlin", "Berlin"},
+		{"Australia", "Austria", "Austria"},
+		{"Iraq", "Iran", "Iran"},
+		{"Virginia", "West Virginia", "West Virginia"},
+		{"University Of Bern", "University Of Berlin", "University Of Berlin"},
+		{"Seattle", "Seatlte", "Seattle"},
+	} {
+		// So many uses make the column seem to have no other value.
+		var pairs []string
+		for i := range 10 {
+			pairs = append(pairs, strings.Repeat("who ", i+1), "SELECT id FROM author WHERE city = '"+test.known+"' AND id > 1"+strings.Repeat("0", i))
+		}
+		corpus, _ := prepareShop(t, true, pairs...)
+		text := `select id from author where city = " ` + strings.ToLower(test.asked) + ` "`
+		got, err := corpus.Restore(t.Context(), nil, "Who lives in "+test.asked+"?", []Candidate{{Text: text}})
+		if err != nil || !strings.HasSuffix(got.SQL, "'"+test.want+"'") {
+			t.Errorf("%+v: got %+v, %v", test, got, err)
+		}
+	}
+}
+
 func TestSpellingsThatDifferOnlyInCase(t *testing.T) {
 	corpus, database := prepareShop(t, true, "One?", "SELECT id FROM author WHERE code = 'T' AND city = 'bern'",
 		"Two?", "SELECT name FROM author WHERE code = 'T'", "Three?", "SELECT id FROM author WHERE code = 't'")
