@@ -1,46 +1,118 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"iter"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
-
-	"textsql/dataset"
 )
+
+// StandardInput is the path that stands for Options.Input.
+const StandardInput = "-"
 
 // readAnswers reads a prediction file of any form, and gives each answer its index.
 func readAnswers(path string, selection *Selection) ([]answer, error) {
-	text, err := openText(path)
-	if err != nil {
+	file := path
+	if info, err := os.Stat(path); path == StandardInput || err == nil && !info.IsDir() && !info.Mode().IsRegular() {
+		folder, err := os.MkdirTemp("", "textsql-")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(folder)
+		file = filepath.Join(folder, filepath.Base(path))
+		if err := selection.spool(path, file); err != nil {
+			return nil, inFile(path, err)
+		}
+	}
+	answers, err := selection.answersIn(file, &origin{path: path, unit: "line"})
+	if placed, ok := errors.AsType[answerError](err); ok {
+		return nil, placed
+	} else if err != nil {
 		return nil, inFile(path, err)
 	}
-	defer text.Close()
-	var answers []answer
-	switch text.format(fieldIndex, fieldPrediction) {
-	case formatJSON:
-		answers, err = jsonAnswers(text, selection)
-	case formatParquet:
-		err = errors.New("predictions cannot be Parquet: save them as JSON Lines with index and sql")
-	case formatCSV:
-		answers, err = recordAnswers(csvRecords(text, "sql", stopAtMisshapenRow, fieldPrediction), selection)
-	case formatLines:
-		answers, err = lineAnswers(text, selection)
-	}
-	if err != nil {
-		return nil, inFile(path, err)
-	}
-	for i := range answers {
-		if answers[i].path = path; !utf8.ValidString(answers[i].SQL) {
-			return nil, answers[i].errorf("the text is not UTF-8: save the file as UTF-8")
+	for _, answer := range answers {
+		if !utf8.ValidString(answer.SQL) {
+			return nil, answer.errorf("the text is not UTF-8: save the file as UTF-8")
 		}
 	}
 	return answers, nil
+}
+
+// spool saves a pipe, because records are read twice.
+func (s *Selection) spool(path, file string) error {
+	input := cmp.Or[io.Reader](s.input, os.Stdin)
+	if path != StandardInput {
+		pipe, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer pipe.Close()
+		input = pipe
+	}
+	saved, err := os.Create(file)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(saved, input)
+	return errors.Join(err, saved.Close())
+}
+
+func (s *Selection) answersIn(path string, from *origin) ([]answer, error) {
+	if !isFolder(path) {
+		text, err := openText(path)
+		if err != nil {
+			return nil, err
+		}
+		defer text.Close()
+		if text.format(s.predictionHeader()) == formatLines {
+			return lineAnswers(text, s, from)
+		}
+	}
+	columns, count, err := s.surveyColumns(path)
+	if err != nil || count == 0 {
+		return nil, err
+	}
+	reader, err := s.newAnswerReader(columns)
+	if err != nil {
+		return nil, err
+	}
+	pairs := pairing{Selection: s, examples: s.allIdentities(), answers: make([]answer, 0, count)}
+	lineByLine := false
+	for entry, err := range s.entries(path) {
+		if err != nil {
+			return nil, err
+		}
+		from.unit, lineByLine = entry.unit, entry.loneCell
+		next, claim, err := reader.read(entry)
+		if err != nil {
+			return nil, err
+		} else if len(pairs.answers) == count {
+			return nil, errors.New("the file grew while it was read")
+		}
+		if claim != (identity{}) && pairs.claims == nil {
+			pairs.claims = make([]identity, count)
+		}
+		if pairs.claims != nil {
+			pairs.claims[len(pairs.answers)] = claim
+		}
+		next.origin = from
+		pairs.answers = append(pairs.answers, next)
+	}
+	if len(pairs.answers) < count {
+		return nil, errors.New("the file shrank while it was read")
+	} else if lineByLine {
+		return s.alignLines(pairs.answers)
+	}
+	return pairs.answers, pairs.pair(columns)
 }
 
 // birdSeparator stands between the query and the db_id in BIRD's predictions.
@@ -53,147 +125,120 @@ func (a *answer) cutBIRD() {
 	}
 }
 
-func jsonAnswers(text *textFile, selection *Selection) ([]answer, error) {
-	var object []answer
-	records := produce(func(emit func(*record) bool) error {
-		for value, err := range jsonValues(text, knownContainers) {
-			if err != nil {
-				return err
+// An answerReader takes from each record what the survey of its file has found.
+type answerReader struct {
+	*Selection
+	columns          map[string]*column
+	chosen           []*column
+	golds, questions printSet
+}
+
+func (s *Selection) newAnswerReader(columns []*column) (*answerReader, error) {
+	chosen, err := s.answerColumns(columns)
+	reader := &answerReader{Selection: s, columns: map[string]*column{}, chosen: chosen}
+	for _, c := range columns {
+		reader.columns[c.path] = c
+	}
+	reader.golds = sortedPrints(s.allIdentities(), func(i identity) uint64 { return i.gold })
+	reader.questions = sortedPrints(s.allIdentities(), func(i identity) uint64 { return i.question })
+	return reader, err
+}
+
+// read returns a record's answer, and what it copies from its example.
+func (r *answerReader) read(entry *record) (result answer, claim identity, err error) {
+	result.number = entry.place
+	for _, cell := range entry.cells {
+		switch c := r.columns[cell.path]; {
+		case c == nil || cell.text == "" || slices.Contains(r.chosen, c):
+		case c.role == roleDatabase:
+			if id := strings.TrimSpace(cell.text); r.knows(id) {
+				claim.database = fingerprint(id)
 			}
-			if numbered := birdAnswers(value); len(numbered) > 0 {
-				object = append(object, numbered...)
-			} else if !emit(value.record()) {
-				break
+		case c.copiesQuestions() && !cell.inList:
+			if mark := fingerprint(cell.text); r.questions.has(mark) {
+				claim.question = mark
+			}
+		case c.golds > 0 && !cell.inList && (c.role == roleGold || c.copiesGolds() && c.role <= roleReply):
+			if mark := fingerprint(cell.text); r.golds.has(mark) {
+				claim.gold = mark
+			}
+		default:
+			if err := result.note(cell); err != nil {
+				return result, claim, entry.errorf("%w", err)
 			}
 		}
-		return nil
-	})
-	answers, err := recordAnswers(records, selection)
-	if err != nil || len(object) == 0 {
-		return answers, err
-	} else if len(answers) > 0 {
-		return nil, errors.New("the file mixes BIRD's object with records")
 	}
-	// Keys decide, not their order. Keys 0 to n-1 may count the selection instead of the whole file.
-	slices.SortStableFunc(object, func(a, b answer) int { return a.Index - b.Index })
-	for i, answer := range object {
-		if answer.Index != i {
-			return object, nil
-		}
+	text, err := r.answerText(entry)
+	result.SQL = strings.Clone(text)
+	result.cutBIRD()
+	if result.SQL == "" {
+		claim.database = 0 // BIRD's scripts put a fixed db_id beside a missing answer.
 	}
-	selection.number(object)
-	return object, nil
+	return result, claim, err
 }
 
-// birdAnswers reads an object whose keys are all numbers, and returns nil for any other value.
-func birdAnswers(value jsonValue) []answer {
-	if !value.IsObject() {
-		return nil
-	}
-	var answers []answer
-	for key, text := range value.ForEach {
-		index, err := strconv.Atoi(key.Str)
-		if err != nil || text.Type == gjson.JSON {
-			return nil
+func (r *answerReader) answerText(entry *record) (text string, err error) {
+	found := false
+	for _, c := range r.chosen {
+		if !slices.ContainsFunc(entry.cells, func(other cell) bool { return other.path == c.path }) {
+			continue
 		}
-		// Like BIRD's scorer, take null or a number for no answer.
-		next := answer{Prediction: dataset.Prediction{Index: index, SQL: text.Str}, unit: "key", number: index}
-		next.cutBIRD()
-		answers = append(answers, next)
+		var candidates []string
+		for _, cell := range entry.cells {
+			if cell.path == c.path && (cell.text != "" || cell.inList) {
+				candidates = append(candidates, cell.text)
+			}
+		}
+		if len(candidates) > 1 {
+			return "", entry.errorf("%q is a list of %d candidates, and only one answer can be scored: choose one, as with --prediction-field %[1]s.0", c.path, len(candidates))
+		}
+		if next := strings.Join(candidates, ""); !found {
+			text, found = next, true
+		} else if next != text && strings.TrimRight(ExtractSQL(next), "; ") != strings.TrimRight(ExtractSQL(text), "; ") {
+			return "", entry.errorf("the answer could be in any of %s, which differ: name its field with --prediction-field", pathsOf(r.chosen))
+		}
 	}
-	return answers
+	return text, nil
 }
 
-// recordAnswers reads records that all have an index, or all have none and so go by position.
-func recordAnswers(records iter.Seq2[*record, error], selection *Selection) ([]answer, error) {
-	var answers []answer
-	indexed, lineByLine := false, false
-	for record, err := range records {
-		if err != nil {
-			return nil, err
+// note keeps a cell that gives the answer's cost, error or link scores.
+func (a *answer) note(c cell) error {
+	if isErrorPath(c.path) {
+		if c.text != "false" && (a.Error == "" || strings.HasSuffix(c.path, "message")) {
+			a.Error = strings.Clone(c.text)
 		}
-		if len(answers) == 0 {
-			indexed = record.has(fieldIndex)
-		} else if indexed != record.has(fieldIndex) {
-			return nil, record.errorf("some records have an index and some have none")
-		}
-		lineByLine = record.loneCell
-		next, err := record.answer()
-		if err != nil {
-			return nil, err
-		}
-		answers = append(answers, next)
-	}
-	switch {
-	case len(answers) == 0 || indexed:
-	case lineByLine:
-		return selection.alignLines(answers)
-	case !selection.number(answers):
-		return nil, selection.countError(fmt.Sprintf("%d predictions without an index", len(answers)))
-	default:
-		return answers, selection.checkOrder(answers)
-	}
-	return answers, nil
-}
-
-// checkOrder refuses answers that go by position, but carry the examples' ids in
-// another order, as concurrent requests leave them. Other ids are the file's own affair.
-func (s *Selection) checkOrder(answers []answer) error {
-	ids, byIndex := map[string]bool{}, map[int]*answer{}
-	for i, answer := range answers {
-		if answer.id == "" || !s.ids[answer.id] {
-			return nil
-		}
-		ids[answer.id], byIndex[answer.Index] = true, &answers[i]
-	}
-	if slices.ContainsFunc(s.Examples, func(example dataset.Example) bool { return !ids[example.ID] }) {
 		return nil
 	}
-	for _, example := range s.Examples {
-		if answer := byIndex[example.Index]; answer.id != example.ID {
-			return fmt.Errorf("%s %d: the record has the id %s, and the example in its place the id %s: put the records in the dataset's order, or give each its index",
-				answer.unit, answer.number, answer.id, example.ID)
+	name := c.path
+	if _, counted, found := strings.Cut(name, "usage."); found {
+		name = counted
+	}
+	// A cost that is not a number stays unknown.
+	cost := func() float64 {
+		if number, err := strconv.ParseFloat(strings.TrimSpace(c.text), 64); err == nil && number >= 0 && number < math.MaxInt32 {
+			return number
+		}
+		return 0
+	}
+	switch f, _ := fieldNamed(name); f {
+	case fieldPromptTokens:
+		a.PromptTokens = int(math.Round(cost()))
+	case fieldCompletionTokens:
+		a.CompletionTokens = int(math.Round(cost()))
+	case fieldSeconds:
+		a.Seconds = cost()
+	case fieldLinkScores:
+		scores := gjson.Parse(c.text)
+		if !scores.IsObject() {
+			return errors.New("link_scores is not an object from item to probability")
+		}
+		a.LinkScores = map[string]float64{}
+		for item, score := range scores.ForEach {
+			if score.Type != gjson.Number {
+				return fmt.Errorf("the link score of %q is not a number", item.Str)
+			}
+			a.LinkScores[item.Str] = score.Num
 		}
 	}
 	return nil
-}
-
-func (r *record) answer() (answer, error) {
-	result := answer{database: strings.TrimSpace(r.values[fieldDatabase]), id: r.values[fieldID], unit: r.unit, number: r.place}
-	result.Error = r.values[fieldError]
-	// A cost that is not a number stays unknown.
-	result.PromptTokens, _ = strconv.Atoi(r.values[fieldPromptTokens])
-	result.CompletionTokens, _ = strconv.Atoi(r.values[fieldCompletionTokens])
-	if seconds := gjson.Parse(r.values[fieldSeconds]); gjson.Valid(r.values[fieldSeconds]) && seconds.Type == gjson.Number {
-		result.Seconds = seconds.Num
-	}
-	switch {
-	case r.has(fieldPrediction): // Beside it, "sql" is the gold.
-		result.SQL = r.values[fieldPrediction]
-	case r.has(fieldSQL) && r.ranks[fieldSQL] < goldRank:
-		result.SQL = r.values[fieldSQL]
-	case !r.has(fieldError) && !r.has(fieldLinkScores):
-		return result, r.errorf("a prediction needs index and sql, and this one has: %s", listed(r.names))
-	}
-	result.cutBIRD()
-	if r.has(fieldIndex) {
-		var err error
-		if result.Index, err = r.index(); err != nil {
-			return result, err
-		}
-	}
-	if text := r.values[fieldLinkScores]; text != "" {
-		scores := gjson.Parse(text)
-		if !scores.IsObject() {
-			return result, r.errorf("link_scores is not an object from item to probability")
-		}
-		result.LinkScores = map[string]float64{}
-		for item, score := range scores.ForEach {
-			if score.Type != gjson.Number {
-				return result, r.errorf("the link score of %q is not a number", item.Str)
-			}
-			result.LinkScores[item.Str] = score.Num
-		}
-	}
-	return result, nil
 }

@@ -89,10 +89,10 @@ func (c *Catalog) search(id string) Location {
 func (c *Catalog) Locate(id string) Location {
 	location, _ := c.locations.Get(id, func() (Location, error) {
 		location := c.search(id)
-		if !location.Missing && !location.IsURL() {
+		if !location.Missing && !location.IsURL() && location.err == nil {
 			c.noteInput(append([]string{location.Path}, location.Suite...)...)
 		}
-		return location, nil
+		return location, location.err
 	})
 	return location
 }
@@ -102,6 +102,9 @@ func (c *Catalog) OpenDatabase(ctx context.Context, id string) (engine.Database,
 	location := c.Locate(id)
 	if location.Missing {
 		return nil, fmt.Errorf("the database %q is missing: name its folder with --databases", id)
+	}
+	if location.err != nil {
+		return nil, fmt.Errorf("cannot look for the database %q: %w", id, location.err)
 	}
 	if !location.IsURL() {
 		return engine.Open(ctx, location.Path)

@@ -20,9 +20,9 @@ type header struct {
 	ranks        []int8
 }
 
-// findHeader returns the first row that names every wanted field, under
+// findHeader returns the first row that passes the test, under
 // whichever separator makes it do so. Whatever stands above it is a title.
-func findHeader(head []byte, wanted []field) *header {
+func findHeader(head []byte, wanted headerTest) *header {
 	const titleLines = 100
 	offset, number := 0, 0
 	for line := range bytes.Lines(head) {
@@ -30,11 +30,11 @@ func findHeader(head []byte, wanted []field) *header {
 			break
 		}
 		for _, separator := range ",;\t|" {
-			if !bytes.ContainsRune(line, separator) && (separator != ',' || len(wanted) > 1) {
+			if !bytes.ContainsRune(line, separator) && (separator != ',' || bytes.ContainsAny(line, ";\t|")) {
 				continue
 			}
 			candidate := header{offset: offset, line: number, separator: separator}
-			if candidate.read(line) && !slices.ContainsFunc(wanted, candidate.lacks) {
+			if candidate.read(line) && wanted(&candidate) {
 				return &candidate
 			}
 		}
@@ -52,14 +52,20 @@ func (h *header) read(line []byte) bool {
 	return err == nil
 }
 
-// lacks lets a column of predictions stand in for one of SQL.
-func (h *header) lacks(wanted field) bool {
+func (h *header) has(wanted field) bool {
 	for i, f := range h.fields {
-		if h.ranks[i] > 0 && (f == wanted || wanted == fieldPrediction && f == fieldSQL) {
-			return false
+		if h.ranks[i] > 0 && f == wanted {
+			return true
 		}
 	}
-	return true
+	return false
+}
+
+// A headerTest tells a file's header from the lines above it.
+type headerTest func(*header) bool
+
+func naming(wanted ...field) headerTest {
+	return func(h *header) bool { return !slices.ContainsFunc(wanted, func(f field) bool { return !h.has(f) }) }
 }
 
 func (h *header) reader(text io.Reader) *csv.Reader {
@@ -96,7 +102,7 @@ func (b *rowBuffer) Write(data []byte) (int, error) {
 // columns spells out for the message that there is none. It calls misshapen
 // for a row that does not fit the header, and stops if that returns an error.
 // Empty rows are skipped, but in a file of one column they are empty cells.
-func csvRecords(text *textFile, columns string, misshapen func(error) error, wanted ...field) iter.Seq2[*record, error] {
+func csvRecords(text *textFile, columns string, misshapen func(error) error, wanted headerTest) iter.Seq2[*record, error] {
 	return produce(func(emit func(*record) bool) error {
 		header := findHeader(text.head(), wanted)
 		if header == nil {
@@ -110,7 +116,7 @@ func csvRecords(text *textFile, columns string, misshapen func(error) error, wan
 			return err
 		}
 		var raw rowBuffer
-		reader := header.reader(io.TeeReader(text, &raw))
+		reader := header.reader(io.TeeReader(&quoteMender{text: text.Reader, separator: byte(header.separator)}, &raw))
 		for {
 			start := reader.InputOffset()
 			cells, err := reader.Read()
@@ -153,6 +159,7 @@ func (h *header) newRow(line int) *record {
 	row := &record{unit: "line", place: line, names: h.names, loneCell: len(h.names) == 1}
 	for i, f := range h.fields {
 		row.ranks[f] = max(row.ranks[f], h.ranks[i])
+		row.cells = append(row.cells, cell{path: h.names[i]})
 	}
 	return row
 }
@@ -185,6 +192,7 @@ func (h *header) fill(row *record, cells []string) bool {
 			cell = strings.TrimSpace(cells[i])
 		}
 		empty, isHeader = empty && cell == "", isHeader && strings.TrimPrefix(cell, "\ufeff") == name
+		row.cells[i].text = cell
 		if h.ranks[i] > 0 {
 			row.set(h.fields[i], h.ranks[i], cell)
 		}

@@ -64,7 +64,7 @@ func (c *Catalog) readDescriptions(path string, table *dataset.Table) error {
 	c.noteInput(path)
 	var unknown []string
 	findColumn := columnFinder(table)
-	for row, err := range csvRecords(text, "original_column_name", func(error) error { return nil }, fieldColumn) {
+	for row, err := range csvRecords(text, "original_column_name", func(error) error { return nil }, naming(fieldColumn)) {
 		if err != nil {
 			return err
 		}

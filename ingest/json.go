@@ -30,8 +30,9 @@ func everyContainer(string, byte) bool { return true }
 
 // knownContainers leaves out token lists, and objects such as Spider's parsed "sql".
 func knownContainers(key string, bracket byte) bool {
-	f, rank := fieldNamed(key)
-	return rank > 0 && (bracket == '[' || f == fieldLinkScores)
+	_, rank := fieldNamed(key)
+	return rank > 0 && bracket == '['
+
 }
 
 // jsonValues streams the elements of a top-level array, or the values of a
@@ -202,7 +203,7 @@ func (v jsonValue) record() *record {
 		switch f, rank := fieldNamed(key.Str); {
 		case rank == 0:
 		case value.Type == gjson.Null && result.has(f):
-		case value.Type != gjson.JSON || f == fieldLinkScores:
+		case value.Type != gjson.JSON:
 			result.set(f, rank, value.String())
 		case value.IsArray():
 			var texts []string

@@ -9,7 +9,7 @@ import (
 )
 
 // lineAnswers reads one query a line.
-func lineAnswers(text *textFile, selection *Selection) ([]answer, error) {
+func lineAnswers(text *textFile, selection *Selection, from *origin) ([]answer, error) {
 	var lines []answer
 	for line, err := range text.lines() {
 		if err != nil {
@@ -18,7 +18,7 @@ func lineAnswers(text *textFile, selection *Selection) ([]answer, error) {
 		if strings.TrimSpace(line) == "" {
 			line = ""
 		}
-		lines = append(lines, answer{Prediction: dataset.Prediction{SQL: line}, unit: "line", number: len(lines) + 1})
+		lines = append(lines, answer{Prediction: dataset.Prediction{SQL: line}, origin: from, number: len(lines) + 1})
 	}
 	answers, err := selection.alignLines(lines)
 	if err != nil {

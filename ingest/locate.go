@@ -2,7 +2,9 @@ package ingest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -22,6 +24,8 @@ type Location struct {
 	Missing bool
 	// Suite lists the other .sqlite files in the database's own folder: Spider's test suite.
 	Suite []string
+	// err says why a folder that may hold the database could not be listed. Opening the database reports it.
+	err error
 }
 
 // IsURL tells a server from a file.
@@ -62,9 +66,14 @@ func (r root) locate(id string) (Location, bool) {
 				}
 			}
 			return location, true
+		} else if folder.err != nil {
+			return Location{Path: own, err: folder.err}, true
 		}
 	}
 	path := r.folder.findDatabase(id)
+	if path == "" && r.folder.err != nil {
+		return Location{Path: r.path, err: r.folder.err}, true
+	}
 	return Location{Path: path}, path != ""
 }
 
@@ -74,12 +83,17 @@ type listedFolder struct {
 	path   string
 	names  func() []string
 	folded func() map[string]string
+	// err is set once names has failed.
+	err error
 }
 
 func listFolder(path string) *listedFolder {
 	folder := &listedFolder{path: path}
 	folder.names = sync.OnceValue(func() (names []string) {
-		entries, _ := os.ReadDir(path) // What cannot be listed is reported as missing.
+		entries, err := os.ReadDir(path)
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			folder.err = err
+		}
 		for _, entry := range entries {
 			names = append(names, entry.Name())
 		}

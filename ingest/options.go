@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
@@ -26,6 +27,14 @@ type Options struct {
 	Shard Shard
 	// TiedGolds adds the golds of BIRD's dev_tied_append.json as alternatives.
 	TiedGolds bool
+	// QuestionsNeeded refuses an example without a question, as all those of a gold file are.
+	QuestionsNeeded bool
+	// GoldsOptional accepts questions without golds, for a job that needs none.
+	GoldsOptional bool
+	// PredictionField is the field, or dotted path, that holds the answers in prediction files; empty means that it is worked out.
+	PredictionField string
+	// Input is read for the prediction file "-"; nil means standard input.
+	Input io.Reader
 }
 
 // A Shard is every Count-th selected example, starting with the one at Index.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -17,10 +18,12 @@ type parquetColumn struct {
 	field field
 	rank  int8
 	list  bool
+	// path is that of its cells.
+	path string
 }
 
-// parquetRecords reads a file of any schema by the names of its columns.
-func parquetRecords(file *os.File) iter.Seq2[*record, error] {
+// parquetRecords reads a file of any schema by the names of its columns, and on request keeps every cell.
+func parquetRecords(file *os.File, withCells bool) iter.Seq2[*record, error] {
 	return produce(func(emit func(*record) bool) error {
 		info, err := file.Stat()
 		if err != nil {
@@ -49,6 +52,9 @@ func parquetRecords(file *os.File) iter.Seq2[*record, error] {
 				for _, row := range rows[:count] {
 					result := &record{unit: "row", place: number, names: names}
 					fillFromParquet(result, row, columns)
+					if withCells {
+						result.cells = parquetCells(row, columns)
+					}
 					records, number = append(records, result), number+1
 				}
 				return err
@@ -81,6 +87,7 @@ func parquetColumns(schema *parquet.Schema) (names []string, columns []parquetCo
 	for _, path := range schema.Columns() {
 		leaf, _ := schema.Lookup(path...)
 		column := parquetColumn{list: leaf.MaxRepetitionLevel > 0}
+		column.path = strings.NewReplacer(".list.element", "", ".list.item", "").Replace(strings.Join(path, "."))
 		// Anything deeper is a structure, such as Spider's parsed "sql".
 		if len(path) == 1 || len(path) == 3 && path[1] == "list" {
 			column.field, column.rank = fieldNamed(path[0])
@@ -106,6 +113,21 @@ func fillFromParquet(result *record, row parquet.Row, columns []parquetColumn) {
 			result.set(column.field, column.rank, parquetText(values[0]))
 		}
 	}
+}
+
+func parquetCells(row parquet.Row, columns []parquetColumn) (cells []cell) {
+	for index, values := range row.Range {
+		column := columns[index]
+		chat, isContent := strings.CutSuffix(column.path, ".content")
+		if isContent && column.list && slices.ContainsFunc(columns, func(c parquetColumn) bool { return c.path == chat+".role" }) && !strings.HasSuffix(chat, ".message") {
+			// Earlier turns are the prompt.
+			column.path, values = chat+".assistant.content", values[len(values)-1:]
+		}
+		for _, value := range values {
+			cells = append(cells, cell{column.path, parquetText(value), column.list})
+		}
+	}
+	return cells
 }
 
 func parquetText(value parquet.Value) string {

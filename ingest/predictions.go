@@ -3,6 +3,7 @@ package ingest
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,20 +16,35 @@ import (
 // An answer is one prediction as a file gives it.
 type answer struct {
 	dataset.Prediction
-	// database and id are those of the example, if the file puts them beside the query.
-	database, id string
-	// place says where in the file it is.
-	unit   string
+	// database is that of the example, if the file puts it after the query.
+	database string
+	*origin
+	// number says where in the file it is, counted in the origin's units.
 	number int
-	path   string
 }
 
+// An origin is a prediction file.
+type origin struct{ path, unit string }
+
+// An answerError already names its file.
+type answerError struct{ error }
+
 func (a answer) errorf(format string, arguments ...any) error {
-	return fmt.Errorf("%s: %s %d: %s", a.path, a.unit, a.number, fmt.Sprintf(format, arguments...))
+	return answerError{fmt.Errorf("%s: %s %d: %s", a.path, a.unit, a.number, fmt.Sprintf(format, arguments...))}
+}
+
+func indexesOf(answers []answer) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := range answers {
+			if !yield(answers[i].Index) {
+				return
+			}
+		}
+	}
 }
 
 // ReadPredictions reads one system's answers to the selected examples: one query
-// a line, BIRD's JSON object, or records with index and sql. The file may cover
+// a line, an object keyed by example, records, or a folder of ID.sql. The file may cover
 // the whole dataset or just the selection. Chat replies go through ExtractSQL.
 func ReadPredictions(path string, selection *Selection) (dataset.System, error) {
 	return MergePredictions([]string{path}, selection)
@@ -64,7 +80,7 @@ func ReadSystems(paths []string, selection *Selection) ([]dataset.System, error)
 			return nil, err
 		}
 		family := ""
-		if len(selection.unanswered(answers)) > 0 {
+		if len(selection.unanswered(indexesOf(answers))) > 0 {
 			family = "shards of " + strings.Join(strings.FieldsFunc(path, unicode.IsDigit), "#")
 		}
 		if family == "" || shards[family] == nil {
@@ -72,7 +88,10 @@ func ReadSystems(paths []string, selection *Selection) ([]dataset.System, error)
 			groups = append(groups, shards[family])
 		}
 		shards[family].paths = append(shards[family].paths, path)
-		shards[family].answers = append(shards[family].answers, answers...)
+		if shards[family].answers != nil {
+			answers = append(shards[family].answers, answers...)
+		}
+		shards[family].answers = answers
 	}
 	systems := make([]dataset.System, len(groups))
 	for i, group := range groups {
@@ -80,6 +99,7 @@ func ReadSystems(paths []string, selection *Selection) ([]dataset.System, error)
 		if systems[i], err = selection.system(group.paths, group.answers); err != nil {
 			return nil, err
 		}
+		group.answers = nil
 	}
 	return systems, tellApart(systems, convert(groups, func(g *group) string { return g.paths[0] }))
 }
@@ -110,6 +130,11 @@ func tellApart(systems []dataset.System, paths []string) error {
 
 // systemName is the file's name less its extension, or what the names of shards have in common.
 func systemName(paths []string) string {
+	if paths[0] == StandardInput {
+		return "stdin"
+	} else if folder, err := filepath.Abs(paths[0]); err == nil && len(paths) == 1 && isFolder(folder) {
+		return filepath.Base(folder)
+	}
 	name := stem(paths[0])
 	common := name
 	for _, path := range paths[1:] {
@@ -133,10 +158,12 @@ func systemName(paths []string) string {
 	return common
 }
 
-func (s *Selection) unanswered(answers []answer) []string {
-	answered := make(map[int]bool, len(answers))
-	for _, answer := range answers {
-		answered[answer.Index] = true
+func (s *Selection) unanswered(indexes iter.Seq[int]) []string {
+	answered := make([]bool, s.Total)
+	for index := range indexes {
+		if index < s.Total {
+			answered[index] = true
+		}
 	}
 	var missing []string
 	for _, example := range s.Examples {
@@ -152,7 +179,7 @@ func (s *Selection) system(paths []string, answers []answer) (dataset.System, er
 	if len(paths) == 0 {
 		return dataset.System{}, errors.New("no prediction file is given")
 	}
-	byIndex := make(map[int]*answer, len(answers))
+	byIndex := make([]*answer, s.Total)
 	for i, answer := range answers {
 		if answer.Index < 0 || answer.Index >= s.Total {
 			return dataset.System{}, answer.errorf("the index %d is outside the dataset, whose %d examples are numbered from 0", answer.Index, s.Total)
@@ -162,7 +189,7 @@ func (s *Selection) system(paths []string, answers []answer) (dataset.System, er
 		}
 		byIndex[answer.Index] = &answers[i]
 	}
-	if missing := s.unanswered(answers); len(missing) > 0 {
+	if missing := s.unanswered(indexesOf(answers)); len(missing) > 0 {
 		return dataset.System{}, fmt.Errorf("%s: %d predictions for %d examples; missing is index %s",
 			listed(paths), len(s.Examples)-len(missing), len(s.Examples), listed(missing))
 	}

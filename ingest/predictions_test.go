@@ -42,7 +42,7 @@ func TestPredictionForms(t *testing.T) {
 		{"bird by index.json", `{"1": "S1", "3": "S3"}`, onlyB, "S1|S3"},
 		{"bird by position.json", `{"0": "S1", "1": "S3"}`, onlyB, "S1|S3"},
 		{"lines.jsonl", `{"index": 3, "sql": "S3"}` + "\n\n" + `{"Index": 1.0, "SQL": "` + "```sql\\nS1\\n```" + `"}`, onlyB, "S1|S3"},
-		{"beside golds.jsonl", `{"sql": "S0", "predicted_sql": "S1"} {"sql": "S0", "predicted_sql": null}`, onlyB, "S1|"},
+		{"beside golds.jsonl", `{"sql": "S1", "predicted_sql": "S0"} {"sql": "S3", "predicted_sql": null}`, onlyB, "S0|"},
 		{"strings.json", `["S1", "S3"]`, onlyB, "S1|S3"},
 		{"sheet.csv", "Run 4\nSQL;Index\n\"S3;\";3\n;\nS1;1\n", onlyB, "S1|S3;"},
 		{"none.json", `[null, "S3"]`, onlyB, "|S3"},
@@ -76,43 +76,15 @@ func TestBadPredictionsNameTheCause(t *testing.T) {
 		{"order.sql", "S0\ta\nS2\ta\nS1\tb\n", `line 2: the prediction is for the database "a", but the example at index 1 is on "b"`},
 		{"latin.sql", "S0\nS1 '\xe9'\nS2", "line 2: the text is not UTF-8"},
 		{"short.json", `{"0": "S0", "1": "S1"}`, "2 predictions for 3 examples; missing is index 2"},
-		{"from one.json", `{"1": "S0", "2": "S1", "3": "S2"}`, "the index 3 is outside the dataset"},
+		{"from one.jsonl", `{"index": 1, "sql": ""} {"index": 2, "sql": ""} {"index": 3, "sql": ""}`, "the index 3 is outside the dataset"},
 		{"twice.jsonl", `{"index": 0, "sql": ""}` + "\n" + `{"index": 0, "sql": ""}`, "line 2: the index 0 is repeated"},
 		{"mixed.jsonl", `{"index": 0, "sql": ""} {"sql": ""}`, "some have none"},
-		{"index.jsonl", `{"index": 0.5, "sql": ""}`, `"0.5" is not a whole number`},
-		{"golds.jsonl", `{"index": 0, "gold_sql": "S0", "reply": "S1"}`, "this one has: index, gold_sql, reply"},
+		{"index.jsonl", `{"index": 0.5, "sql": ""}`, `"index" does not hold a whole number`},
+		{"golds.jsonl", `{"index": 0, "gold_sql": "S0", "mood": "calm"}`, "the file has: index, gold_sql, mood"},
 		{"scores.jsonl", `{"index": 0, "sql": "", "link_scores": {"t.a": NaN}}`, `the link score of "t.a" is not a number`},
 	} {
 		_, err := ReadPredictions(write(t, t.TempDir(), test.name, spell(test.content)), selection)
 		expectError(t, err, test.name, test.want)
-	}
-}
-
-func TestRecordsWhoseIdsAreOutOfOrder(t *testing.T) {
-	folder := t.TempDir()
-	path := write(t, folder, "questions.csv", "id,question,sql,db_id\n0,q,A,x\n1,q,B,y\n2,q,C,y\n")
-	for _, test := range []struct {
-		ids     string
-		options Options
-		want    string
-	}{
-		{"012", Options{}, ""},
-		{"021", Options{}, "line 3: the record has the id 2, and the example in its place the id 1"},
-		{"120", Options{Limit: 1}, "line 2: the record has the id 1"},
-		// These count from 1.
-		{"123", Options{OnlyDatabases: []string{"y"}}, ""},
-		{"12", Options{Limit: 2}, ""},
-	} {
-		content := "question_id,sql\n"
-		for _, id := range test.ids {
-			content += string(id) + ",SELECT 1\n"
-		}
-		_, selection := load(t, path, test.options)
-		if _, err := ReadPredictions(write(t, folder, "system.csv", content), selection); test.want == "" {
-			check(t, err)
-		} else {
-			expectError(t, err, test.want)
-		}
 	}
 }
 

@@ -21,6 +21,7 @@ func (s *Source) recognise() error {
 			return err
 		}
 	}
+	s.fieldNames = first.names
 	folder, name := filepath.Dir(s.file), stem(s.file)
 	parent := filepath.Join(folder, "..")
 	s.addSurroundings(folder, name)
@@ -65,7 +66,7 @@ func (s *Source) firstRecord() (*record, format, error) {
 		if err == nil && first.has(fieldDatabase) {
 			_, err = s.example(first, 0)
 		}
-		return first, text.format(questionFields...), err
+		return first, text.format(s.questionHeader()), err
 	}
 	return nil, 0, errors.New("the file has no examples")
 }

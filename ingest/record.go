@@ -3,7 +3,6 @@ package ingest
 import (
 	"fmt"
 	"iter"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -29,7 +28,6 @@ const (
 	fieldTurn
 	fieldPrediction
 	fieldLinkScores
-	fieldError
 	fieldPromptTokens
 	fieldCompletionTokens
 	fieldSeconds
@@ -39,9 +37,6 @@ const (
 	fieldValueDescription
 	fieldCount
 )
-
-// goldRank is that of the names which say that their SQL is the gold, and so no prediction.
-const goldRank = 3
 
 // fieldNamed finds the field that a key or header stands for. Of two names for
 // one field the higher rank wins; rank 0 means that the name is unknown.
@@ -60,7 +55,7 @@ func fieldNamed(name string) (_ field, rank int8) {
 	case "question":
 		return fieldQuestion, 1
 	case "goldsql", "goldquery":
-		return fieldSQL, goldRank
+		return fieldSQL, 3
 	case "sql", "sqlquery":
 		return fieldSQL, 2
 	case "query":
@@ -76,8 +71,10 @@ func fieldNamed(name string) (_ field, rank int8) {
 	case "instructions":
 		return fieldEvidence, 1
 	case "questionid":
-		return fieldID, 3
+		return fieldID, 4
 	case "id":
+		return fieldID, 3
+	case "instanceid":
 		return fieldID, 2
 	case "key":
 		return fieldID, 1
@@ -95,11 +92,9 @@ func fieldNamed(name string) (_ field, rank int8) {
 		return fieldPrediction, 1
 	case "linkscores":
 		return fieldLinkScores, 1
-	case "error":
-		return fieldError, 1
-	case "prompttokens":
+	case "prompttokens", "inputtokens":
 		return fieldPromptTokens, 1
-	case "completiontokens":
+	case "completiontokens", "outputtokens":
 		return fieldCompletionTokens, 1
 	case "seconds":
 		return fieldSeconds, 1
@@ -124,6 +119,8 @@ type record struct {
 	names  []string
 	values [fieldCount]string
 	ranks  [fieldCount]int8
+	// cells are all its values, which only a prediction is read from.
+	cells []cell
 	// golds are the further queries of a list under "sql" or "alternatives".
 	golds []string
 	// loneCell marks a row of a CSV file with one column, where a blank line may be a cell or mere spacing.
@@ -155,11 +152,9 @@ func (r *record) errorf(format string, arguments ...any) error {
 	return fmt.Errorf("%s %d: %w", r.unit, r.place, fmt.Errorf(format, arguments...))
 }
 
-// index also reads 3.0, which is how pandas and spreadsheets may write 3.
 func (r *record) index() (int, error) {
-	whole, fraction, _ := strings.Cut(strings.TrimSpace(r.values[fieldIndex]), ".")
-	index, err := strconv.Atoi(whole)
-	if err != nil || index < 0 || strings.Trim(fraction, "0") != "" {
+	index, ok := wholeNumber(r.values[fieldIndex])
+	if !ok {
 		return 0, r.errorf("the index %q is not a whole number from 0", r.values[fieldIndex])
 	}
 	return index, nil

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"maps"
 	"os"
@@ -29,10 +30,11 @@ type Source struct {
 	// Dialect is that of the golds.
 	Dialect dataset.Dialect
 
-	ctx       context.Context
-	options   Options
-	file      string // holds the examples
-	dialogues bool
+	ctx        context.Context
+	options    Options
+	file       string // holds the examples
+	dialogues  bool
+	fieldNames []string
 	// implied is the db_id of examples that give none.
 	implied string
 	tied    map[tiedKey][]string
@@ -90,7 +92,14 @@ type Selection struct {
 	// The rest describes the examples left out, which a prediction file may cover too.
 	unsharded      []int
 	dialogueStarts map[int]bool
-	databases, ids map[string]bool
+	databases      map[string]bool
+	identities     []identity
+	// fieldNames are those of the question file's first record.
+	fieldNames []string
+
+	// field and input are the options for prediction files.
+	field string
+	input io.Reader
 }
 
 // Examples streams the selected examples in file order. Each loop reads the file anew.
@@ -107,16 +116,22 @@ func (s *Source) Examples() iter.Seq2[dataset.Example, error] {
 
 // Load reads the selected examples into memory.
 func (s *Source) Load() (*Selection, error) {
-	selection := &Selection{dialogueStarts: map[int]bool{}, databases: map[string]bool{}, ids: map[string]bool{}}
+	selection := &Selection{dialogueStarts: map[int]bool{}, databases: map[string]bool{}}
+	selection.fieldNames, selection.field, selection.input = s.fieldNames, s.options.PredictionField, s.options.Input
 	err := s.scan(func(example dataset.Example, position int) bool {
 		selection.Total++
-		selection.databases[example.DatabaseID], selection.ids[example.ID] = true, true
+		selection.databases[example.DatabaseID] = true
+		selection.identities = append(selection.identities, identityOf(example))
 		if example.Turn == 1 {
 			selection.dialogueStarts[example.Index] = true
 		}
 		if position >= 0 {
 			selection.unsharded = append(selection.unsharded, example.Index)
 			if s.options.Shard.holds(position) {
+				// Each text is a slice of its whole record, which it would keep alive.
+				for _, text := range []*string{&example.Question, &example.Evidence, &example.SQL, &example.Difficulty} {
+					*text = strings.Clone(*text)
+				}
 				selection.Examples = append(selection.Examples, example)
 			}
 		}
@@ -159,6 +174,9 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 			return nil
 		}
 	}
+	if survey.examples > 0 && len(survey.withoutGold) == survey.examples && !s.options.GoldsOptional {
+		return fmt.Errorf("%s has no gold SQL: only predict and export work without", s.Path)
+	}
 	for _, id := range s.options.OnlyDatabases {
 		if _, found := survey.databases[id]; !found {
 			return fmt.Errorf("%s has no example on the database %q; it has %s", s.Path, id, listed(slices.Sorted(maps.Keys(survey.databases))))
@@ -167,8 +185,11 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 	return nil
 }
 
-// questionFields must be named by the header of a question file.
-var questionFields = []field{fieldQuestion, fieldSQL}
+func (s *Source) questionHeader() headerTest {
+	return func(h *header) bool {
+		return h.has(fieldQuestion) && (h.has(fieldSQL) || h.has(fieldDatabase) || s.options.GoldsOptional && (len(h.names) > 1 || strings.EqualFold(h.names[0], "question")))
+	}
+}
 
 // records yields the records of the question file that are not empty.
 func (s *Source) records() iter.Seq2[*record, error] {
@@ -179,13 +200,13 @@ func (s *Source) records() iter.Seq2[*record, error] {
 		}
 		defer text.Close()
 		var records iter.Seq2[*record, error]
-		switch text.format(questionFields...) {
+		switch text.format(s.questionHeader()) {
 		case formatParquet:
-			records = parquetRecords(text.file)
+			records = parquetRecords(text.file, false)
 		case formatJSON:
 			records = jsonRecords(text)
 		case formatCSV:
-			records = csvRecords(text, "question and sql (or query)", stopAtMisshapenRow, questionFields...)
+			records = csvRecords(text, "question and sql (or query)", stopAtMisshapenRow, s.questionHeader())
 		case formatLines:
 			records = goldRecords(text, s.dialogues)
 		}
@@ -193,7 +214,7 @@ func (s *Source) records() iter.Seq2[*record, error] {
 			if err != nil {
 				return err
 			}
-			known := record.has(fieldSQL) || len(record.names) == 0
+			known := record.has(fieldSQL) || record.has(fieldQuestion) || len(record.names) == 0
 			if empty := known && record.values == [fieldCount]string{}; !empty && !emit(record) {
 				break
 			}
@@ -214,8 +235,10 @@ func (s *Source) example(r *record, index int) (dataset.Example, error) {
 		Difficulty:   r.values[fieldDifficulty],
 	}
 	switch {
-	case !r.has(fieldQuestion) || !r.has(fieldSQL):
+	case !r.has(fieldQuestion) || !r.has(fieldSQL) && !s.options.GoldsOptional:
 		return example, r.errorf("an example needs question and sql (or query) as text, and this one has: %s", listed(r.names))
+	case s.options.QuestionsNeeded && strings.TrimSpace(example.Question) == "":
+		return example, r.errorf("the example has no question; a gold file has none, so give the question file, such as dev.json")
 	case example.DatabaseID == "":
 		return example, r.errorf("the example has no db_id")
 	}
@@ -279,7 +302,7 @@ func (s *survey) report(source *Source) {
 	if 0 < s.withoutQuestion && s.withoutQuestion < s.examples {
 		source.warnf("%s has an empty question in %d of %d examples", source.Path, s.withoutQuestion, s.examples)
 	}
-	if len(s.withoutGold) > 0 {
+	if len(s.withoutGold) > 0 && !source.options.GoldsOptional {
 		source.warnf("%s has no gold SQL at index %s", source.Path, listed(s.withoutGold))
 	}
 }

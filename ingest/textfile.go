@@ -66,7 +66,7 @@ func (t *textFile) head() []byte {
 
 // format goes by the content first, as extensions are often wrong: MIMICSQL's
 // ".json" files are JSON Lines. A CSV file is known by a header with the wanted fields.
-func (t *textFile) format(wanted ...field) format {
+func (t *textFile) format(wanted headerTest) format {
 	head := t.head()
 	start := bytes.TrimLeft(head, "[ \t\r\n")
 	extension := strings.ToLower(filepath.Ext(t.file.Name()))
@@ -75,7 +75,7 @@ func (t *textFile) format(wanted ...field) format {
 		return formatParquet
 	case bytes.HasPrefix(start, []byte("{")) && bytes.HasPrefix(bytes.TrimSpace(start[1:]), []byte(`"`)):
 		return formatJSON
-	case extension == ".json" || extension == ".jsonl" || extension == ".ndjson":
+	case bytes.HasPrefix(head, []byte("[")) && bytes.HasPrefix(start, []byte(`"`)), extension == ".json" || extension == ".jsonl" || extension == ".ndjson":
 		return formatJSON
 	case extension == ".csv" || extension != ".sql" && findHeader(head, wanted) != nil:
 		return formatCSV

@@ -34,6 +34,10 @@ func (f *datasetFlags) registerShard(command *cobra.Command) {
 	command.Flags().Var(parsedFlag[ingest.Shard]{&f.options.Shard, ingest.ParseShard}, "shard", "take part `i/n` of the examples, with i from 0")
 }
 
+func (f *datasetFlags) registerPredictions(command *cobra.Command) {
+	command.Flags().StringVar(&f.options.PredictionField, "prediction-field", "", "the `field`, or dotted path, that holds the answers (default: worked out)")
+}
+
 func (f *datasetFlags) open(ctx context.Context, path string) (*ingest.Source, error) {
 	if f.options.Limit < 0 {
 		return nil, usageErrorf("--limit must not be negative")
@@ -44,6 +48,7 @@ func (f *datasetFlags) open(ctx context.Context, path string) (*ingest.Source, e
 // withSource makes a command's job of one that needs the first argument open as a dataset.
 func (f *datasetFlags) withSource(job func(command *cobra.Command, source *ingest.Source, rest []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, arguments []string) error {
+		f.options.Input = command.InOrStdin()
 		source, err := f.open(command.Context(), arguments[0])
 		if err != nil {
 			return err

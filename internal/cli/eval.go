@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"runtime/debug"
 	"slices"
 
@@ -23,6 +24,7 @@ type evalFlags struct {
 	results resultsFlags
 	options evaluate.Options
 	out     string
+	piped   provenance.Stream
 	jsonl   bool
 }
 
@@ -32,7 +34,7 @@ func evalCommand() *cobra.Command {
 		Use:   "eval DATASET PREDICTIONS...",
 		Short: "Score systems' predictions",
 		Long: "Run each prediction and its gold, read-only and within a deadline, and compare their rows.\n" +
-			"PREDICTIONS holds one query a line, BIRD's JSON object, or JSON Lines with index and sql.",
+			"PREDICTIONS holds one query a line, or records in JSON, CSV or Parquet; it may be a folder of ID.sql, or - for standard input.",
 		Example: "  textsql eval spider/dev.json predictions/*.sql\n" +
 			"  textsql eval bird/dev.json predict_dev.json --ves 100 --out runs/mine\n" +
 			"  textsql eval spider/dev.json mine_postgres.sql mine_mysql.sql --engine $POSTGRES_URL --engine $MYSQL_URL",
@@ -41,6 +43,7 @@ func evalCommand() *cobra.Command {
 	}
 	f.dataset.register(command)
 	f.dataset.registerShard(command)
+	f.dataset.registerPredictions(command)
 	f.results.register(command)
 	flags := command.Flags()
 	flags.Var(parsedFlag[evaluate.Rule]{&f.options.Rule, evaluate.ParseRule}, "rule", "the `rule` behind EX: spider, spider-distinct, bird or strict (default: the benchmark's own, else strict)")
@@ -81,6 +84,7 @@ func (f *evalFlags) run(command *cobra.Command, arguments []string) error {
 	}
 	ctx, cancel := context.WithCancel(command.Context())
 	defer cancel()
+	f.dataset.options.Input = io.TeeReader(command.InOrStdin(), &f.piped)
 	source, err := f.dataset.open(ctx, arguments[0])
 	if err != nil {
 		return err
@@ -107,6 +111,10 @@ func (f *evalFlags) score(ctx context.Context, command *cobra.Command, source *i
 	if err != nil {
 		return nil, err
 	}
+	if len(selection.Examples) > 4*evaluate.BatchRecords {
+		// The inputs stay while the batches come and go, so the usual doubling of the heap would be waste.
+		defer debug.SetGCPercent(debug.SetGCPercent(30))
+	}
 	systems, err := ingest.ReadSystems(paths, selection)
 	if err != nil {
 		return nil, err
@@ -117,10 +125,6 @@ func (f *evalFlags) score(ctx context.Context, command *cobra.Command, source *i
 	if f.out != "" || f.jsonl {
 		options.Retention = evaluate.KeepOnDisk
 	}
-	if len(selection.Examples) > 4*evaluate.BatchRecords {
-		// The inputs stay while the batches come and go, so the usual doubling of the heap would be waste.
-		defer debug.SetGCPercent(debug.SetGCPercent(30))
-	}
 	if f.out == "" {
 		return evaluate.Evaluate(ctx, source, selection, systems, options)
 	}
@@ -129,7 +133,7 @@ func (f *evalFlags) score(ctx context.Context, command *cobra.Command, source *i
 	for _, example := range selection.Examples {
 		source.Locate(example.DatabaseID)
 	}
-	inputs := slices.Concat(source.Inputs(), paths)
+	inputs := slices.DeleteFunc(slices.Concat(source.Inputs(), paths), func(path string) bool { return path == ingest.StandardInput })
 	if err := evaluate.CheckRunFolder(f.out, inputs...); err != nil {
 		return nil, err
 	}
@@ -139,8 +143,16 @@ func (f *evalFlags) score(ctx context.Context, command *cobra.Command, source *i
 		return nil, err
 	}
 	early, earlyErr := digests()
+	if slices.Contains(paths, ingest.StandardInput) {
+		early = append(early, f.piped.Input(ingest.StandardInput))
+	}
+	slices.Sort(inputs)
+	hashed := func(path string) bool {
+		_, found := slices.BinarySearch(inputs, path)
+		return found
+	}
 	// A tables file becomes an input only once it has been needed.
-	late, lateErr := provenance.Hash(ctx, slices.DeleteFunc(source.Inputs(), func(path string) bool { return slices.Contains(inputs, path) })...)
+	late, lateErr := provenance.Hash(ctx, slices.DeleteFunc(source.Inputs(), hashed)...)
 	if err := cmp.Or(earlyErr, lateErr); err != nil {
 		return nil, err
 	}

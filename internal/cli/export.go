@@ -46,7 +46,9 @@ func exportCommand() *cobra.Command {
 			return err
 		}),
 	}
+	data.options.GoldsOptional = true
 	data.register(command)
+	data.registerPredictions(command)
 	command.Flags().Var(parsedFlag[ingest.PredictionFormat]{&format, ingest.ParsePredictionFormat}, "format", "the `layout` to write: spider, bird or jsonl")
 	command.Flags().StringVar(&out, "out", "", "the `file` to write (default: standard output)")
 	return command

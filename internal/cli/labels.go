@@ -34,6 +34,7 @@ func labelsCommand() *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 		RunE: f.run,
 	}
+	f.dataset.options.QuestionsNeeded = true
 	f.dataset.register(command)
 	f.dataset.registerShard(command)
 	f.prompt.register(command)

@@ -53,6 +53,7 @@ A run that was stopped resumes when the same command is run again.`,
 		Args: cobra.ExactArgs(1),
 		RunE: f.run,
 	}
+	f.dataset.options.QuestionsNeeded, f.dataset.options.GoldsOptional = true, true
 	f.dataset.register(command)
 	f.dataset.registerShard(command)
 	command.Flags().StringVar(&f.out, "out", "", "the JSON Lines `file` to write")

@@ -34,6 +34,7 @@ for BIRD it has 2 epochs and a beta of 0.1. A flag that is given overrides the p
 		RunE: f.run,
 	}
 	defaults, _ := train.JOLTPreset("paper", dataset.Spider)
+	f.dataset.options.QuestionsNeeded = true
 	f.dataset.register(command)
 	f.prompt.register(command)
 	f.shared.register(command, defaults.Options)

@@ -25,6 +25,7 @@ func trainSchemalessCommand() *cobra.Command {
   textsql train schemaless questions.csv --databases shop.sqlite --preset paper --export-csv pairs.csv`,
 		Args: cobra.ExactArgs(1),
 	}
+	data.options.QuestionsNeeded = true
 	data.register(command)
 	shared.register(command, given.Options)
 	flags := command.Flags()
