@@ -21,17 +21,24 @@ type Flaw string
 
 // The flaws.
 const (
-	FailingGold      Flaw = "gold_error"
-	EmptyResult      Flaw = "empty"
-	CutTie           Flaw = "tie"
-	NumbersAsText    Flaw = "text_sort"
-	RepeatedID       Flaw = "repeated_id"
-	RepeatedQuestion Flaw = "repeated_question"
-	Overlap          Flaw = "overlap"
+	FailingGold        Flaw = "gold_error"
+	FailingAlternative Flaw = "alternative_error"
+	Clock              Flaw = "clock"
+	Chance             Flaw = "chance"
+	Unordered          Flaw = "unordered"
+	EmptyResult        Flaw = "empty"
+	CutTie             Flaw = "tie"
+	NumbersAsText      Flaw = "text_sort"
+	RepeatedID         Flaw = "repeated_id"
+	RepeatedQuestion   Flaw = "repeated_question"
+	Overlap            Flaw = "overlap"
 )
 
 // Flaws lists every flaw, in the order of display.
-var Flaws = []Flaw{FailingGold, EmptyResult, CutTie, NumbersAsText, RepeatedID, RepeatedQuestion, Overlap}
+var Flaws = slices.Concat(databaseFlaws, []Flaw{Clock, Chance, Unordered, RepeatedID, RepeatedQuestion, Overlap})
+
+// databaseFlaws are found by running a gold.
+var databaseFlaws = []Flaw{FailingGold, FailingAlternative, EmptyResult, CutTie, NumbersAsText}
 
 // A Finding is one flaw of one example.
 type Finding struct {
@@ -47,6 +54,8 @@ type AuditReport struct {
 	// NotRun counts the golds whose database is missing. They get only the checks of their text.
 	NotRun   int
 	Findings []Finding
+	// Unchecked lists the flaws that no example was checked for.
+	Unchecked []Flaw
 }
 
 // Audit examines the selected examples, and their overlap with other splits.
@@ -64,6 +73,7 @@ func Audit(ctx context.Context, source *ingest.Source, others []*ingest.Source, 
 	var ids []string
 	byDatabase := map[string][]dataset.Example{}
 	for _, example := range selection.Examples {
+		report.Findings = append(report.Findings, findInText(example, source.Dialect)...)
 		if byDatabase[example.DatabaseID] == nil {
 			ids = append(ids, example.DatabaseID)
 		}
@@ -76,12 +86,44 @@ func Audit(ctx context.Context, source *ingest.Source, others []*ingest.Source, 
 			return nil, err
 		}
 	}
+	if report.NotRun == report.Examples {
+		report.Unchecked = slices.Clone(databaseFlaws)
+	}
+	if len(others) == 0 {
+		report.Unchecked = append(report.Unchecked, Overlap)
+	}
 	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return a.Index - b.Index })
 	return report, nil
 }
 
 func finding(example dataset.Example, kind Flaw, format string, arguments ...any) Finding {
 	return Finding{example.Index, example.DatabaseID, kind, fmt.Sprintf(format, arguments...)}
+}
+
+// ofGold says which of several golds a detail is about.
+func ofGold(example dataset.Example, position int, detail string) string {
+	if count := len(example.Golds()); count > 1 {
+		return fmt.Sprintf("gold %d of %d: %s", position+1, count, detail)
+	}
+	return detail
+}
+
+// addOnce adds a finding, unless an earlier gold of the example has one of its kind.
+func addOnce(findings []Finding, example dataset.Example, position int, kind Flaw, detail string) []Finding {
+	if detail == "" || slices.ContainsFunc(findings, func(found Finding) bool { return found.Kind == kind }) {
+		return findings
+	}
+	return append(findings, finding(example, kind, "%s", ofGold(example, position, detail)))
+}
+
+func findInText(example dataset.Example, dialect dataset.Dialect) (findings []Finding) {
+	for position, sql := range example.Golds() {
+		flaws := textFlaws(sql, dialect)
+		for _, kind := range Flaws {
+			findings = addOnce(findings, example, position, kind, flaws[kind])
+		}
+	}
+	return findings
 }
 
 // questionKey overlooks case, spacing and the final punctuation.
@@ -183,61 +225,67 @@ func (r *AuditReport) runGolds(ctx context.Context, source *ingest.Source, examp
 }
 
 func (a *auditor) examine(ctx context.Context, example dataset.Example) (findings []Finding, err error) {
-	gold, err := a.judge.Gold(ctx, a.database, example.Golds()...)
-	switch {
-	case err != nil:
+	golds := example.Golds()
+	gold, err := a.judge.Gold(ctx, a.database, golds...)
+	if err != nil {
 		return nil, err
-	case gold.Result == nil:
-		return []Finding{finding(example, FailingGold, "%s", gold.Failure)}, nil
-	case len(gold.Result.Rows) == 0:
-		findings = append(findings, finding(example, EmptyResult, "the gold returns no rows"))
-	case len(gold.Result.Rows) == 1 && !slices.ContainsFunc(gold.Result.Rows[0], func(cell dataset.Value) bool { return cell != nil }):
-		findings = append(findings, finding(example, EmptyResult, "the gold returns only NULL"))
 	}
-	query, unreadable := sqlparse.ParseResolved(example.SQL, a.schema, a.database.Dialect())
-	if unreadable != nil {
-		return findings, nil //nolint:nilerr // the engine ran it, so the gold is not at fault
+	if gold.Result == nil {
+		findings = append(findings, finding(example, FailingGold, "%s", gold.Failure))
 	}
-	for _, check := range []struct {
-		kind    Flaw
-		examine func(context.Context, sqlparse.Node) (string, error)
-	}{{CutTie, a.cutTie}, {NumbersAsText, a.numbersAsText}} {
-		detail := ""
-		sqlparse.Walk(query, func(node sqlparse.Node) bool {
-			if detail == "" && err == nil {
-				detail, err = check.examine(ctx, node)
+	for position := range gold.references {
+		reference, err := gold.reference(ctx, position)
+		switch {
+		case err != nil:
+			return nil, err
+		case reference.failure == nil:
+			flaws, err := a.flaws(ctx, reference.execution)
+			if err != nil {
+				return nil, err
 			}
-			return true
-		})
-		if detail != "" {
-			findings = append(findings, finding(example, check.kind, "%s", detail))
+			for _, kind := range databaseFlaws {
+				findings = addOnce(findings, example, position, kind, flaws[kind])
+			}
+		case len(golds) > 1:
+			detail := reference.failed().Reason + ", in " + shorten(reference.sql, cellLength)
+			findings = append(findings, finding(example, FailingAlternative, "%s", ofGold(example, position, detail)))
 		}
 	}
-	return findings, err
+	return findings, nil
 }
 
-// cutTie describes a limit that keeps some of several tied rows. A correlated subquery cannot run alone, and passes.
-func (a *auditor) cutTie(ctx context.Context, node sqlparse.Node) (string, error) {
-	query, ok := node.(*sqlparse.Query)
-	if !ok || query.Limit == nil && query.Offset == nil {
-		return "", nil
+// flaws describes those of a gold that runs.
+func (a *auditor) flaws(ctx context.Context, gold execution) (flaws map[Flaw]string, err error) {
+	flaws = map[Flaw]string{EmptyResult: emptiness(gold, a.database.Dialect())}
+	query, unreadable := sqlparse.ParseResolved(gold.sql, a.schema, a.database.Dialect())
+	if unreadable != nil {
+		return flaws, nil //nolint:nilerr // the engine ran it, so the gold is not at fault
 	}
-	alone, err := a.judge.run(ctx, a.database, sqlparse.Print(query, a.database.Dialect()))
-	if err != nil || alone.failure != nil {
-		return "", err //nolint:nilerr // see above
-	}
-	ties, err := readOrder(alone.sql, a.database.Dialect()).ties(ctx, a.judge, a.database, alone.result)
-	if ties == nil {
-		return "", err
-	}
-	rows := ties.rows
-	for _, tie := range ties.groups {
-		if choices := distinctRows(rows[:tie.size]); tie.take < tie.size && len(choices) > 1 {
-			return fmt.Sprintf("the limit keeps %d of %d tied rows, such as %s and %s", tie.take, tie.size, rowLiteral(choices[0]), rowLiteral(choices[1])), nil
+	sqlparse.Walk(query, func(node sqlparse.Node) bool {
+		if err == nil && flaws[CutTie] == "" {
+			flaws[CutTie], err = a.cutTie(ctx, query, node)
 		}
-		rows = rows[tie.size:]
+		if err == nil && flaws[NumbersAsText] == "" {
+			flaws[NumbersAsText], err = a.numbersAsText(ctx, node)
+		}
+		return err == nil
+	})
+	return flaws, err
+}
+
+// emptiness describes a result that a query gives when it finds nothing.
+func emptiness(gold execution, dialect dataset.Dialect) string {
+	isCount := func(token sqlparse.Token) bool { return token.Is("count") || token.Is("count_big") || token.Is("sum") }
+	switch rows := gold.result.Rows; {
+	case len(rows) == 0:
+		return "the gold returns no rows"
+	case HasContent(gold.result):
+	case !slices.ContainsFunc(rows[0], func(cell dataset.Value) bool { return cell != nil }):
+		return "the gold returns only NULL"
+	case slices.ContainsFunc(tokenize(gold.sql, dialect), isCount):
+		return "the gold returns a count of 0"
 	}
-	return "", nil
+	return ""
 }
 
 // numbersAsText describes a sort, an extreme or an inequality on a text column that holds numbers.
@@ -249,7 +297,7 @@ func (a *auditor) numbersAsText(ctx context.Context, node sqlparse.Node) (string
 	case *sqlparse.Between:
 		operand = node.Operand
 	case *sqlparse.Call:
-		if node.IsAggregate() && (node.Name == "MIN" || node.Name == "MAX") {
+		if isExtreme(node) {
 			operand = node.Arguments[0]
 		}
 	case *sqlparse.Binary:

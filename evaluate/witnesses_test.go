@@ -22,8 +22,43 @@ CREATE VIEW large AS SELECT * FROM sale WHERE day = 2 AND amount < 4 -- a remark
 INSERT INTO shop VALUES (1, 'Ash', 'Oslo', 1990), (2, 'Elm', 'Rome', 2005);
 INSERT INTO sale VALUES (1, 1, 3.5, NULL), (1, 2, 7.25, 'gift'), (2, 1, 10, NULL);`
 
+const staff = `
+CREATE TABLE staff (id INTEGER PRIMARY KEY, name TEXT, hired DATE, seen DATETIME, active BOOLEAN, grade TEXT CHECK (grade IN ('a', 'b', 'c')),
+	sal INTEGER, bonus INTEGER, pay INTEGER GENERATED ALWAYS AS (sal + bonus) STORED, code TEXT, mail TEXT, CONSTRAINT modest CHECK (bonus <= sal));
+CREATE UNIQUE INDEX one_mail ON staff (lower(mail));
+INSERT INTO staff VALUES (1, 'Ann', '2020-03-04', '2021-05-06 10:11:12', 1, 'a', 100, 10, 'A-10', 'ann@example.org'),
+	(2, 'Bob', '2019-07-01', '2021-06-07 08:00:30', 0, 'b', 200, 120, 'B-22', 'bob@example.org'),
+	(3, 'Cy', '2021-11-30', '2022-01-02 23:59:59', 1, 'b', 300, 150, 'A-31', 'cy@example.org');`
+
+func TestWitnessesOverturnOnlyWhatIsWrong(t *testing.T) {
+	checkWitnessCases(t, staff, "witness_forms.txt")
+}
+
+func TestWitnessesJudgeDistinctAsWritten(t *testing.T) {
+	database := must(engine.BuildSQLite(t.Context(), shops))
+	defer database.Close()
+	witnesses := NewWitnesses(database, must(database.Schema(t.Context())))
+	golds := []string{"SELECT DISTINCT name FROM shop JOIN sale ON id = shop"}
+	if outcome := must(witnesses.Check(t.Context(), Judge{Rule: Spider}, golds, "SELECT name FROM shop WHERE id IN (SELECT shop FROM sale)", 16)); outcome.Reason != "" {
+		t.Errorf("an equivalent query is overturned: %s", outcome.Reason)
+	}
+}
+
+func TestWitnessesKeepTextUniqueThatManyRowsShowToBe(t *testing.T) {
+	for rows, overturned := range map[int]bool{5: true, 50: false} {
+		database := must(engine.BuildSQLite(t.Context(), fmt.Sprintf(`CREATE TABLE land (name TEXT);
+			WITH n(i) AS (VALUES (1) UNION SELECT i + 1 FROM n WHERE i < %d) INSERT INTO land SELECT 'Land ' || i FROM n`, rows)))
+		defer database.Close()
+		witnesses := NewWitnesses(database, must(database.Schema(t.Context())))
+		outcome := must(witnesses.Check(t.Context(), Judge{Rule: Strict}, []string{"SELECT count(*) FROM land"}, "SELECT count(DISTINCT name) FROM land", 16))
+		if (outcome.Reason != "") != overturned {
+			t.Errorf("with %d rows: %+v", rows, outcome)
+		}
+	}
+}
+
 func TestWitnessesTellLuckFromEquivalence(t *testing.T) {
-	checkWitnessCases(t, shops)
+	checkWitnessCases(t, shops, "witnesses.txt")
 }
 
 func TestWitnessesOfWideTablesLeaveOutUnusedColumns(t *testing.T) {
@@ -31,7 +66,7 @@ func TestWitnessesOfWideTablesLeaveOutUnusedColumns(t *testing.T) {
 	for i := range 70 {
 		script += fmt.Sprintf("ALTER TABLE shop ADD spare%d DEFAULT 1; ALTER TABLE sale ADD extra%[1]d DEFAULT 1;", i)
 	}
-	checkWitnessCases(t, script)
+	checkWitnessCases(t, script, "witnesses.txt")
 
 	database := must(engine.BuildSQLite(t.Context(), script))
 	defer database.Close()
@@ -53,14 +88,14 @@ func TestWitnessesHaveTheTablesOfAlternativeGolds(t *testing.T) {
 }
 
 func TestWitnessesOfAColumnWithAVeryLongName(t *testing.T) {
-	checkWitnessCases(t, shops+`ALTER TABLE shop ADD "`+strings.Repeat("Would you come again? ", 12)+`" TEXT DEFAULT 'yes';`)
+	checkWitnessCases(t, shops+`ALTER TABLE shop ADD "`+strings.Repeat("Would you come again? ", 12)+`" TEXT DEFAULT 'yes';`, "witnesses.txt")
 }
 
-func checkWitnessCases(t *testing.T, script string) {
+func checkWitnessCases(t *testing.T, script, file string) {
 	database := must(engine.BuildSQLite(t.Context(), script))
 	defer database.Close()
 	witnesses := NewWitnesses(database, must(database.Schema(t.Context())))
-	for _, c := range testcases.Read(t, "testdata/witnesses.txt") {
+	for _, c := range testcases.Read(t, "testdata/"+file) {
 		gold, predicted, _ := strings.Cut(c.Input, " || ")
 		for _, judge := range []Judge{{Rule: Strict}, {Rule: BIRD}} {
 			check := func(on engine.Database) Verdict {
@@ -71,7 +106,7 @@ func checkWitnessCases(t *testing.T, script string) {
 			}
 			outcome := must(witnesses.Check(t.Context(), judge, []string{gold}, predicted, 16))
 			switch differ := outcome.Counterexample != ""; {
-			case differ != (c.Want == "differ") || !differ && outcome.Informative < 16:
+			case differ != (c.Want == "differ") || c.Want == "agree" && outcome.Informative < 16:
 				t.Errorf("%s under %s: %+v", c.Place, judge.Rule, outcome)
 			case differ:
 				rebuilt := must(engine.BuildSQLite(t.Context(), outcome.Counterexample))
@@ -79,6 +114,9 @@ func checkWitnessCases(t *testing.T, script string) {
 					t.Errorf("%s: the counterexample is none", c.Place)
 				}
 				rebuilt.Close()
+				if rows := outcome.Rows; rows == nil || rows.GoldResult.RowCount+rows.Result.RowCount == 0 {
+					t.Errorf("%s: the results on the witness are %+v", c.Place, rows)
+				}
 			}
 		}
 	}

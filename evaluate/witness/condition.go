@@ -48,7 +48,7 @@ func (p *Plan) findTests(ctx context.Context) error {
 				return common.Used
 			}
 			if isCondition(node) && len(tests) < maxTests {
-				if found := p.readTest(node.(sqlparse.Expression)); found != nil {
+				if found := p.readTest(node.(sqlparse.Expression), query == p.gold); found != nil {
 					p.tests[node.(sqlparse.Expression)], tests = found, append(tests, found)
 				}
 			}
@@ -87,8 +87,40 @@ func (p *Plan) findTests(ctx context.Context) error {
 	return ctx.Err()
 }
 
+func (p *Plan) findRanked() {
+	p.ranked = map[*column]bool{}
+	mark := func(key sqlparse.Expression) {
+		for _, cell := range p.origins(key, 0) {
+			p.ranked[p.columnOf(cell)] = true
+		}
+	}
+	for _, query := range p.queries {
+		sqlparse.Walk(query, func(node sqlparse.Node) bool {
+			var order []*sqlparse.Ordering
+			switch node := node.(type) {
+			case *sqlparse.CommonTable:
+				return node.Used
+			case *sqlparse.Query:
+				if node.Limit != nil {
+					order = node.OrderBy
+				}
+			case *sqlparse.Window:
+				order = node.OrderBy
+			case *sqlparse.Call:
+				if node.Name == "MIN" || node.Name == "MAX" {
+					mark(node)
+				}
+			}
+			if len(order) == 1 {
+				mark(order[0].Expression)
+			}
+			return true
+		})
+	}
+}
+
 func (p *Plan) candidates(c *column) []dataset.Value {
-	values := slices.Concat(p.constants[c], c.samples)
+	values := slices.Concat(p.constants[p.roots[c]], p.roots[c].samples)
 	if c.hasNulls {
 		values = append(values, nil)
 	}
@@ -96,7 +128,7 @@ func (p *Plan) candidates(c *column) []dataset.Value {
 }
 
 // readTest returns nil for a condition on several columns or on none.
-func (p *Plan) readTest(condition sqlparse.Expression) *test {
+func (p *Plan) readTest(condition sqlparse.Expression, inGold bool) *test {
 	var reference *sqlparse.Column
 	var literals []*sqlparse.Literal
 	single, counts := true, false
@@ -134,11 +166,7 @@ func (p *Plan) readTest(condition sqlparse.Expression) *test {
 	}
 	found := &test{reference: reference, column: p.columnOf(origins[0]), sql: onColumnV(condition), holds: map[dataset.Value]bool{}}
 	for _, literal := range literals {
-		for _, value := range around(literal, condition, found.column) {
-			if known := p.constants[found.column]; len(known) < maxCandidates && !slices.Contains(known, value) {
-				p.constants[found.column] = append(known, value)
-			}
-		}
+		p.addConstants(p.roots[found.column], literal, condition, inGold)
 	}
 	return found
 }
@@ -169,52 +197,83 @@ func onColumnV(condition sqlparse.Expression) string {
 	return sqlparse.Print(item.Expression, dataset.SQLite)
 }
 
-// around returns a constant and its neighbours, in forms that the column could hold.
-func around(literal *sqlparse.Literal, condition sqlparse.Expression, c *column) (values []dataset.Value) {
+// addConstants keeps those of a constant and its neighbours that the column could hold.
+func (p *Plan) addConstants(c *column, literal *sqlparse.Literal, condition sqlparse.Expression, inGold bool) {
 	if literal.Kind != sqlparse.NumberLiteral && literal.Kind != sqlparse.StringLiteral || strings.ContainsRune(literal.Value, 0) {
-		return nil
+		return
 	}
-	text := literal.Value
-	if _, isPattern := condition.(*sqlparse.Like); isPattern {
-		for _, filling := range []string{"", "x"} {
-			values = append(values, strings.NewReplacer("%", filling, "*", filling, "_", "y", "?", "y").Replace(text))
+	for i, text := range around(literal.Value, condition, c.form) {
+		value, fits := c.form.fit(text)
+		// A column that has 'Kyle' does not also have 'kyle'.
+		isRespelled := func(other dataset.Value) bool {
+			known, _ := other.(string)
+			return known != text && strings.EqualFold(known, text)
 		}
-		return append(values, "z"+text)
-	}
-	hasDates, isEquality := false, false
-	sqlparse.Walk(condition, func(node sqlparse.Node) bool {
-		if call, ok := node.(*sqlparse.Call); ok && call.Name == "STRFTIME" {
-			hasDates = true
+		fits = fits && !slices.ContainsFunc(c.values, isRespelled) && !slices.ContainsFunc(p.constants[c], isRespelled)
+		if !fits && inGold {
+			value, fits = askedFor(c.form, text, i == 0, condition)
 		}
-		return true
-	})
-	if comparison, ok := condition.(*sqlparse.Binary); ok {
-		isEquality = comparison.Operator == sqlparse.Equal || comparison.Operator == sqlparse.NotEqual
+		if known := p.constants[c]; fits && len(known) < maxCandidates && !slices.Contains(known, value) {
+			p.constants[c] = append(known, value)
+		}
 	}
-	number, isNumber := readNumber(text)
+}
+
+// askedFor takes the gold's word that a column can hold a text that it equals, or a negative number.
+func askedFor(f form, text string, isExact bool, condition sqlparse.Expression) (dataset.Value, bool) {
+	switch f := f.(type) {
+	case *words:
+		return text, isExact && isEquality(condition) && !strings.Contains(onColumnV(condition), "(v")
+	case *numbers:
+		signed := *f
+		signed.low = -1
+		if sql := onColumnV(condition); strings.HasPrefix(text, "-") && (sql == "v < 0" || sql == "0 > v" || strings.Contains(sql, " -")) {
+			return signed.fit(text)
+		}
+	}
+	return nil, false
+}
+
+func isEquality(condition sqlparse.Expression) bool {
+	_, isList := condition.(*sqlparse.In)
+	comparison, ok := condition.(*sqlparse.Binary)
+	return isList || ok && (comparison.Operator == sqlparse.Equal || comparison.Operator == sqlparse.NotEqual)
+}
+
+// around returns a constant, and then its neighbours.
+func around(constant string, condition sqlparse.Expression, f form) (texts []string) {
+	fill := func(filling string) string {
+		return strings.NewReplacer("%", filling, "*", filling, "_", "y", "?", "y").Replace(constant)
+	}
+	_, isPattern := condition.(*sqlparse.Like)
+	number, isNumber := readNumber(constant)
+	switch f := f.(type) {
+	case *dates:
+		return f.around(strings.Trim(constant, "%*_?"))
+	case *words:
+		if isPattern && f.shape != "" {
+			return overlays(f.real[0], fill(""))
+		}
+		isNumber = false
+	case *numbers:
+		if isPattern {
+			return []string{fill(""), fill("1"), fill("00"), "1" + fill("")}
+		}
+	}
 	switch {
-	case !isNumber || math.Abs(number) > 1e15:
-		values = append(values, text)
-		if !isEquality && text != "" {
-			values = append(values, text+"1", strings.ToValidUTF8(text[:len(text)-1], ""))
+	case isPattern:
+		return []string{fill(""), fill("x"), "z" + fill("")}
+	case isNumber && math.Abs(number) < 1e15:
+		whole := math.Trunc(number)
+		for _, near := range []float64{number, number + 0.5, whole - 1, whole, whole + 1} {
+			texts = append(texts, spellOut(near))
+			if near != 0 && strings.Contains(sqlparse.Print(condition, dataset.SQLite), "-"+constant) {
+				texts = append(texts, spellOut(-near))
+			}
 		}
-	case hasDates:
-		for _, year := range []float64{number - 1, number, number + 1} {
-			values = append(values, fmt.Sprintf("%04.0f-06-15", year))
-		}
-		values = append(values, "2015-"+text+"-15")
-	default:
-		if literal.Kind == sqlparse.StringLiteral {
-			values = append(values, text)
-		}
-		affinity := dataset.AffinityOf(c.Type)
-		if affinity == dataset.Real || number != math.Trunc(number) && (isEquality || affinity != dataset.Integer) {
-			values = append(values, number, number+0.5)
-		}
-		values = append(values, int64(number)-1, int64(number), int64(number)+1)
-		if strings.Contains(sqlparse.Print(condition, dataset.SQLite), "-"+text) {
-			values = append(values, -int64(number)-1, -int64(number), -int64(number)+1)
-		}
+		return texts
+	case isEquality(condition) || constant == "":
+		return []string{constant}
 	}
-	return values
+	return []string{constant, constant + "a", strings.ToValidUTF8(constant[:len(constant)-1], "")}
 }

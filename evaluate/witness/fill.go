@@ -16,8 +16,9 @@ type filler struct {
 	*rand.Rand
 	rows map[*table][][]dataset.Value
 	// taken holds the value of each unique key of each row.
-	taken    map[keyValue]bool
-	invented int64
+	taken map[keyValue]bool
+	// further is how far from the real values the last new key of each column lies.
+	further map[*column]int
 }
 
 type keyValue struct {
@@ -30,7 +31,7 @@ type keyValue struct {
 type blank struct{}
 
 func newFiller(plan *Plan, random *rand.Rand) *filler {
-	return &filler{Plan: plan, Rand: random, rows: map[*table][][]dataset.Value{}, taken: map[keyValue]bool{}, invented: 9000}
+	return &filler{Plan: plan, Rand: random, rows: map[*table][][]dataset.Value{}, taken: map[keyValue]bool{}, further: map[*column]int{}}
 }
 
 func (t *table) blankRow() []dataset.Value {
@@ -83,7 +84,7 @@ func (f *filler) plant(query *sqlparse.Query, mischief float64) {
 			}
 			for _, cell := range class.members {
 				if row := rows[cell.Relation]; row != nil {
-					row[cell.Position] = values[class]
+					row[cell.Position] = f.held(f.columnOf(cell), values[class])
 				}
 			}
 		}
@@ -114,14 +115,13 @@ func (t *table) merge(row, other []dataset.Value) {
 
 // choose returns a value that meets as many of the class's demands as any does.
 func (w *world) choose(c *class) dataset.Value {
-	first := c.members[0]
-	t := w.byOrigin[first.Relation.Table]
+	root := w.roots[w.columnOf(c.members[0])]
 	if len(c.demands) == 0 {
 		// A new value cannot run into the rows of other worlds.
 		if w.mischief == 0 && (w.sizes != nil || w.IntN(4) > 0) || w.IntN(2) == 0 {
-			return w.invent(t, first.Position)
+			return w.invent(root, root.isKey)
 		}
-		return pick(w.Rand, w.root(t, first.Position).samples)
+		return pick(w.Rand, root.samples)
 	}
 	mayBeNull := !slices.ContainsFunc(c.members, func(cell sqlparse.Target) bool { return !w.columnOf(cell).hasNulls })
 	var best []dataset.Value
@@ -170,6 +170,27 @@ func (c *class) bestOf(candidates []dataset.Value, mayBeNull bool) choice {
 	return best
 }
 
+// held returns the value, or a blank if the column could not hold it, as when a join equates an id with a date.
+func (p *Plan) held(c *column, value dataset.Value) dataset.Value {
+	root := p.roots[c]
+	if value == nil || slices.Contains(root.samples, value) || slices.Contains(p.constants[root], value) {
+		return value
+	}
+	if fitted, ok := root.form.fit(spellOut(value)); ok {
+		return fitted
+	}
+	return blank{}
+}
+
+func (p *Plan) findRoots() {
+	p.roots = map[*column]*column{}
+	for _, t := range p.tables {
+		for position, c := range t.columns {
+			p.roots[c] = p.root(t, position)
+		}
+	}
+}
+
 // root follows foreign keys to the column whose values a column shares.
 func (p *Plan) root(t *table, position int) *column {
 	for range maxHops {
@@ -183,43 +204,80 @@ func (p *Plan) root(t *table, position int) *column {
 	return t.columns[position]
 }
 
-func (f *filler) invent(t *table, position int) dataset.Value {
-	f.invented += 1 + f.Int64N(9)
-	return f.root(t, position).invent(f.invented)
+// invent makes a value like the real ones. If it must be new, it may lie beyond them.
+func (f *filler) invent(root *column, mustBeNew bool) dataset.Value {
+	if !mustBeNew {
+		return root.form.invent(f.Rand, 0)
+	}
+	f.further[root]++
+	return root.form.invent(f.Rand, f.further[root])
 }
 
-// draw takes from a small pool, so that values repeat and groups form.
-func (f *filler) draw(t *table, position int) dataset.Value {
-	switch c := t.columns[position]; {
+// draw takes from a small pool, so that values repeat and groups form, but not for a rank, which a tie would leave open.
+func (f *filler) draw(c *column) dataset.Value {
+	switch root := f.roots[c]; {
 	case c.hasNulls && f.IntN(6) == 0:
 		return nil
-	case len(f.constants[c]) > 0 && f.IntN(2) == 0:
-		return pick(f.Rand, f.constants[c])
-	case f.IntN(6) == 0 && !slices.ContainsFunc(t.references, func(r reference) bool { return slices.Contains(r.columns, position) }):
-		return f.invent(t, position) // real values alone would keep the real extremes
+	case len(f.constants[root]) > 0 && f.IntN(2) == 0:
+		return pick(f.Rand, f.constants[root])
+	case root == c && (f.ranked[c] || f.IntN(6) == 0):
+		return f.invent(c, c.isKey)
+	default:
+		return pick(f.Rand, root.samples)
 	}
-	return pick(f.Rand, f.root(t, position).samples)
 }
 
-// insert fills the blanks of a row and adds it, unless another row has the key that it was given.
-func (f *filler) insert(t *table, given []dataset.Value) {
+// Filling a row is tried several times, as is finding it a key that no other row has.
+const (
+	rowTries = 6
+	keyTries = 6
+)
+
+// complete fills the blanks of a row. Each further try takes more of them from one real row, which passes the checks.
+func (f *filler) complete(t *table, given []dataset.Value, try int) []dataset.Value {
 	row := slices.Clone(given)
-	for _, position := range t.kept {
-		if given[position] == (blank{}) {
-			row[position] = f.draw(t, position)
-		}
+	model := given
+	if try > 0 && len(t.real) > 0 {
+		model = pick(f.Rand, t.real)
 	}
-	isTaken := func(key int) bool {
-		value, known := spell(row, t.keys[key])
-		return known && f.taken[keyValue{t, key, value}]
+	for _, position := range t.kept {
+		if row[position] == (blank{}) && f.IntN(rowTries-2) < try && (!f.ranked[t.columns[position]] || try == rowTries-1) {
+			row[position] = model[position]
+		}
+		if row[position] == (blank{}) {
+			row[position] = f.draw(t.columns[position])
+		}
 	}
 	for key, positions := range t.keys {
-		for _, position := range positions {
-			if given[position] == (blank{}) && isTaken(key) {
-				row[position] = f.invent(t, position)
+		for try := 0; try < keyTries && f.isTaken(t, key, row); try++ {
+			for _, position := range positions {
+				if root := f.roots[t.columns[position]]; given[position] == (blank{}) && f.isTaken(t, key, row) {
+					row[position] = f.invent(root, root.isKey || try >= keyTries/2)
+				}
 			}
 		}
-		if isTaken(key) {
+	}
+	return row
+}
+
+func (f *filler) isTaken(t *table, key int, row []dataset.Value) bool {
+	value, known := spell(row, t.keys[key])
+	return known && f.taken[keyValue{t, key, value}]
+}
+
+// insert fills the blanks of a row and adds it, unless what it was given breaks a key or a check.
+func (f *filler) insert(t *table, given []dataset.Value) {
+	for try := range rowTries {
+		if row := f.complete(t, given, try); t.accepts(row) {
+			f.add(t, row)
+			return
+		}
+	}
+}
+
+func (f *filler) add(t *table, row []dataset.Value) {
+	for key := range t.keys {
+		if f.isTaken(t, key, row) {
 			return
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,13 +25,20 @@ type table struct {
 	// keys hold the positions of each unique key.
 	keys       [][]int
 	references []reference
+	checks     []string
+	// real holds the first real rows, with a blank for each cell that a witness cannot have.
+	real [][]dataset.Value
 }
 
 type column struct {
 	*dataset.Column
 	definition string
-	samples    []dataset.Value
-	hasNulls   bool
+	// formula is the AS clause of a generated column.
+	formula string
+	form    form
+	// values are the distinct real ones. samples are a few, so that values repeat and groups form.
+	values, samples []dataset.Value
+	hasNulls, isKey bool
 }
 
 type reference struct {
@@ -41,7 +49,10 @@ type reference struct {
 const (
 	sampledRows      = 200
 	samplesPerColumn = 5
-	longestSample    = 200 // bytes
+	longestSample    = 1000 // bytes
+	// Text that differs in each of at least uniqueRows rows, of the first comparedRows, is taken for a key.
+	uniqueRows   = 8
+	comparedRows = 10_000
 )
 
 func quote(name string) string { return engine.QuoteName(dataset.SQLite, name) }
@@ -59,8 +70,8 @@ func (g *Generator) table(ctx context.Context, origin *dataset.Table) (*table, e
 		t.definition, _ = stored.Rows[0][0].(string)
 	}
 	if err == nil && !origin.View {
-		if err = g.readColumns(ctx, t); err == nil {
-			err = g.readKeys(ctx, t, name)
+		if err = g.readKeys(ctx, t, name); err == nil {
+			err = g.readColumns(ctx, t)
 		}
 	}
 	if err != nil {
@@ -80,31 +91,34 @@ func (g *Generator) readColumns(ctx context.Context, t *table) error {
 	if err != nil {
 		return err
 	}
-	mayIgnoreCase := strings.Contains(strings.ToUpper(t.definition), "NOCASE")
-	for position := range t.Columns {
-		c := &column{Column: &t.Columns[position]}
-		c.definition = quote(c.Name) + " " + string(dataset.AffinityOf(c.Type))
-		if mayIgnoreCase {
-			// No pragma gives a column's collation, but a set operation takes that of its first arm.
-			probe, err := g.database.Query(ctx, "SELECT "+names[position]+from+"WHERE 0 UNION SELECT 'a' UNION SELECT 'A'", engine.Limits{})
-			if err != nil {
-				return err
-			} else if len(probe.Rows) == 1 {
-				c.definition += " COLLATE NOCASE"
+	for _, row := range sample.Rows {
+		for position, cell := range row {
+			if value, ok := usable(cell); ok {
+				row[position] = value
+			} else {
+				row[position] = blank{}
 			}
 		}
-		for _, row := range sample.Rows {
-			c.observe(row[position])
-		}
-		for n := int64(1); len(c.samples) < 3; n++ {
-			if value := c.invent(n); !slices.Contains(c.samples, value) {
-				c.samples = append(c.samples, value)
-			}
-		}
-		t.columns = append(t.columns, c)
 	}
+	t.real = sample.Rows
+	for position := range t.Columns {
+		c := t.observe(position)
+		t.columns = append(t.columns, c)
+		if _, isText := c.form.(*words); !isText || c.isKey || len(c.values) < max(uniqueRows, len(t.real)) {
+			continue
+		}
+		repeats, err := g.database.Query(ctx, fmt.Sprintf("SELECT count(v) - count(DISTINCT v) FROM (SELECT %s AS v%sLIMIT %d)", names[position], from, comparedRows), engine.Limits{})
+		if err != nil {
+			return err
+		}
+		if c.isKey = repeats.Rows[0][0] == int64(0); c.isKey {
+			t.keys = append(t.keys, []int{position})
+		}
+	}
+	t.readConstraints(t.definition)
 	t.keep(func(int) bool { return true })
-	return nil
+	t.dropUnusableRules(ctx)
+	return ctx.Err()
 }
 
 // keep chooses the columns that a witness has.
@@ -113,65 +127,78 @@ func (t *table) keep(wanted func(position int) bool) {
 	t.kept = nil
 	for position, c := range t.columns {
 		if wanted(position) {
-			t.kept, definitions = append(t.kept, position), append(definitions, c.definition)
+			t.kept, definitions = append(t.kept, position), append(definitions, c.definition+c.formula)
 		}
 	}
-	t.definition = "CREATE TABLE " + quote(t.Name) + " (" + strings.Join(definitions, ", ") + ")"
+	t.definition = "CREATE TABLE " + quote(t.Name) + " (" + strings.Join(append(definitions, t.checks...), ", ") + ")"
 }
 
-func (c *column) observe(cell dataset.Value) {
+// usable returns a real cell as a witness holds it, unless a script could not spell it in a few lines.
+func usable(cell dataset.Value) (dataset.Value, bool) {
 	switch cell := cell.(type) {
-	case nil:
-		c.hasNulls = true
-		return
 	case []byte:
-		return
+		return blob(cell[:min(len(cell), longestSample/10)]), true
 	case string:
-		if len(cell) > longestSample || !utf8.ValidString(cell) || strings.ContainsRune(cell, 0) {
-			return
-		}
+		return cell, len(cell) <= longestSample && utf8.ValidString(cell) && !strings.ContainsRune(cell, 0)
 	case float64:
-		if math.IsInf(cell, 0) {
-			return
+		return cell, !math.IsInf(cell, 0)
+	}
+	return cell, true
+}
+
+// observe learns a column from the real rows.
+func (t *table) observe(position int) *column {
+	c := &column{Column: &t.Columns[position]}
+	c.definition = quote(c.Name) + " " + string(dataset.AffinityOf(c.Type))
+	c.isKey = slices.ContainsFunc(t.keys, func(key []int) bool { return slices.Equal(key, []int{position}) })
+	seen, filled := map[dataset.Value]bool{blank{}: true}, 0
+	for _, row := range t.real {
+		cell := row[position]
+		if cell == nil {
+			c.hasNulls = true
+			continue
+		}
+		if cell != (blank{}) {
+			filled++
+		}
+		if !seen[cell] {
+			seen[cell] = true
+			c.values = append(c.values, cell)
 		}
 	}
-	if len(c.samples) < samplesPerColumn && !slices.Contains(c.samples, cell) {
-		c.samples = append(c.samples, cell)
+	c.form = formOf(c.Column, c.values, filled, c.isKey)
+	c.samples = slices.Clone(c.values[:min(len(c.values), samplesPerColumn)])
+	random := rand.New(rand.NewPCG(uint64(position), 0))
+	for tries := 0; len(c.samples) < 3 && tries < 10; tries++ {
+		if value := c.form.invent(random, 0); !slices.Contains(c.samples, value) {
+			c.samples = append(c.samples, value)
+		}
 	}
+	return c
 }
 
-// invent makes a value that looks like the column's own: a number, unless those are words.
-func (c *column) invent(n int64) dataset.Value {
-	holdsWords := dataset.AffinityOf(c.Type) == dataset.Text
-	if len(c.samples) > 0 {
-		_, isNumber := readNumber(fmt.Sprint(c.samples[0]))
-		holdsWords = !isNumber
-	}
-	if holdsWords {
-		return fmt.Sprintf("%s %d", c.Name, n)
-	}
-	return n
-}
-
+// readKeys takes a partial index for a whole one, and an index of expressions for one of the columns that it names.
 func (g *Generator) readKeys(ctx context.Context, t *table, name string) error {
-	indexes, err := g.database.Query(ctx, `SELECT list.name, info.name FROM pragma_index_list(`+name+`) AS list,
-		pragma_index_info(list.name) AS info WHERE list."unique" AND NOT list.partial ORDER BY list.seq, info.seqno`, engine.Limits{})
+	indexes, err := g.database.Query(ctx, `SELECT list.name, info.name, (SELECT sql FROM sqlite_master WHERE name = list.name)
+		FROM pragma_index_list(`+name+`) AS list, pragma_index_info(list.name) AS info WHERE list."unique" ORDER BY list.seq, info.seqno`, engine.Limits{})
 	if err != nil {
 		return err
 	}
-	keys := [][]string{t.PrimaryKey}
+	keys := [][]int{t.Positions(t.PrimaryKey)}
 	for i, row := range indexes.Rows {
 		if i == 0 || row[0] != indexes.Rows[i-1][0] {
 			keys = append(keys, nil)
 		}
-		columnName, _ := row[1].(string) // an expression has none
-		keys[len(keys)-1] = append(keys[len(keys)-1], columnName)
-	}
-	for _, key := range keys {
-		if found := t.Positions(key); found != nil {
-			t.keys = append(t.keys, found)
+		key := &keys[len(keys)-1]
+		if columnName, ok := row[1].(string); ok {
+			*key = append(*key, t.Positions([]string{columnName})...)
+		} else {
+			statement, _ := row[2].(string)
+			_, expressions, _ := strings.Cut(statement, "(")
+			*key = append(*key, t.namedIn(expressions)...)
 		}
 	}
+	t.keys = slices.DeleteFunc(keys, func(key []int) bool { return len(key) == 0 })
 	for _, key := range t.ForeignKeys {
 		if parent := g.schema.Table(key.Parent); parent != nil && !parent.View {
 			found := reference{t.Positions(key.Columns), parent.Positions(key.ParentColumns), parent}
@@ -181,6 +208,13 @@ func (g *Generator) readKeys(ctx context.Context, t *table, name string) error {
 		}
 	}
 	return nil
+}
+
+// write adds the SQL that makes the table with these rows.
+func (t *table) write(script *strings.Builder, rows [][]dataset.Value) {
+	script.WriteString(t.definition + ";\n")
+	stored := slices.DeleteFunc(slices.Clone(t.kept), func(position int) bool { return t.columns[position].formula != "" })
+	writeRows(script, t.Name, rows, stored...)
 }
 
 func writeRows(script *strings.Builder, table string, rows [][]dataset.Value, positions ...int) {
@@ -194,6 +228,8 @@ func writeRows(script *strings.Builder, table string, rows [][]dataset.Value, po
 			switch cell := row[position].(type) {
 			case string:
 				script.WriteString(sqlparse.QuoteString(cell, dataset.SQLite))
+			case blob:
+				fmt.Fprintf(script, "x'%x'", string(cell))
 			case nil:
 				script.WriteString("NULL")
 			default:

@@ -1,8 +1,8 @@
 // Package witness generates small databases on which a query returns rows, to
 // tell a right answer from one that only agrees on the real data.
 //
-// A witness obeys the schema's primary keys, unique indexes and foreign keys,
-// and has NULL only in columns where the real data does. Its rows come in
+// A witness obeys the schema's keys, checks and generated columns. Its values have
+// the form of the real ones, and are NULL only where those are. Its rows come in
 // worlds. The first world has a row for each table of the gold, with values that
 // meet its conditions. The others follow the gold or the prediction with some
 // conditions turned around, and so fall just to either side of each boundary.
@@ -45,8 +45,12 @@ type Plan struct {
 	views    []string
 
 	tests map[sqlparse.Expression]*test
-	// constants are the values around those that the queries compare a column with.
+	// roots maps a column to the one whose values it shares, through foreign keys.
+	roots map[*column]*column
+	// constants are the values around those that the queries compare a column with, by its root.
 	constants map[*column][]dataset.Value
+	// ranked marks the columns by which a query picks its first rows.
+	ranked map[*column]bool
 	// sizes are the counts that the queries compare a group's size with.
 	sizes []int
 }
@@ -87,9 +91,11 @@ func (g *Generator) Plan(ctx context.Context, gold, prediction string, alternati
 			return nil, err
 		}
 	}
+	p.findRoots()
 	if !everything && !everyColumn {
 		p.narrow(texts)
 	}
+	p.findRanked()
 	return p, p.findTests(ctx)
 }
 
@@ -108,34 +114,31 @@ func usesUnnamedColumns(node sqlparse.Node) bool {
 // nearly all the time would go into cells that no query looks at.
 const wideTable = 64
 
-// narrow leaves each wide table with its first column, its keys and the columns that the queries name.
+// narrow leaves each wide table with its first column, its keys and the columns that its rules or the queries name.
 func (p *Plan) narrow(queries []string) {
 	if !slices.ContainsFunc(p.tables, func(t *table) bool { return len(t.columns) > wideTable }) {
 		return
 	}
-	named, inKey := map[string]bool{}, map[*column]bool{}
-	for _, sql := range queries {
-		tokens, _ := sqlparse.Tokenize(sql, dataset.SQLite) // Each has been parsed.
-		for _, token := range tokens {
-			named[strings.ToLower(token.Value)] = true
-		}
-	}
-	markKey := func(t *table, positions []int) {
+	needed := map[*column]bool{}
+	mark := func(t *table, positions []int) {
 		for _, position := range positions {
-			inKey[t.columns[position]] = true
+			needed[t.columns[position]] = true
 		}
 	}
 	for _, t := range p.tables {
-		markKey(t, slices.Concat(t.keys...))
+		mark(t, slices.Concat(t.keys...))
+		for _, sql := range append([]string{t.rules()}, queries...) {
+			mark(t, t.namedIn(sql))
+		}
 		for _, r := range t.references {
-			markKey(t, r.columns)
-			markKey(p.byOrigin[r.parent], r.parentColumns)
+			mark(t, r.columns)
+			mark(p.byOrigin[r.parent], r.parentColumns)
 		}
 	}
 	for i, shared := range p.tables {
 		if t := *shared; len(t.columns) > wideTable {
 			t.keep(func(position int) bool {
-				return position == 0 || inKey[t.columns[position]] || named[strings.ToLower(t.columns[position].Name)]
+				return position == 0 || needed[t.columns[position]]
 			})
 			p.tables[i], p.byOrigin[t.Table] = &t, &t
 		}
@@ -186,14 +189,20 @@ func (p *Plan) Generate(seed uint64) *Witness {
 		}
 	}
 	f.completeParents()
-	for _, t := range p.tables {
-		rows := f.rows[t]
-		f.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-	}
-	return &Witness{p, f.rows}
+	return (&Witness{p, f.rows}).Shuffled(seed)
 }
 
 func pick[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(len(choices))] }
+
+// Shuffled returns the same rows stored in another order.
+func (w *Witness) Shuffled(seed uint64) *Witness {
+	shuffled, random := w.Reversed(), rand.New(rand.NewPCG(seed, 0))
+	for _, t := range w.plan.tables {
+		rows := shuffled.rows[t]
+		random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	}
+	return shuffled
+}
 
 // Reversed returns the same rows stored in the opposite order. Only a query whose answer SQL leaves open can tell.
 func (w *Witness) Reversed() *Witness {
@@ -209,8 +218,7 @@ func (w *Witness) Reversed() *Witness {
 func (w *Witness) Script() string {
 	var script strings.Builder
 	for _, t := range w.plan.tables {
-		script.WriteString(t.definition + ";\n")
-		writeRows(&script, t.Name, w.rows[t], t.kept...)
+		t.write(&script, w.rows[t])
 	}
 	for _, view := range w.plan.views {
 		script.WriteString(view + "\n;\n")

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -23,8 +24,8 @@ func auditCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "audit DATASET [--against DATASET] [--jsonl]",
 		Short: "Find golds that cannot judge a prediction",
-		Long: "Find golds that fail, return nothing, cut a tie with LIMIT or sort numbers as text;\n" +
-			"repeated ids and questions; and examples that another split also has.",
+		Long: "Find golds that fail, return nothing, cut a tie, sort numbers as text, or drift with the clock\n" +
+			"or by chance; repeated ids and questions; and examples that another split also has.",
 		Example: "  textsql audit spider/dev.json\n  textsql audit spider/dev.json --against spider/train_spider.json --jsonl",
 		Args:    cobra.ExactArgs(1),
 		RunE: data.withSource(func(command *cobra.Command, source *ingest.Source, _ []string) error {
@@ -71,6 +72,9 @@ func printAudit(out io.Writer, report *evaluate.AuditReport) error {
 			}
 		}
 		heading := fmt.Sprintf("%s\t%d", kind, len(findings))
+		if slices.Contains(report.Unchecked, kind) {
+			heading = fmt.Sprintf("%s\tnot checked", kind)
+		}
 		for _, finding := range findings[:min(shown, len(findings))] {
 			fmt.Fprintf(table, "%s\texample %d: %s\n", heading, finding.Index, printable(finding.Detail, ""))
 			heading = "\t"
