@@ -235,6 +235,7 @@ func (x *examiner) checkWitnesses(ctx context.Context, sql string, record *Recor
 	}
 	outcome, err := x.site.witnesses.Check(ctx, x.judge(x.Rule), x.golds, sql, x.Witnesses)
 	record.EXWitness, record.WitnessReason, record.Counterexample = new(outcome.Reason == ""), outcome.Reason, outcome.Counterexample
+	record.WitnessRows = outcome.Rows
 	return err
 }
 
