@@ -37,6 +37,12 @@ func ParseDialect(name string) (Dialect, error) {
 	return "", fmt.Errorf("unknown dialect %q: use sqlite, postgres, mysql, sqlserver or oracle", name)
 }
 
+// Set reads a name as ParseDialect does.
+func (d *Dialect) Set(name string) (err error) {
+	*d, err = ParseDialect(name)
+	return err
+}
+
 // Title returns the engine's name as it is written in prose.
 func (d Dialect) Title() string {
 	switch d {

@@ -17,7 +17,6 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
-	"textsql/internal/provenance"
 )
 
 // DefaultLinkThreshold is the score from which an item counts as linked.
@@ -40,7 +39,7 @@ type Options struct {
 	// Previews keeps the first rows of each result.
 	Previews bool
 	// Provenance goes into the run, with the engines' versions added.
-	Provenance provenance.Record
+	Provenance dataset.Provenance
 	// Workers is the number of queries that run at once; 0 means one for each core.
 	Workers int
 	// Progress shows a bar, if it is a terminal.

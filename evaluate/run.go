@@ -6,7 +6,6 @@ package evaluate
 
 import (
 	"textsql/dataset"
-	"textsql/internal/provenance"
 )
 
 // A Run is the scores of some systems on one selection of examples.
@@ -27,7 +26,7 @@ type Run struct {
 	LinkThreshold float64 `json:"link_threshold"`
 	// Shard is zero unless the run covers only a part of the selection.
 	Shard      Shard             `json:"shard,omitzero"`
-	Provenance provenance.Record `json:"provenance"`
+	Provenance dataset.Provenance `json:"provenance"`
 	// Warnings are things that a reader of the scores should know.
 	Warnings []string   `json:"warnings,omitempty"`
 	Systems  []System   `json:"systems"`

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"textsql/dataset"
 	"textsql/ingest"
-	"textsql/internal/provenance"
 )
 
 // A Shard is an ingest.Shard as a run stores it: every Count-th selected
@@ -81,7 +81,7 @@ func merge(shards []*Run) (*Run, error) {
 		whole.Provenance.Inputs = append(whole.Provenance.Inputs, shard.Provenance.Inputs...)
 		maps.Copy(whole.Provenance.Engines, shard.Provenance.Engines)
 	}
-	slices.SortFunc(whole.Provenance.Inputs, func(a, b provenance.Input) int { return cmp.Compare(a.Path, b.Path) })
+	slices.SortFunc(whole.Provenance.Inputs, func(a, b dataset.Input) int { return cmp.Compare(a.Path, b.Path) })
 	whole.Provenance.Inputs = slices.Compact(whole.Provenance.Inputs)
 	slices.Sort(whole.Warnings)
 	whole.Warnings = slices.Compact(whole.Warnings)
@@ -131,7 +131,7 @@ func settingsDifference(a, b *Run) string {
 	case a.LinkThreshold != b.LinkThreshold:
 		return "the link threshold"
 	}
-	others := map[string]provenance.Input{}
+	others := map[string]dataset.Input{}
 	for _, input := range b.Provenance.Inputs {
 		others[input.Path] = input
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"textsql/dataset"
+	"textsql/internal/options"
 )
 
 // Options say where a dataset's databases are and which examples to take. The
@@ -14,25 +15,25 @@ import (
 type Options struct {
 	// Databases are folders, SQLite files or server URLs, searched in order and
 	// before the folders beside the question file.
-	Databases []string
+	Databases []string `option:"databases,input" help:"a <folder> of databases, a SQLite file or a server's URL (repeatable)"`
 	// Tables is a JSON file, in Spider's layout, with the schemas of absent databases.
-	Tables string
+	Tables string `option:"tables,input" help:"a tables JSON <file> with the schemas of absent databases"`
 	// Dialect is that of the golds; empty means the benchmark's own, else SQLite.
-	Dialect dataset.Dialect
+	Dialect dataset.Dialect `option:"dialect" help:"the <dialect> of the golds (default: the benchmark's own, else sqlite)"`
 	// OnlyDatabases keeps the examples with one of these db_ids.
-	OnlyDatabases []string
+	OnlyDatabases []string `option:"only-db" help:"take only the examples with this <db_id> (repeatable)"`
 	// Limit keeps the first so many of those; 0 keeps all.
-	Limit int
+	Limit int `option:"limit" help:"take only the first <N> examples"`
 	// Shard keeps one part of what the other options select.
-	Shard Shard
+	Shard Shard `option:"shard" help:"take part <i/n> of the examples, with i from 0"`
 	// TiedGolds adds the golds of BIRD's dev_tied_append.json as alternatives.
-	TiedGolds bool
+	TiedGolds bool `option:"tied-golds" help:"also accept the golds in BIRD's dev_tied_append.json"`
 	// QuestionsNeeded refuses an example without a question, as all those of a gold file are.
 	QuestionsNeeded bool
 	// GoldsOptional accepts questions without golds, for a job that needs none.
 	GoldsOptional bool
 	// PredictionField is the field, or dotted path, that holds the answers in prediction files; empty means that it is worked out.
-	PredictionField string
+	PredictionField string `option:"prediction-field" help:"the <field>, or dotted path, that holds the answers (default: worked out)"`
 	// Input is read for the prediction file "-"; nil means standard input.
 	Input io.Reader
 }
@@ -53,6 +54,12 @@ func ParseShard(text string) (Shard, error) {
 	return Shard{index, count}, nil
 }
 
+// Set reads a shard as ParseShard does.
+func (s *Shard) Set(text string) (err error) {
+	*s, err = ParseShard(text)
+	return err
+}
+
 // String returns "i/n", or "" for the zero value.
 func (s Shard) String() string {
 	if s.Count == 0 {
@@ -64,8 +71,8 @@ func (s Shard) String() string {
 func (s Shard) holds(position int) bool { return s.Count == 0 || position%s.Count == s.Index }
 
 func (o Options) check() error {
-	if o.Limit < 0 {
-		return fmt.Errorf("the limit %d is negative", o.Limit)
+	if err := options.Check(&o); err != nil {
+		return err
 	}
 	if o.Shard != (Shard{}) {
 		_, err := ParseShard(o.Shard.String())

@@ -14,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/tidwall/gjson"
 
+	"textsql/dataset"
 	"textsql/internal/provenance"
 )
 
@@ -33,7 +34,7 @@ func Merge(ctx context.Context, out string, shards []string) (rows int, err erro
 	if err != nil {
 		return 0, err
 	}
-	err = provenance.WriteFile(out, func(writer io.Writer) (provenance.Record, error) {
+	err = provenance.WriteFile(out, func(writer io.Writer) (dataset.Provenance, error) {
 		if format == Parquet {
 			return record, pipeline[Row]{
 				inputs:  interleave(shards, readParquet, func(row Row) int { return row.Index }),
@@ -57,8 +58,8 @@ func Merge(ctx context.Context, out string, shards []string) (rows int, err erro
 }
 
 // joinRecords checks that the files are each shard of one run, once.
-func joinRecords(shards []string) (provenance.Record, error) {
-	var joined provenance.Record
+func joinRecords(shards []string) (dataset.Provenance, error) {
+	var joined dataset.Provenance
 	paths, total := map[int]string{}, 0
 	for i, path := range shards {
 		record, err := provenance.ReadBeside(path)
@@ -89,7 +90,7 @@ func joinRecords(shards []string) (provenance.Record, error) {
 			return joined, fmt.Errorf("shard %d/%d is missing", index, total)
 		}
 	}
-	slices.SortFunc(joined.Inputs, func(a, b provenance.Input) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(joined.Inputs, func(a, b dataset.Input) int { return strings.Compare(a.Path, b.Path) })
 	joined.Inputs = slices.Compact(joined.Inputs)
 	return joined, nil
 }

@@ -16,7 +16,6 @@ import (
 
 	"textsql/dataset"
 	"textsql/internal/jsonlines"
-	"textsql/internal/provenance"
 )
 
 const (
@@ -43,7 +42,7 @@ type storedAnswer struct {
 
 type journalHeader struct {
 	Version   int               `json:"unfinished_run_format"`
-	Run       provenance.Record `json:"run"`
+	Run       dataset.Provenance `json:"run"`
 	Questions string            `json:"questions_sha256"`
 }
 

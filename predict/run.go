@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"textsql/dataset"
 	"textsql/internal/progress"
 	"textsql/internal/provenance"
 )
@@ -21,7 +22,7 @@ type RunOptions struct {
 	Out string
 	// Provenance is stored beside Out. An unfinished run resumes only if it had
 	// the same, so its options should be those that decide the answers.
-	Provenance provenance.Record
+	Provenance dataset.Provenance
 	// Restart discards an unfinished run.
 	Restart bool
 	// Progress gets a bar if it is a terminal.
@@ -64,7 +65,7 @@ func Run(ctx context.Context, method Method, requests []Request, options RunOpti
 	for i, request := range requests {
 		result.Answers[i] = journal.answers[request.Index].Answer
 	}
-	err = provenance.WriteFile(options.Out, func(out io.Writer) (provenance.Record, error) {
+	err = provenance.WriteFile(options.Out, func(out io.Writer) (dataset.Provenance, error) {
 		return options.Provenance, journal.copyAnswers(out, requests)
 	})
 	if err != nil {

@@ -8,7 +8,6 @@ import (
 
 	"textsql/dataset"
 	"textsql/evaluate"
-	"textsql/internal/provenance"
 	"textsql/internal/testenv"
 )
 
@@ -17,7 +16,7 @@ import (
 func newRun(name string, systems ...string) *evaluate.Run {
 	run := &evaluate.Run{
 		Rule: evaluate.Spider, RuleVersion: 1, LinkThreshold: 0.5,
-		Provenance: provenance.Record{Engines: map[string]string{"sqlite": "3.50"}},
+		Provenance: dataset.Provenance{Engines: map[string]string{"sqlite": "3.50"}},
 	}
 	for _, text := range systems {
 		cut := strings.LastIndex(text, ":")

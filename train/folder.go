@@ -13,8 +13,8 @@ import (
 	"strings"
 	"syscall"
 
+	"textsql/dataset"
 	"textsql/internal/atomicfile"
-	"textsql/internal/provenance"
 	"textsql/internal/torch"
 )
 
@@ -33,10 +33,10 @@ const (
 // A runRecord marks a folder as a training run's.
 type runRecord struct {
 	FormatVersion int               `json:"format_version"`
-	Provenance    provenance.Record `json:"provenance"`
+	Provenance    dataset.Provenance `json:"provenance"`
 	Identity      map[string]string `json:"identity"`
 	// Base holds the digests of the weights that the run started from.
-	Base []provenance.Input `json:"base_weights,omitempty"`
+	Base []dataset.Input `json:"base_weights,omitempty"`
 	// Files are the model's, which a restart removes.
 	Files []string `json:"files,omitempty"`
 	// Result is set once the model is whole.
@@ -50,7 +50,7 @@ type runFolder struct {
 	lock, logFile *os.File
 }
 
-func openRunFolder(options Options, identity map[string]string, base []provenance.Input) (*runFolder, error) {
+func openRunFolder(options Options, identity map[string]string, base []dataset.Input) (*runFolder, error) {
 	if err := os.MkdirAll(options.Out, 0o777); err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func openRunFolder(options Options, identity map[string]string, base []provenanc
 	return folder, nil
 }
 
-func (f *runFolder) claim(options Options, identity map[string]string, base []provenance.Input) error {
+func (f *runFolder) claim(options Options, identity map[string]string, base []dataset.Input) error {
 	// Any other error comes from a file system without locks, as clusters have, and is no reason to stop.
 	if err := syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
 		return fmt.Errorf("another run is writing to %s", f.path)
@@ -98,7 +98,7 @@ func (f *runFolder) claim(options Options, identity map[string]string, base []pr
 				return f.otherRun(fmt.Sprintf("%s (%.80s, now %.80s)", name, before, identity[name]))
 			}
 		}
-		if f.record.Base != nil && !slices.EqualFunc(f.record.Base, base, func(a, b provenance.Input) bool { return a.SHA256 == b.SHA256 }) {
+		if f.record.Base != nil && !slices.EqualFunc(f.record.Base, base, func(a, b dataset.Input) bool { return a.SHA256 == b.SHA256 }) {
 			return f.otherRun("the weights of " + options.Model)
 		}
 		return f.removeLeftovers()

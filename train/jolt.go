@@ -15,7 +15,6 @@ import (
 	"textsql/internal/hub"
 	"textsql/internal/jolt"
 	"textsql/internal/model"
-	"textsql/internal/provenance"
 	"textsql/internal/tokenizer"
 	"textsql/internal/torch"
 )
@@ -185,7 +184,7 @@ const mergedFile = "merged.json"
 
 // MergeJOLT writes a trained model with its adapter merged in, as a folder that
 // transformers, vLLM and the JOLT method all load without the base model.
-func MergeJOLT(ctx context.Context, trained, out string, hardware torch.Options, record provenance.Record) error {
+func MergeJOLT(ctx context.Context, trained, out string, hardware torch.Options, record dataset.Provenance) error {
 	if err := atomicfile.CheckNotInput(out, trained); err != nil {
 		return err
 	}

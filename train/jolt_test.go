@@ -16,7 +16,6 @@ import (
 	"textsql/ingest"
 	"textsql/internal/jolt"
 	"textsql/internal/jolt/jolttest"
-	"textsql/internal/provenance"
 	"textsql/internal/torch"
 	"textsql/labels"
 	"textsql/predict"
@@ -134,7 +133,7 @@ func TestEveryVariantLearnsToAnswer(t *testing.T) {
 func TestTheSchemaInputDecidesThePrompt(t *testing.T) {
 	source, options, merged := petSource(t), tinyJOLT(t, 3), t.TempDir()
 	mustJOLT(t, options, source)
-	if err := MergeJOLT(t.Context(), options.Out, merged, options.Hardware, provenance.Record{}); err != nil {
+	if err := MergeJOLT(t.Context(), options.Out, merged, options.Hardware, dataset.Provenance{}); err != nil {
 		t.Fatal(err)
 	}
 	first := func(model string, adjust func(*predict.JOLTOptions)) predict.Answer {

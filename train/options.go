@@ -14,9 +14,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"textsql/dataset"
 	"textsql/internal/atomicfile"
 	"textsql/internal/model"
-	"textsql/internal/provenance"
 	"textsql/internal/torch"
 )
 
@@ -77,7 +77,7 @@ type Options struct {
 	// Progress, unless nil, is told the loss and the time left.
 	Progress io.Writer `json:"-"`
 	// Provenance is stored with the model.
-	Provenance provenance.Record `json:"-"`
+	Provenance dataset.Provenance `json:"-"`
 }
 
 // Check reports an option that is out of range.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"textsql/dataset"
 	"textsql/ingest"
 )
 
@@ -16,32 +15,22 @@ type datasetFlags struct {
 
 // registerDatabases adds only the flags that say where databases and schemas are.
 func (f *datasetFlags) registerDatabases(command *cobra.Command) {
-	flags := command.Flags()
-	flags.StringArrayVar(&f.options.Databases, "databases", nil, "a `folder` of databases, a SQLite file or a server's URL (repeatable)")
-	flags.StringVar(&f.options.Tables, "tables", "", "a tables JSON `file` with the schemas of absent databases")
+	addOnly(command, &f.options, "databases", "tables")
 }
 
 func (f *datasetFlags) register(command *cobra.Command) {
-	f.registerDatabases(command)
-	flags := command.Flags()
-	flags.Var(parsedFlag[dataset.Dialect]{&f.options.Dialect, dataset.ParseDialect}, "dialect", "the `dialect` of the golds (default: the benchmark's own, else sqlite)")
-	flags.StringArrayVar(&f.options.OnlyDatabases, "only-db", nil, "take only the examples with this `db_id` (repeatable)")
-	flags.IntVar(&f.options.Limit, "limit", 0, "take only the first `N` examples")
-	flags.BoolVar(&f.options.TiedGolds, "tied-golds", false, "also accept the golds in BIRD's dev_tied_append.json")
+	addOnly(command, &f.options, "databases", "tables", "dialect", "only-db", "limit", "tied-golds")
 }
 
 func (f *datasetFlags) registerShard(command *cobra.Command) {
-	command.Flags().Var(parsedFlag[ingest.Shard]{&f.options.Shard, ingest.ParseShard}, "shard", "take part `i/n` of the examples, with i from 0")
+	addOnly(command, &f.options, "shard")
 }
 
 func (f *datasetFlags) registerPredictions(command *cobra.Command) {
-	command.Flags().StringVar(&f.options.PredictionField, "prediction-field", "", "the `field`, or dotted path, that holds the answers (default: worked out)")
+	addOnly(command, &f.options, "prediction-field")
 }
 
 func (f *datasetFlags) open(ctx context.Context, path string) (*ingest.Source, error) {
-	if f.options.Limit < 0 {
-		return nil, usageErrorf("--limit must not be negative")
-	}
 	return ingest.Open(ctx, path, f.options)
 }
 

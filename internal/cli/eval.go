@@ -156,6 +156,6 @@ func (f *evalFlags) score(ctx context.Context, command *cobra.Command, source *i
 	if err := cmp.Or(earlyErr, lateErr); err != nil {
 		return nil, err
 	}
-	run.Provenance.Inputs = slices.SortedFunc(slices.Values(append(early, late...)), func(a, b provenance.Input) int { return cmp.Compare(a.Path, b.Path) })
+	run.Provenance.Inputs = slices.SortedFunc(slices.Values(append(early, late...)), func(a, b dataset.Input) int { return cmp.Compare(a.Path, b.Path) })
 	return run, run.Write(f.out)
 }

@@ -13,8 +13,22 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/internal/options"
 	"textsql/internal/provenance"
 )
+
+// addOptions gives a command a flag for each option that the structs declare.
+func addOptions(command *cobra.Command, structs ...any) {
+	command.Flags().AddFlagSet(options.Flags(structs...))
+}
+
+// addOnly is addOptions for a command that has a use for only some of them.
+func addOnly(command *cobra.Command, declaration any, names ...string) {
+	flags := options.Flags(declaration)
+	for _, name := range names {
+		command.Flags().AddFlag(flags.Lookup(name))
+	}
+}
 
 // A parsedFlag is checked while the arguments are read, which makes a bad value a usage error.
 type parsedFlag[T any] struct {
@@ -100,7 +114,7 @@ func markOperational(flags *pflag.FlagSet, names ...string) {
 }
 
 // newProvenance records a command with the value of every flag, defaults included.
-func newProvenance(command *cobra.Command, seed int64) provenance.Record {
+func newProvenance(command *cobra.Command, seed int64) dataset.Provenance {
 	options := map[string]string{}
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
 		value := flag.Value.String()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"textsql/dataset"
 	"textsql/internal/atomicfile"
 	"textsql/internal/progress"
 	"textsql/internal/provenance"
@@ -91,7 +92,7 @@ func (f *labelsFlags) write(command *cobra.Command, path string, format labels.F
 		return err
 	}
 	var summary labels.Summary
-	err = provenance.WriteFile(f.out, func(out io.Writer) (record provenance.Record, err error) {
+	err = provenance.WriteFile(f.out, func(out io.Writer) (record dataset.Provenance, err error) {
 		bar := progress.New(command.ErrOrStderr(), "labelling", progress.Unknown)
 		defer bar.Close()
 		if summary, err = builder.Write(ctx, out, format, source, bar.Add); err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"textsql/ingest"
+	"textsql/internal/options"
 	"textsql/predict"
 )
 
@@ -27,6 +28,23 @@ type method struct {
 }
 
 type methodOpener func(ctx context.Context, job *methodJob) (predict.Method, error)
+
+// declaredMethod is a method whose flags come from its typed options.
+func declaredMethod(summary string, defaults func() predict.MethodOptions) method {
+	return method{summary, func(flags *pflag.FlagSet) methodOpener {
+		declared := defaults()
+		flags.AddFlagSet(options.Flags(declared))
+		return func(ctx context.Context, job *methodJob) (predict.Method, error) {
+			opened, err := declared.Open(ctx, &predict.Job{
+				Catalog: job.catalog, Requests: job.requests, Source: job.source, Selection: job.selection, Descriptions: job.descriptions, Log: job.stderr,
+			})
+			if reader, reads := opened.(predict.FileReader); reads && err == nil {
+				job.inputs = append(job.inputs, reader.Inputs()...)
+			}
+			return opened, err
+		}
+	}}
+}
 
 // A methodJob tells a method about the work that it is opened for.
 type methodJob struct {
@@ -108,11 +126,11 @@ func (f *methodFlags) choose() (methodOpener, map[string]string, error) {
 			return nil, nil, usageError{err}
 		}
 	}
-	options := map[string]string{"method": f.name}
+	values := map[string]string{"method": f.name}
 	own.VisitAll(func(flag *pflag.Flag) {
-		if _, operational := flag.Annotations[operationalAnnotation]; !operational {
-			options[flag.Name] = flag.Value.String()
+		if _, operational := flag.Annotations[operationalAnnotation]; !operational && !options.Has(flag, options.Operational) {
+			values[flag.Name] = flag.Value.String()
 		}
 	})
-	return open, options, nil
+	return open, values, nil
 }

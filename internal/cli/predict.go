@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"textsql/dataset"
 	"textsql/engine"
 	"textsql/internal/provenance"
 	"textsql/predict"
@@ -120,7 +121,7 @@ func (f *predictFlags) run(command *cobra.Command, arguments []string) error {
 	return nil
 }
 
-func predictProvenance(command *cobra.Command, methodOptions map[string]string, job *methodJob) (record provenance.Record, err error) {
+func predictProvenance(command *cobra.Command, methodOptions map[string]string, job *methodJob) (record dataset.Provenance, err error) {
 	options := newProvenance(command, 0).Options
 	delete(options, "restart")
 	maps.Copy(options, methodOptions)

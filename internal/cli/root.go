@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"textsql/internal/options"
 	"textsql/internal/version"
 )
 
@@ -53,7 +54,7 @@ func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int 
 	switch {
 	case err == nil:
 		return 0
-	case !started || errors.As(err, new(usageError)):
+	case !started || errors.As(err, new(usageError)) || errors.As(err, new(options.Mistake)):
 		fmt.Fprintf(stderr, "textsql: %v\nSee '%s --help'.\n", err, command.CommandPath())
 		return 2
 	case ctx.Err() != nil:

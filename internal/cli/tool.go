@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"textsql/experiment"
+	"textsql/internal/options"
 )
 
 // Tool lets an experiment check and run the commands of this package.
@@ -63,7 +64,7 @@ func (Tool) Check(line experiment.Command) ([]string, error) {
 	}
 	operational := slices.Clone(operationalFlags)
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if _, marked := flag.Annotations[operationalAnnotation]; marked {
+		if _, marked := flag.Annotations[operationalAnnotation]; marked || options.Has(flag, options.Operational) {
 			operational = append(operational, flag.Name)
 		}
 	})

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"textsql/dataset"
 	"textsql/internal/atomicfile"
 )
 
@@ -18,15 +19,15 @@ const besideSuffix = ".run.json"
 
 type besideFile struct {
 	FormatVersion int `json:"format_version"`
-	Record
+	dataset.Provenance
 }
 
 // WriteFile writes a result whole or not at all, and beside it the record that
 // fill returns. A kill may leave the result without a record, never with another's.
-func WriteFile(path string, fill func(io.Writer) (Record, error)) error {
+func WriteFile(path string, fill func(io.Writer) (dataset.Provenance, error)) error {
 	stored := besideFile{FormatVersion: 1}
 	err := atomicfile.Write(path, func(out io.Writer) (err error) {
-		if stored.Record, err = fill(out); err != nil {
+		if stored.Provenance, err = fill(out); err != nil {
 			return err
 		}
 		if err := os.Remove(path + besideSuffix); !errors.Is(err, fs.ErrNotExist) {
@@ -41,21 +42,21 @@ func WriteFile(path string, fill func(io.Writer) (Record, error)) error {
 }
 
 // ReadBeside returns the record that WriteFile left beside path.
-func ReadBeside(path string) (Record, error) {
+func ReadBeside(path string) (dataset.Provenance, error) {
 	content, err := os.ReadFile(path + besideSuffix)
 	if err != nil {
-		return Record{}, fmt.Errorf("cannot tell how %s was made: %w", path, err)
+		return dataset.Provenance{}, fmt.Errorf("cannot tell how %s was made: %w", path, err)
 	}
 	var stored besideFile
 	if err := json.Unmarshal(content, &stored); err != nil || stored.FormatVersion != 1 {
-		return Record{}, fmt.Errorf("%s is damaged or from a newer textsql", path+besideSuffix)
+		return dataset.Provenance{}, fmt.Errorf("%s is damaged or from a newer textsql", path+besideSuffix)
 	}
-	return stored.Record, nil
+	return stored.Provenance, nil
 }
 
 // Difference names the first thing that would make the results of two runs
 // differ, or returns "". It compares the input files that both read.
-func (r Record) Difference(other Record) string {
+func Difference(r, other dataset.Provenance) string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(r.Options)), maps.Keys(other.Options))
 	slices.Sort(names)
 	for _, name := range names {

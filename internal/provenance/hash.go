@@ -13,17 +13,11 @@ import (
 	"slices"
 	"time"
 
+	"textsql/dataset"
 	"textsql/internal/atomicfile"
 	"textsql/internal/parallel"
 )
 
-// An Input is a file that a run read.
-type Input struct {
-	Path string `json:"path"`
-	Size int64  `json:"size"`
-	// SHA256 is empty for a pipe, which cannot be read twice.
-	SHA256 string `json:"sha256,omitempty"`
-}
 
 const (
 	// rememberFrom is the size from which a digest is kept in the user's cache.
@@ -35,7 +29,7 @@ const (
 // Hash returns the digests of the files at paths and under any folders among
 // them, sorted by path. A large file is read once and known afterwards by its
 // path, size and modification time.
-func Hash(ctx context.Context, paths ...string) ([]Input, error) {
+func Hash(ctx context.Context, paths ...string) ([]dataset.Input, error) {
 	var files []string
 	for _, path := range paths {
 		found, err := filesAt(path)
@@ -45,7 +39,7 @@ func Hash(ctx context.Context, paths ...string) ([]Input, error) {
 		files = append(files, found...)
 	}
 	slices.Sort(files)
-	var inputs []Input
+	var inputs []dataset.Input
 	for input, err := range parallel.Map(ctx, 0, parallel.Values(slices.Compact(files)), hashFile) {
 		if err != nil {
 			return nil, err
@@ -56,15 +50,15 @@ func Hash(ctx context.Context, paths ...string) ([]Input, error) {
 }
 
 // StartHash runs Hash beside a job. Cancel ctx to abandon it.
-func StartHash(ctx context.Context, paths ...string) (wait func() ([]Input, error)) {
-	var inputs []Input
+func StartHash(ctx context.Context, paths ...string) (wait func() ([]dataset.Input, error)) {
+	var inputs []dataset.Input
 	var err error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		inputs, err = Hash(ctx, paths...)
 	}()
-	return func() ([]Input, error) {
+	return func() ([]dataset.Input, error) {
 		<-done
 		return inputs, err
 	}
@@ -84,19 +78,19 @@ func filesAt(path string) ([]string, error) {
 	return files, err
 }
 
-func hashFile(ctx context.Context, path string) (Input, error) {
+func hashFile(ctx context.Context, path string) (dataset.Input, error) {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
-		return Input{Path: path}, err
+		return dataset.Input{Path: path}, err
 	}
-	input := Input{Path: path, Size: info.Size()}
+	input := dataset.Input{Path: path, Size: info.Size()}
 	note := notePath(path, info)
 	if known, err := os.ReadFile(note); err == nil && len(known) == 2*sha256.Size {
 		input.SHA256 = string(known)
 		return input, nil
 	}
 	if input.SHA256, err = digest(ctx, path); err != nil {
-		return Input{}, err
+		return dataset.Input{}, err
 	}
 	if note != "" {
 		// Without a writable cache the next run is only slower.

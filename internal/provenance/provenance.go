@@ -10,23 +10,14 @@ import (
 	"strings"
 	"sync"
 
+	"textsql/dataset"
 	"textsql/internal/version"
 )
 
-// A Record says how a result was made.
-type Record struct {
-	Version string            `json:"version"`
-	Command string            `json:"command"`
-	Options map[string]string `json:"options,omitempty"`
-	Seed    int64             `json:"seed"`
-	Inputs  []Input           `json:"inputs,omitempty"`
-	// Engines maps an engine's name to its version.
-	Engines map[string]string `json:"engines,omitempty"`
-}
 
 // New starts a record, taking every secret out of the options.
-func New(command string, options map[string]string, seed int64) Record {
-	record := Record{Version: version.Version, Command: command, Seed: seed, Options: map[string]string{}}
+func New(command string, options map[string]string, seed int64) dataset.Provenance {
+	record := dataset.Provenance{Version: version.Version, Command: command, Seed: seed, Options: map[string]string{}}
 	for name, value := range options {
 		record.Options[name] = WithoutSecrets(name, value)
 	}

@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
+
+	"textsql/dataset"
 )
 
 // A Stream digests an input that can be read only once, as it is written to it. The zero value is empty.
@@ -21,8 +23,8 @@ func (s *Stream) Write(data []byte) (int, error) {
 }
 
 // Input describes what has been written so far.
-func (s *Stream) Input(path string) Input {
-	input := Input{Path: path, Size: s.size}
+func (s *Stream) Input(path string) dataset.Input {
+	input := dataset.Input{Path: path, Size: s.size}
 	if s.digest != nil {
 		input.SHA256 = hex.EncodeToString(s.digest.Sum(nil))
 	}

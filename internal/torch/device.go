@@ -59,9 +59,9 @@ type Placement struct {
 
 // Options are a user's choices of hardware. The zero value chooses everything automatically.
 type Options struct {
-	Device  string // auto, cpu, cuda or cuda:N
-	DType   string // auto, fp32 or bf16
-	Threads int
+	Device string `option:"device,operational" help:"where a local model computes: auto (the default), cpu, cuda or cuda:N"`
+	DType string `option:"dtype" help:"its precision: fp32, bf16, or auto for bf16 where the hardware has it"`
+	Threads int `option:"threads,operational" help:"its CPU threads (default one for each core)"`
 }
 
 // Check reports a misspelt option. It needs no runtime.
