@@ -13,7 +13,7 @@ import (
 	"textsql/dataset"
 	"textsql/demopool"
 	"textsql/ingest"
-	"textsql/internal/sample"
+	"textsql/ingest/sample"
 	"textsql/internal/testenv"
 	"textsql/orm"
 	"textsql/transpile"

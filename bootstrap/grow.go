@@ -13,8 +13,8 @@ import (
 
 	"textsql/dataset"
 	"textsql/demopool"
-	"textsql/internal/llm"
 	"textsql/internal/progress"
+	"textsql/model/llm"
 	"textsql/predict"
 	"textsql/retriever"
 )

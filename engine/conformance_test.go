@@ -14,7 +14,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
-	"textsql/internal/servertest"
+	"textsql/engine/enginetest"
 )
 
 type rows = [][]dataset.Value
@@ -84,8 +84,8 @@ func TestConformance(t *testing.T) {
 		t.Run(string(dialect), func(t *testing.T) {
 			database := build(t, conformanceScript)
 			if dialect != dataset.SQLite {
-				url := servertest.URL(t, dialect)
-				database = connect(t, url, servertest.Migrate(t, url, database))
+				url := enginetest.URL(t, dialect)
+				database = connect(t, url, enginetest.Migrate(t, url, database))
 			}
 			if database.Dialect() != dialect || !strings.Contains(database.Version(), ".") {
 				t.Errorf("got %s, version %q", database.Dialect(), database.Version())

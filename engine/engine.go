@@ -27,7 +27,7 @@ type Database interface {
 // Limits bound one query. A zero field means its default.
 type Limits struct {
 	Timeout time.Duration `option:"timeout,positive" help:"the <time> that one query may take, such as 500ms or 2m; a bare number is seconds"`
-	Rows int `option:"max-rows,positive" help:"a result of more than <N> rows is an error"`
+	Rows    int           `option:"max-rows,positive" help:"a result of more than <N> rows is an error"`
 	// Bytes bounds the result: 16 for each cell, plus its text or blob.
 	Bytes int64
 }

@@ -12,7 +12,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
-	"textsql/internal/servertest"
+	"textsql/engine/enginetest"
 )
 
 var typeCases = []struct {
@@ -87,7 +87,7 @@ func migrate(t *testing.T, migrator *engine.Migrator, id string, source engine.D
 
 func TestMigrationLosesNoValue(t *testing.T) {
 	onServers(t, func(t *testing.T, _ dataset.Dialect, url string) {
-		migrator, id := servertest.Migrator(t, url), servertest.NewID(t, url)
+		migrator, id := enginetest.Migrator(t, url), enginetest.NewID(t, url)
 		notes := migrate(t, migrator, id, typesDatabase(t)).Tables[0].Notes
 		if want := "c0 (INTEGER) becomes text: its cells are 1 integer, 1 float, 1 text"; !slices.Contains(notes, want) {
 			t.Errorf("got the notes %q", notes)
@@ -116,7 +116,7 @@ CREATE TABLE clash(k PRIMARY KEY); INSERT INTO clash VALUES (1), ('1');
 CREATE TABLE spaced(k TEXT PRIMARY KEY) WITHOUT ROWID; INSERT INTO spaced VALUES ('a'), ('a '), ('A');
 CREATE VIEW Keys AS SELECT count(*) FROM spaced;`
 	onServers(t, func(t *testing.T, _ dataset.Dialect, url string) {
-		database := connect(t, url, servertest.Migrate(t, url, build(t, script)))
+		database := connect(t, url, enginetest.Migrate(t, url, build(t, script)))
 		expectRows(t, database, "SELECT "+name(database, "Free Meal (K-12) ")+", twice FROM "+name(database, `it's "odd" %s?`), rows{{"x", int64(8)}})
 		expectRows(t, database, "SELECT * FROM "+name(database, "Keys"), rows{{int64(3)}})
 		expectRows(t, database, "SELECT max(length("+name(database, "long")+")), (SELECT count(*) FROM clash) FROM loose", rows{{int64(100000), int64(2)}})
@@ -135,8 +135,8 @@ func TestMySQLTakesTablesTooWideForInnoDB(t *testing.T) {
 		}
 		script += "); INSERT INTO " + name + " DEFAULT VALUES;"
 	}
-	url := servertest.URL(t, dataset.MySQL)
-	database := connect(t, url, servertest.Migrate(t, url, build(t, script)))
+	url := enginetest.URL(t, dataset.MySQL)
+	database := connect(t, url, enginetest.Migrate(t, url, build(t, script)))
 	expectRows(t, database, "SELECT k, c1998 FROM texts", rows{{"key", strings.Repeat("7", 18)}})
 }
 
@@ -158,7 +158,7 @@ func TestMigrationOfRandomRows(t *testing.T) {
 	}
 	defer source.Close()
 	onServers(t, func(t *testing.T, _ dataset.Dialect, url string) {
-		result, err := connect(t, url, servertest.Migrate(t, url, source)).Query(t.Context(), "SELECT * FROM t ORDER BY id", engine.Limits{})
+		result, err := connect(t, url, enginetest.Migrate(t, url, source)).Query(t.Context(), "SELECT * FROM t ORDER BY id", engine.Limits{})
 		if err != nil || !reflect.DeepEqual(result.Rows, want) {
 			t.Errorf("the rows differ: %v", err)
 		}
@@ -167,13 +167,13 @@ func TestMigrationOfRandomRows(t *testing.T) {
 
 func TestMigrationAgain(t *testing.T) {
 	onServers(t, func(t *testing.T, _ dataset.Dialect, url string) {
-		migrator, id := servertest.Migrator(t, url), servertest.NewID(t, url)
+		migrator, id := enginetest.Migrator(t, url), enginetest.NewID(t, url)
 		first := build(t, "CREATE TABLE t(a, b); INSERT INTO t VALUES (1, 2), (3, 4); CREATE TABLE Old(a)")
 		if migrate(t, migrator, id, first).Unchanged || !migrate(t, migrator, id, first).Unchanged {
 			t.Error("the second run is the one with nothing to do")
 		}
 		// Each column keeps its cells, in other rows.
-		servertest.Run(t, url, "UPDATE "+id+".t SET b = 6 - b", "CREATE TABLE "+id+".mine(a INT)", "INSERT INTO "+id+".mine VALUES (7)")
+		enginetest.Run(t, url, "UPDATE "+id+".t SET b = 6 - b", "CREATE TABLE "+id+".mine(a INT)", "INSERT INTO "+id+".mine VALUES (7)")
 		if migrate(t, migrator, id, first).Unchanged {
 			t.Error("a changed copy passed")
 		}
@@ -191,8 +191,8 @@ func TestMigrationAgain(t *testing.T) {
 
 func TestMigrationLeavesAnotherSchemaAlone(t *testing.T) {
 	onServers(t, func(t *testing.T, _ dataset.Dialect, url string) {
-		migrator, id := servertest.Migrator(t, url), servertest.NewID(t, url)
-		servertest.Run(t, url, "CREATE SCHEMA "+id, "CREATE TABLE "+id+".t(a INT)", "INSERT INTO "+id+".t VALUES (7)")
+		migrator, id := enginetest.Migrator(t, url), enginetest.NewID(t, url)
+		enginetest.Run(t, url, "CREATE SCHEMA "+id, "CREATE TABLE "+id+".t(a INT)", "INSERT INTO "+id+".t VALUES (7)")
 		_, err := migrator.Migrate(t.Context(), id, build(t, "CREATE TABLE t(a)"))
 		expectMessage(t, err, "tables that no migration made")
 		eventually(t, url, "SELECT a FROM "+id+".t", 7)
@@ -201,7 +201,7 @@ func TestMigrationLeavesAnotherSchemaAlone(t *testing.T) {
 
 func TestFailedMigrationNeverPassesForWhole(t *testing.T) {
 	onServers(t, func(t *testing.T, dialect dataset.Dialect, url string) {
-		migrator, id := servertest.Migrator(t, url), servertest.NewID(t, url)
+		migrator, id := enginetest.Migrator(t, url), enginetest.NewID(t, url)
 		good := build(t, "CREATE TABLE t(a); INSERT INTO t VALUES (1)")
 		migrate(t, migrator, id, good)
 		// Both servers find these names too long to tell apart.

@@ -17,12 +17,12 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
-	"textsql/internal/servertest"
+	"textsql/engine/enginetest"
 )
 
 func onServers(t *testing.T, test func(t *testing.T, dialect dataset.Dialect, url string)) {
 	for _, dialect := range []dataset.Dialect{dataset.Postgres, dataset.MySQL} {
-		t.Run(string(dialect), func(t *testing.T) { test(t, dialect, servertest.URL(t, dialect)) })
+		t.Run(string(dialect), func(t *testing.T) { test(t, dialect, enginetest.URL(t, dialect)) })
 	}
 }
 
@@ -48,7 +48,7 @@ func expectMessage(t *testing.T, err error, parts ...string) {
 // eventually waits for a server to finish what it was told to.
 func eventually(t *testing.T, url, count string, want int) {
 	t.Helper()
-	pool := servertest.Open(t, url)
+	pool := enginetest.Open(t, url)
 	defer pool.Close()
 	got := -1
 	for deadline := time.Now().Add(20 * time.Second); got != want; time.Sleep(10 * time.Millisecond) {
@@ -59,8 +59,8 @@ func eventually(t *testing.T, url, count string, want int) {
 }
 
 func TestPostgresSessions(t *testing.T) {
-	url := servertest.URL(t, dataset.Postgres)
-	id := servertest.Migrate(t, url, build(t, conformanceScript))
+	url := enginetest.URL(t, dataset.Postgres)
+	id := enginetest.Migrate(t, url, build(t, conformanceScript))
 	database := connect(t, url, id)
 
 	t.Run("cells", func(t *testing.T) {
@@ -89,7 +89,7 @@ func TestPostgresSessions(t *testing.T) {
 		eventually(t, url, "SELECT count(*) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND query LIKE '%pg_sleep(600) AS "+id+"'", 0)
 	})
 	t.Run("a cancel request is repeated", func(t *testing.T) {
-		servertest.Run(t, url, "CREATE FUNCTION "+id+`.deaf() RETURNS int LANGUAGE plpgsql AS $$ BEGIN
+		enginetest.Run(t, url, "CREATE FUNCTION "+id+`.deaf() RETURNS int LANGUAGE plpgsql AS $$ BEGIN
 			FOR i IN 1..4 LOOP BEGIN PERFORM pg_sleep(25); EXCEPTION WHEN query_canceled THEN END; END LOOP; RETURN 1; END $$`)
 		ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
 		defer cancel()
@@ -113,8 +113,8 @@ func TestPostgresSessions(t *testing.T) {
 }
 
 func TestMySQLSessions(t *testing.T) {
-	url := servertest.URL(t, dataset.MySQL)
-	id := servertest.Migrate(t, url, build(t, conformanceScript))
+	url := enginetest.URL(t, dataset.MySQL)
+	id := enginetest.Migrate(t, url, build(t, conformanceScript))
 	database := connect(t, url, id)
 
 	t.Run("cells", func(t *testing.T) {
@@ -145,24 +145,24 @@ func TestMySQLSessions(t *testing.T) {
 
 func TestOwnLoginsAndDatabases(t *testing.T) {
 	onServers(t, func(t *testing.T, dialect dataset.Dialect, admin string) {
-		servertest.UsePrivateConfig(t)
+		enginetest.UsePrivateConfig(t)
 		_, err := engine.Connect(t.Context(), admin)
 		expectMessage(t, err, "can do more than read", "GRANT SELECT")
 
 		// The user loads a dump into a database of its own, as with BIRD's mini-dev.
-		id := servertest.NewID(t, admin)
+		id := enginetest.NewID(t, admin)
 		user, password := id+"_user", "s3cret/@:#"
-		t.Cleanup(func() { servertest.DropLogin(t, admin, user) })
-		servertest.Run(t, admin, "CREATE DATABASE "+id)
+		t.Cleanup(func() { enginetest.DropLogin(t, admin, user) })
+		enginetest.Run(t, admin, "CREATE DATABASE "+id)
 		loaded := admin[:strings.LastIndex(admin, "/")+1] + id
 		create, tables := "CREATE USER "+user+" PASSWORD '"+password+"'", "ALL TABLES IN SCHEMA public"
 		var statements []string
 		if dialect == dataset.Postgres {
-			t.Cleanup(func() { servertest.Run(t, admin, "DROP DATABASE "+id+" WITH (FORCE)") })
+			t.Cleanup(func() { enginetest.Run(t, admin, "DROP DATABASE "+id+" WITH (FORCE)") })
 		} else {
 			create, tables, statements = "CREATE USER "+user+" IDENTIFIED BY '"+password+"'", id+".*", []string{"USE " + id}
 		}
-		servertest.Run(t, loaded, append(statements, create, "CREATE TABLE p(a INT, b INT, PRIMARY KEY (b, a))",
+		enginetest.Run(t, loaded, append(statements, create, "CREATE TABLE p(a INT, b INT, PRIMARY KEY (b, a))",
 			"CREATE TABLE c(x INT, y INT, FOREIGN KEY (x, y) REFERENCES p(b, a))", "CREATE VIEW v AS SELECT a FROM p",
 			"INSERT INTO p VALUES (1, 2)", "GRANT SELECT ON "+tables+" TO "+user)...)
 
@@ -182,7 +182,7 @@ func TestOwnLoginsAndDatabases(t *testing.T) {
 			t.Errorf("got the schema %s", got)
 		}
 
-		servertest.Run(t, loaded, append(statements, "GRANT UPDATE (a) ON p TO "+user)...)
+		enginetest.Run(t, loaded, append(statements, "GRANT UPDATE (a) ON p TO "+user)...)
 		_, err = engine.Connect(t.Context(), location)
 		expectMessage(t, err, "can do more than read")
 		_, wrong := engine.Connect(t.Context(), withLogin(t, loaded, user, "s3cret-wrong"))
@@ -194,7 +194,7 @@ func TestOwnLoginsAndDatabases(t *testing.T) {
 
 func TestReaderIsSavedPrivatelyAndRemade(t *testing.T) {
 	onServers(t, func(t *testing.T, _ dataset.Dialect, url string) {
-		reader := servertest.Migrator(t, url).Reader()
+		reader := enginetest.Migrator(t, url).Reader()
 		config, _ := os.UserConfigDir()
 		saved, _ := filepath.Glob(filepath.Join(config, "textsql", "logins", "*.json"))
 		if len(saved) != 1 {
@@ -214,10 +214,10 @@ func TestReaderIsSavedPrivatelyAndRemade(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 
-		servertest.DropLogin(t, url, reader)
+		enginetest.DropLogin(t, url, reader)
 		_, err = engine.Connect(t.Context(), url)
 		expectMessage(t, err, "can do more than read")
-		expectRows(t, connect(t, url, servertest.Migrate(t, url, build(t, "CREATE TABLE t(a)"))), "SELECT count(*) FROM t", rows{{int64(0)}})
+		expectRows(t, connect(t, url, enginetest.Migrate(t, url, build(t, "CREATE TABLE t(a)"))), "SELECT count(*) FROM t", rows{{int64(0)}})
 	})
 }
 
@@ -226,13 +226,13 @@ func TestLostServerIsNoVerdict(t *testing.T) {
 		parsed, _ := url.Parse(location)
 		relay := startRelay(t, parsed.Host)
 		parsed.Host = relay.address()
-		servertest.UsePrivateConfig(t)
-		id, source := servertest.NewID(t, location), build(t, "CREATE TABLE t(a)")
+		enginetest.UsePrivateConfig(t)
+		id, source := enginetest.NewID(t, location), build(t, "CREATE TABLE t(a)")
 		relayed, err := engine.NewMigrator(t.Context(), parsed.String())
 		if err != nil {
 			t.Fatal(err)
 		}
-		t.Cleanup(func() { servertest.DropLogin(t, location, relayed.Reader()) })
+		t.Cleanup(func() { enginetest.DropLogin(t, location, relayed.Reader()) })
 		defer relayed.Close()
 		if _, err := relayed.Migrate(t.Context(), id, source); err != nil {
 			t.Fatal(err)
@@ -294,7 +294,7 @@ func (r *relay) cut() {
 }
 
 func TestURLsKeepTheirPasswords(t *testing.T) {
-	servertest.UsePrivateConfig(t)
+	enginetest.UsePrivateConfig(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

@@ -11,18 +11,18 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
-	"textsql/internal/servertest"
+	"textsql/engine/enginetest"
 )
 
 func TestAChangedSourceMakesItsCopyStale(t *testing.T) {
-	for _, url := range servertest.URLs(t) {
+	for _, url := range enginetest.URLs(t) {
 		path := filepath.Join(t.TempDir(), "shop.sqlite")
 		writer, err := sql.Open("sqlite3", path+"?_journal_mode=WAL")
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer writer.Close()
-		migrator, id := servertest.Migrator(t, url), servertest.NewID(t, url)
+		migrator, id := enginetest.Migrator(t, url), enginetest.NewID(t, url)
 		for i, change := range []string{
 			"CREATE TABLE Item (n INTEGER); CREATE TABLE spare (n); CREATE VIEW luck AS SELECT random() AS n",
 			"INSERT INTO Item VALUES (1)", "UPDATE Item SET n = 2", "ALTER TABLE Item RENAME n TO m", "DROP TABLE spare",
@@ -50,9 +50,9 @@ func TestAChangedSourceMakesItsCopyStale(t *testing.T) {
 
 func TestMigrationsToOneSchemaTakeTurns(t *testing.T) {
 	source := build(t, "CREATE TABLE t AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 5000) SELECT i FROM n")
-	for _, url := range servertest.URLs(t) {
-		migrators := []*engine.Migrator{servertest.Migrator(t, url), servertest.Migrator(t, url)}
-		id := servertest.NewID(t, url)
+	for _, url := range enginetest.URLs(t) {
+		migrators := []*engine.Migrator{enginetest.Migrator(t, url), enginetest.Migrator(t, url)}
+		id := enginetest.NewID(t, url)
 		var group errgroup.Group
 		var migrations [2]*engine.Migration
 		for i, migrator := range migrators {
@@ -79,13 +79,13 @@ func TestAConflictIsTriedAgainAndThenStopsTheRun(t *testing.T) {
 		dataset.MySQL: `(until double) RETURNS int NO SQL BEGIN
 			IF unix_timestamp(sysdate(3)) < until THEN SIGNAL SQLSTATE '40001' SET MYSQL_ERRNO = 1213; END IF; RETURN 1; END`,
 	} {
-		url := servertest.URL(t, dialect)
-		id := servertest.Migrate(t, url, build(t, "CREATE TABLE t AS SELECT 1e12 AS until"))
-		servertest.Run(t, url, "CREATE FUNCTION "+id+".busy"+function, "CREATE VIEW "+id+".v AS SELECT "+id+".busy(until) AS n FROM "+id+".t")
+		url := enginetest.URL(t, dialect)
+		id := enginetest.Migrate(t, url, build(t, "CREATE TABLE t AS SELECT 1e12 AS until"))
+		enginetest.Run(t, url, "CREATE FUNCTION "+id+".busy"+function, "CREATE VIEW "+id+".v AS SELECT "+id+".busy(until) AS n FROM "+id+".t")
 		database := connect(t, url, id)
 		expectError(t, database, "SELECT n FROM v", engine.Limits{}, engine.ErrUnavailable)
 		now := map[dataset.Dialect]string{dataset.Postgres: "extract(epoch FROM now())", dataset.MySQL: "unix_timestamp(now(3))"}[dialect]
-		servertest.Run(t, url, "UPDATE "+id+".t SET until = 0.4 + "+now)
+		enginetest.Run(t, url, "UPDATE "+id+".t SET until = 0.4 + "+now)
 		expectRows(t, database, "SELECT n FROM v", rows{{int64(1)}})
 
 		result, err := database.Query(t.Context(), "SELECT until, CAST(0.1 AS FLOAT(24)) FROM t", engine.Limits{})

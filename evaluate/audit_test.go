@@ -11,8 +11,8 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/engine/enginetest"
 	"textsql/ingest"
-	"textsql/internal/servertest"
 	"textsql/internal/testcases"
 )
 
@@ -77,10 +77,10 @@ func TestAudit(t *testing.T) {
 }
 
 func TestAuditFindsTheTieThatDistinctOnCuts(t *testing.T) {
-	url := servertest.URL(t, dataset.Postgres)
+	url := enginetest.URL(t, dataset.Postgres)
 	own := must(engine.BuildSQLite(t.Context(), sales))
 	defer own.Close()
-	id := servertest.Migrate(t, url, own)
+	id := enginetest.Migrate(t, url, own)
 	server := must(engine.Connect(t.Context(), url))
 	defer server.Close()
 	database := must(server.Database(t.Context(), id))

@@ -13,8 +13,8 @@ var (
 	// In other dialects these could name a column.
 	ownClockWords = map[dataset.Dialect][]string{
 		dataset.Postgres: {"LOCALTIME", "LOCALTIMESTAMP"},
-		dataset.MySQL:      {"LOCALTIME", "LOCALTIMESTAMP", "UTC_DATE", "UTC_TIME", "UTC_TIMESTAMP"},
-		dataset.Oracle:     {"LOCALTIMESTAMP", "SYSDATE", "SYSTIMESTAMP"},
+		dataset.MySQL:    {"LOCALTIME", "LOCALTIMESTAMP", "UTC_DATE", "UTC_TIME", "UTC_TIMESTAMP"},
+		dataset.Oracle:   {"LOCALTIMESTAMP", "SYSDATE", "SYSTIMESTAMP"},
 	}
 	clockFunctions = strings.Fields(`NOW CURDATE CURTIME SYSDATE GETDATE GETUTCDATE SYSDATETIME SYSUTCDATETIME SYSDATETIMEOFFSET
 		CLOCK_TIMESTAMP STATEMENT_TIMESTAMP TRANSACTION_TIMESTAMP TIMEOFDAY`)

@@ -9,7 +9,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/ingest"
-	"textsql/internal/sample"
+	"textsql/ingest/sample"
 )
 
 func TestBatchesGiveTheSameRun(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
-	"textsql/internal/sample"
+	"textsql/ingest/sample"
 )
 
 const endless = "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n+1 FROM r) SELECT count(*) FROM r"

@@ -8,8 +8,8 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/engine/enginetest"
 	"textsql/ingest"
-	"textsql/internal/servertest"
 )
 
 func upTo(count int) string {
@@ -117,7 +117,7 @@ func TestLongTiesAndDecimalsOnServers(t *testing.T) {
 		tied := upTo(80) + "SELECT a.n, b.n, CONCAT('n', a.n) FROM r a, r b ORDER BY a.n > 78 LIMIT 1"
 		f, url := newFixture(t,
 			tied, "SELECT 78, 80, 'n78'", tied, "SELECT 1, 80, 'n1'", tied, "SELECT 78, 1, 'n78'", tied, "SELECT 79, 1, 'n79'",
-			"SELECT 6000001.20", "SELECT 6000000.20"), servertest.URL(t, dialect)
+			"SELECT 6000001.20", "SELECT 6000000.20"), enginetest.URL(t, dialect)
 		f.onServer(t, url)
 		f.opening = ingest.Options{Dialect: dialect}
 		if records := f.expect(t, Options{Rule: Strict, Engines: []string{url}}, Match, Match, Match, Mismatch, Mismatch); records[3].TiesUnknown {

@@ -25,7 +25,7 @@ type Run struct {
 	// LinkThreshold is the score from which an item counts as linked.
 	LinkThreshold float64 `json:"link_threshold"`
 	// Shard is zero unless the run covers only a part of the selection.
-	Shard      Shard             `json:"shard,omitzero"`
+	Shard      Shard              `json:"shard,omitzero"`
 	Provenance dataset.Provenance `json:"provenance"`
 	// Warnings are things that a reader of the scores should know.
 	Warnings []string   `json:"warnings,omitempty"`

@@ -8,8 +8,8 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/engine/enginetest"
 	"textsql/ingest"
-	"textsql/internal/servertest"
 )
 
 const sales = `CREATE TABLE sale(n INTEGER, price REAL, day DATE);
@@ -19,7 +19,7 @@ INSERT INTO sale VALUES (1, 0.1, '2020-01-02'), (1, 0.2, '2020-01-03'), (2, 0.3,
 func (f *fixture) onServer(t *testing.T, url string) (path string) {
 	database := must(engine.BuildSQLite(t.Context(), sales))
 	defer database.Close()
-	id := servertest.Migrate(t, url, database)
+	id := enginetest.Migrate(t, url, database)
 	f.golds = strings.ReplaceAll(f.golds, "\tdb\n", "\t"+id+"\n")
 	path = filepath.Join(f.folder, "database", id, id+".sqlite")
 	check(t, database.Save(path))
@@ -27,7 +27,7 @@ func (f *fixture) onServer(t *testing.T, url string) (path string) {
 }
 
 func TestPredictionsRunOnAServer(t *testing.T) {
-	for _, url := range servertest.URLs(t) {
+	for _, url := range enginetest.URLs(t) {
 		f := newFixture(t,
 			"SELECT avg(n), sum(price) FROM sale", "SELECT avg(n), 0.6 FROM sale",
 			"SELECT date(max(day), '+0 days') FROM sale", "SELECT max(day) FROM sale",
@@ -53,7 +53,7 @@ func TestPredictionsRunOnAServer(t *testing.T) {
 func TestKeysTieByTheServersCollation(t *testing.T) {
 	const gold = "SELECT n FROM (SELECT n, IF(n = 1, 'a', 'A') COLLATE utf8mb4_0900_%s AS k FROM sale) AS s ORDER BY k DESC LIMIT 1"
 	blind, exact := fmt.Sprintf(gold, "ai_ci"), fmt.Sprintf(gold, "bin")
-	f, url := newFixture(t, blind, "SELECT 1", blind, "SELECT 2", exact, "SELECT 2"), servertest.URL(t, dataset.MySQL)
+	f, url := newFixture(t, blind, "SELECT 1", blind, "SELECT 2", exact, "SELECT 2"), enginetest.URL(t, dataset.MySQL)
 	f.onServer(t, url)
 	f.opening = ingest.Options{Dialect: dataset.MySQL}
 	f.expect(t, Options{Rule: Strict, Engines: []string{url}}, Match, Match, Mismatch)
@@ -62,7 +62,7 @@ func TestKeysTieByTheServersCollation(t *testing.T) {
 func TestGoldsInTheServersDialectRunThere(t *testing.T) {
 	for _, dialect := range []dataset.Dialect{dataset.Postgres, dataset.MySQL} {
 		const tied = "SELECT n FROM sale ORDER BY EXTRACT(YEAR FROM day) LIMIT 1"
-		f, url := newFixture(t, tied, "SELECT 1", tied, "SELECT 2", tied, "SELECT 3"), servertest.URL(t, dialect)
+		f, url := newFixture(t, tied, "SELECT 1", tied, "SELECT 2", tied, "SELECT 3"), enginetest.URL(t, dialect)
 		f.onServer(t, url)
 		f.opening = ingest.Options{Dialect: dialect}
 		f.expect(t, Options{Rule: Strict, Engines: []string{url}, Timings: 1}, Match, Match, Mismatch)

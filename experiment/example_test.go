@@ -7,9 +7,9 @@ import (
 	"log"
 	"os"
 
+	"textsql/cmd/textsql/internal/cli"
 	"textsql/experiment"
-	"textsql/internal/cli"
-	"textsql/internal/sample"
+	"textsql/ingest/sample"
 )
 
 func ExampleNewPlan() {

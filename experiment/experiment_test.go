@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"textsql/cmd/textsql/internal/cli"
+	"textsql/engine/enginetest"
 	"textsql/experiment"
-	"textsql/internal/cli"
-	"textsql/internal/sample"
-	"textsql/internal/servertest"
+	"textsql/ingest/sample"
 )
 
 // TestMain makes the test binary the tool for the steps that it starts.
@@ -252,11 +252,11 @@ tables: [{metrics: ex}]
 `
 
 func TestAServerIsMigratedOnceAndItsPasswordIsNotKept(t *testing.T) {
-	url := servertest.URL(t, "postgres")
-	servertest.UsePrivateConfig(t)
+	url := enginetest.URL(t, "postgres")
+	enginetest.UsePrivateConfig(t)
 	w := newWorkspace(t)
 	const count = "SELECT count(*) > 0 FROM book"
-	id := servertest.NewID(t, url)
+	id := enginetest.NewID(t, url)
 	check(t, os.Rename(w.path("database", "bookshop", "bookshop.sqlite"), w.path("database", id+".sqlite")))
 	for name, text := range map[string]string{
 		"shop.jsonl": fmt.Sprintf(`{"db_id": %q, "question": "Any?", "sql": %q}`, id, count),

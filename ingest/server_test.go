@@ -7,15 +7,15 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
-	"textsql/internal/servertest"
+	"textsql/engine/enginetest"
 )
 
 func TestDatabasesOnAServer(t *testing.T) {
 	original, err := engine.BuildSQLite(t.Context(), "CREATE TABLE room(site TEXT, num INTEGER); CREATE TABLE desk(room INTEGER); CREATE TABLE other(a INTEGER); INSERT INTO room VALUES ('north', 1)")
 	check(t, err)
 	defer original.Close()
-	for _, url := range servertest.URLs(t) {
-		id, folder := servertest.Migrate(t, url, original), t.TempDir()
+	for _, url := range enginetest.URLs(t) {
+		id, folder := enginetest.Migrate(t, url, original), t.TempDir()
 		write(t, folder, "tables.json", strings.Replace(roomTables, "campus", id, 1))
 		source, _ := load(t, write(t, folder, "q.csv", "question,sql,db_id\nq,SELECT 1,"+id), Options{Databases: []string{url}})
 		schema, err := source.SampledSchema(t.Context(), id)

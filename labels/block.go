@@ -6,7 +6,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
-	"textsql/internal/tokenizer"
+	"textsql/model/tokenizer"
 	"textsql/sqlparse"
 )
 

@@ -74,7 +74,7 @@ func joinRecords(shards []string) (dataset.Provenance, error) {
 		if i == 0 {
 			joined, total = record, count
 		}
-		switch difference := record.Difference(joined); {
+		switch difference := provenance.Difference(record, joined); {
 		case count != total:
 			return joined, fmt.Errorf("%s is one of %d shards, but %s is one of %d", path, count, shards[0], total)
 		case difference != "":

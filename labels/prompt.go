@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 
 	"textsql/dataset"
-	"textsql/internal/tokenizer"
+	"textsql/model/tokenizer"
 )
 
 // DefaultMarker is the paper's marker, the padding token of Qwen2.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"textsql/internal/hub"
-	"textsql/internal/tokenizer"
+	"textsql/model/hub"
+	"textsql/model/tokenizer"
 )
 
 // A Tokenizer is a model's tokenizer.json.

@@ -10,12 +10,12 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
-	"textsql/internal/hub"
-	"textsql/internal/jolt"
-	"textsql/internal/model"
-	"textsql/internal/tokenizer"
-	"textsql/internal/torch"
 	"textsql/labels"
+	"textsql/methods/jolt"
+	"textsql/model"
+	"textsql/model/hub"
+	"textsql/model/tokenizer"
+	"textsql/model/torch"
 )
 
 // A SchemaInput is the part of the schema that SQL is written from.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"textsql/dataset"
-	"textsql/internal/jolt"
+	"textsql/methods/jolt"
 )
 
 func TestUntunedRefusesUnreadableSettings(t *testing.T) {

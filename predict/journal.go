@@ -16,6 +16,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/internal/jsonlines"
+	"textsql/internal/provenance"
 )
 
 const (
@@ -41,9 +42,9 @@ type storedAnswer struct {
 }
 
 type journalHeader struct {
-	Version   int               `json:"unfinished_run_format"`
+	Version   int                `json:"unfinished_run_format"`
 	Run       dataset.Provenance `json:"run"`
-	Questions string            `json:"questions_sha256"`
+	Questions string             `json:"questions_sha256"`
 }
 
 // openJournal locks the journal of out and reads back what it holds.
@@ -99,7 +100,7 @@ func (h journalHeader) admits(line []byte) error {
 	if json.Unmarshal(line, &stored) != nil || stored.Version != h.Version {
 		return errors.New("is not an unfinished run that this textsql can read")
 	}
-	if difference := h.Run.Difference(stored.Run); difference != "" {
+	if difference := provenance.Difference(h.Run, stored.Run); difference != "" {
 		return fmt.Errorf("holds an unfinished run with other settings (%s)", difference)
 	}
 	if stored.Questions != h.Questions {

@@ -3,7 +3,7 @@ package predict
 import (
 	"context"
 
-	"textsql/internal/llm"
+	"textsql/model/llm"
 )
 
 // A LanguageModel is a model on an OpenAI-compatible server, or a local one.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"textsql/internal/llm"
+	"textsql/model/llm"
 )
 
 func TestWrittenIn(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"textsql/evaluate"
 	"textsql/ingest"
 	"textsql/internal/lazy"
-	"textsql/internal/llm"
+	"textsql/model/llm"
 	"textsql/orm"
 	"textsql/retriever"
 	"textsql/transpile"

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"textsql/ingest"
-	"textsql/internal/llm"
+	"textsql/model/llm"
 	"textsql/orm"
 )
 

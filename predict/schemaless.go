@@ -8,8 +8,8 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
-	"textsql/internal/schemaless"
-	"textsql/internal/torch"
+	"textsql/methods/schemaless"
+	"textsql/model/torch"
 )
 
 // SchemalessOptions choose a model written by train.Schemaless, and how it answers.

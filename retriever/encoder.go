@@ -11,10 +11,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"textsql/internal/hub"
-	"textsql/internal/model"
-	"textsql/internal/tokenizer"
-	"textsql/internal/torch"
+	"textsql/model"
+	"textsql/model/hub"
+	"textsql/model/tokenizer"
+	"textsql/model/torch"
 )
 
 // The tokens of one pass: few enough for a CPU's cache, and enough to fill a GPU.

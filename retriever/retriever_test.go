@@ -11,10 +11,10 @@ import (
 
 	"textsql/dataset"
 	"textsql/demopool"
-	"textsql/internal/llm/llmtest"
 	"textsql/internal/testenv"
-	"textsql/internal/torch"
-	"textsql/internal/torch/torchtest"
+	"textsql/model/llm/llmtest"
+	"textsql/model/torch"
+	"textsql/model/torch/torchtest"
 )
 
 // clustered returns unit vectors that lie close together, which is the hard case for a coarse scan.

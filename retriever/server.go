@@ -1,6 +1,6 @@
 package retriever
 
-import "textsql/internal/llm"
+import "textsql/model/llm"
 
 // A ServerEmbedder is an Embedder behind an OpenAI-compatible server's /embeddings.
 type ServerEmbedder = llm.ServerEmbedder

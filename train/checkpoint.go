@@ -12,8 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"textsql/internal/model"
-	"textsql/internal/torch"
+	"textsql/model"
+	"textsql/model/torch"
 )
 
 // identity lists, by name, all that must be the same for a run to go on from a checkpoint.

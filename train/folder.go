@@ -15,7 +15,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/internal/atomicfile"
-	"textsql/internal/torch"
+	"textsql/model/torch"
 )
 
 // The entries of an output folder, besides the model's own files.
@@ -32,9 +32,9 @@ const (
 
 // A runRecord marks a folder as a training run's.
 type runRecord struct {
-	FormatVersion int               `json:"format_version"`
+	FormatVersion int                `json:"format_version"`
 	Provenance    dataset.Provenance `json:"provenance"`
-	Identity      map[string]string `json:"identity"`
+	Identity      map[string]string  `json:"identity"`
 	// Base holds the digests of the weights that the run started from.
 	Base []dataset.Input `json:"base_weights,omitempty"`
 	// Files are the model's, which a restart removes.

@@ -12,11 +12,11 @@ import (
 	"textsql/dataset"
 	"textsql/ingest"
 	"textsql/internal/atomicfile"
-	"textsql/internal/hub"
-	"textsql/internal/jolt"
-	"textsql/internal/model"
-	"textsql/internal/tokenizer"
-	"textsql/internal/torch"
+	"textsql/methods/jolt"
+	"textsql/model"
+	"textsql/model/hub"
+	"textsql/model/tokenizer"
+	"textsql/model/torch"
 )
 
 // JOLTOptions set up a run of JOLT-SQL. Start from JOLTPreset.

@@ -12,9 +12,9 @@ import (
 
 	"textsql/dataset"
 	"textsql/ingest"
-	"textsql/internal/jolt"
 	"textsql/internal/parallel"
 	"textsql/labels"
+	"textsql/methods/jolt"
 )
 
 // A linkedExample has its schema and its gold's links.

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"textsql/evaluate"
-	"textsql/internal/jolt"
-	"textsql/internal/model"
-	"textsql/internal/tokenizer"
-	"textsql/internal/torch"
+	"textsql/methods/jolt"
+	"textsql/model"
+	"textsql/model/tokenizer"
+	"textsql/model/torch"
 )
 
 // joltTask gives one model's examples and loss to the loop.

@@ -14,10 +14,10 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
-	"textsql/internal/jolt"
-	"textsql/internal/jolt/jolttest"
-	"textsql/internal/torch"
 	"textsql/labels"
+	"textsql/methods/jolt"
+	"textsql/methods/jolt/jolttest"
+	"textsql/model/torch"
 	"textsql/predict"
 )
 

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"textsql/internal/provenance"
-	"textsql/internal/torch"
+	"textsql/model/torch"
 )
 
 // A Result says how far a run has come.

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"textsql/internal/model"
-	"textsql/internal/torch"
-	"textsql/internal/torch/torchtest"
+	"textsql/model"
+	"textsql/model/torch"
+	"textsql/model/torch/torchtest"
 )
 
 // countingTask teaches a tiny decoder to count. It uses every service of the

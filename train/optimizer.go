@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"textsql/internal/model"
-	"textsql/internal/torch"
+	"textsql/model"
+	"textsql/model/torch"
 )
 
 // An optimizer is AdamW over fp32 parameters. Its tensors belong to the scope in which it was made.

@@ -16,8 +16,8 @@ import (
 
 	"textsql/dataset"
 	"textsql/internal/atomicfile"
-	"textsql/internal/model"
-	"textsql/internal/torch"
+	"textsql/model"
+	"textsql/model/torch"
 )
 
 // Options are what all trainers share. A run resumes only with the same values

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"textsql/internal/torch"
-	"textsql/internal/torch/torchtest"
+	"textsql/model/torch"
+	"textsql/model/torch/torchtest"
 )
 
 // A childJob is a counting run in a process of its own.

@@ -13,11 +13,11 @@ import (
 	"textsql/engine"
 	"textsql/evaluate"
 	"textsql/ingest"
-	"textsql/internal/hub"
-	"textsql/internal/model"
-	"textsql/internal/schemaless"
-	"textsql/internal/tokenizer"
-	"textsql/internal/torch"
+	"textsql/methods/schemaless"
+	"textsql/model"
+	"textsql/model/hub"
+	"textsql/model/tokenizer"
+	"textsql/model/torch"
 )
 
 // SchemalessOptions say how a T5 is tuned to write one database's SQL from the question alone.

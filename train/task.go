@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"textsql/internal/model"
-	"textsql/internal/torch"
+	"textsql/model"
+	"textsql/model/torch"
 )
 
 // Metrics are named figures of an update or of a validation.

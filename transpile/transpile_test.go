@@ -13,8 +13,8 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/engine/enginetest"
 	"textsql/evaluate"
-	"textsql/internal/servertest"
 	"textsql/internal/testcases"
 	"textsql/internal/testenv"
 	"textsql/sqlparse"
@@ -48,8 +48,8 @@ func TestServersReturnSQLitesRows(t *testing.T) {
 	transpiler := transpile.New(schema, source)
 	for _, dialect := range dataset.Dialects[1:] {
 		t.Run(string(dialect), func(t *testing.T) {
-			url := servertest.URL(t, dialect)
-			id := servertest.Migrate(t, url, source)
+			url := enginetest.URL(t, dialect)
+			id := enginetest.Migrate(t, url, source)
 			server := must(engine.Connect(t.Context(), url))
 			defer server.Close()
 			target := must(server.Database(t.Context(), id))
@@ -70,7 +70,7 @@ func TestEveryWordThatAServerReservesIsQuoted(t *testing.T) {
 		dataset.Postgres: "SELECT word FROM pg_get_keywords() WHERE catcode IN ('R', 'T')",
 		dataset.MySQL:    "SELECT word FROM information_schema.keywords WHERE reserved",
 	} {
-		pool := servertest.Open(t, servertest.URL(t, dialect))
+		pool := enginetest.Open(t, enginetest.URL(t, dialect))
 		defer pool.Close()
 		count := 0
 		for rows := must(pool.QueryContext(t.Context(), sql)); rows.Next(); count++ {
@@ -86,10 +86,10 @@ func TestEveryWordThatAServerReservesIsQuoted(t *testing.T) {
 }
 
 func TestNativeTypesAndNames(t *testing.T) {
-	url := servertest.URL(t, dataset.Postgres)
+	url := enginetest.URL(t, dataset.Postgres)
 	source, _ := openPets(t)
-	id := servertest.Migrate(t, url, source)
-	servertest.Run(t, url, `ALTER TABLE `+id+`.owner ADD "Active" boolean DEFAULT true, ADD tag uuid DEFAULT 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', ADD fee numeric DEFAULT 5`)
+	id := enginetest.Migrate(t, url, source)
+	enginetest.Run(t, url, `ALTER TABLE `+id+`.owner ADD "Active" boolean DEFAULT true, ADD tag uuid DEFAULT 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', ADD fee numeric DEFAULT 5`)
 	server := must(engine.Connect(t.Context(), url))
 	defer server.Close()
 	target := must(server.Database(t.Context(), id))

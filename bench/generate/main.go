@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	"textsql/internal/hub"
-	"textsql/internal/model"
-	"textsql/internal/torch"
+	"textsql/model"
+	"textsql/model/hub"
+	"textsql/model/torch"
 )
 
 type job struct {

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"textsql/demopool"
-	"textsql/internal/torch"
+	"textsql/model/torch"
 	"textsql/retriever"
 	"textsql/sqlparse"
 )

@@ -8,7 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"textsql/internal/cli"
+	"textsql/cmd/textsql/internal/cli"
 )
 
 func main() {

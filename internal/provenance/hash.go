@@ -18,7 +18,6 @@ import (
 	"textsql/internal/parallel"
 )
 
-
 const (
 	// rememberFrom is the size from which a digest is kept in the user's cache.
 	rememberFrom = 32 << 20

@@ -14,7 +14,6 @@ import (
 	"textsql/internal/version"
 )
 
-
 // New starts a record, taking every secret out of the options.
 func New(command string, options map[string]string, seed int64) dataset.Provenance {
 	record := dataset.Provenance{Version: version.Version, Command: command, Seed: seed, Options: map[string]string{}}

@@ -35,7 +35,7 @@ func TestHashWalksFolders(t *testing.T) {
 		t.Fatal(err)
 	}
 	inputs, err := StartHash(t.Context(), folder, path)()
-	want := dataset.Input{path, 3, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"}
+	want := dataset.Input{Path: path, Size: 3, SHA256: "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"}
 	if err != nil || len(inputs) != 1 || inputs[0] != want {
 		t.Errorf("got %v, %v", inputs, err)
 	}

@@ -1,0 +1,237 @@
+package jolt
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"textsql/model"
+	"textsql/model/hub"
+	"textsql/model/torch"
+)
+
+const (
+	headFile = "jolt_head.safetensors"
+	headName = "head.weight"
+)
+
+// A Model is a decoder and, for the Joint variant, the head that scores its markers.
+type Model struct {
+	*model.Decoder
+	Settings Settings
+	head     *torch.Tensor // [1, width] in fp32, with no bias (equation 1)
+}
+
+// New takes over a decoder to train. Torch.Seed fixes the head's values.
+func New(decoder *model.Decoder, settings Settings) (*Model, error) {
+	m := &Model{Decoder: decoder, Settings: settings}
+	return m, torch.Run(func() error {
+		if settings.Variant == Joint {
+			m.head = torch.Uniform(1/math.Sqrt(float64(m.Width)), 1, m.Width).On(m.Device).Detach().RequireGrad().Keep()
+		}
+		return nil
+	})
+}
+
+// Load reads a model with any adapter and head that it has.
+func Load(ctx context.Context, repository *hub.Repository, settings Settings, placement torch.Placement) (*Model, error) {
+	decoder, err := model.Load(ctx, repository, placement, model.NewDecoder)
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{Decoder: decoder, Settings: settings}
+	if settings.Variant == Joint {
+		if err := m.loadHead(ctx, repository); err != nil {
+			m.Close()
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+func (m *Model) loadHead(ctx context.Context, repository *hub.Repository) error {
+	path, err := repository.File(ctx, headFile)
+	if err != nil {
+		return err
+	}
+	return torch.Run(func() error {
+		tensors, _, err := model.ReadTensors(path)
+		if err != nil {
+			return err
+		}
+		head := tensors[headName]
+		if head == nil || !slices.Equal(head.Shape(), []int{1, m.Width}) {
+			return fmt.Errorf("%s holds no head for a model of width %d", path, m.Width)
+		}
+		m.head = head.On(m.Device).To(torch.Float32).Keep()
+		return nil
+	})
+}
+
+// Head returns the parameters that are trained besides the decoder's.
+func (m *Model) Head() []model.Parameter {
+	if m.head == nil {
+		return nil
+	}
+	return []model.Parameter{{Name: headName, Tensor: m.head}}
+}
+
+// Save writes a PEFT adapter or else the whole merged model, then the head, and last the settings.
+func (m *Model) Save(folder string, merged bool) error {
+	save := m.SaveAdapter
+	if merged {
+		save = m.Decoder.Save
+	}
+	if err := save(folder); err != nil {
+		return err
+	}
+	if m.head != nil {
+		if err := model.WriteTensors(filepath.Join(folder, headFile), m.Head(), nil); err != nil {
+			return err
+		}
+	}
+	return m.Settings.write(folder)
+}
+
+// Close frees the model's tensors.
+func (m *Model) Close() {
+	m.Decoder.Close()
+	_ = torch.Run(func() error { // It cannot fail, as the runtime has started.
+		m.head.Free()
+		return nil
+	})
+}
+
+// Packs groups examples, in order, into passes. A CPU is busy with about one
+// example, and more would only cost memory; a GPU needs thousands of tokens.
+func (m *Model) Packs(examples []*Example) iter.Seq[[]*Example] {
+	return func(yield func([]*Example) bool) {
+		for start, end := 0, 0; start < len(examples); start = end {
+			for tokens := 0; end < len(examples); end++ {
+				if tokens += examples[end].Length(); tokens > m.PackTokens() && end > start {
+					break
+				}
+			}
+			if !yield(examples[start:end]) {
+				return
+			}
+		}
+	}
+}
+
+// PackTokens is the most tokens of a pass with several examples.
+func (m *Model) PackTokens() int {
+	if m.Device == torch.CPU {
+		return 1024
+	}
+	return 4096
+}
+
+// readContexts returns the logits of the examples' markers, and leaves each
+// example's keys and values in pasts, unless that is nil. The chat template and
+// the instruction, which all begin with, are read once.
+func (m *Model) readContexts(examples []*Example, pasts []model.Past) *torch.Tensor {
+	shared := 0
+	if len(examples) > 1 {
+		for !slices.ContainsFunc(examples, func(e *Example) bool {
+			return shared == int(e.Schema.Start) || e.IDs[shared] != examples[0].IDs[shared]
+		}) {
+			shared++
+		}
+	}
+	var sequences []model.Sequence
+	var opening *model.Past
+	if shared > 0 {
+		opening = new(model.Past)
+		sequences = append(sequences, model.Sequence{Tokens: examples[0].IDs[:shared], Remember: opening})
+	}
+	for i, example := range examples {
+		sequence := model.Sequence{Tokens: example.IDs[shared:example.Schema.End], Past: opening, Mask: example.contextMask(shared, !m.Settings.Causal)}
+		for _, marker := range example.Markers {
+			sequence.Rows = append(sequence.Rows, int(marker)-shared)
+		}
+		if pasts != nil {
+			sequence.Remember = &pasts[i]
+		}
+		sequences = append(sequences, sequence)
+	}
+	return torch.Call("linear", m.Forward(sequences...).To(torch.Float32), m.head).Squeeze(1)
+}
+
+// perExample cuts the markers' probabilities apart.
+func perExample(examples []*Example, logits *torch.Tensor) [][]float32 {
+	all := logits.Detach().Sigmoid().Floats()
+	probabilities := make([][]float32, len(examples))
+	for i, example := range examples {
+		probabilities[i], all = slices.Clone(all[:len(example.Markers)]), all[len(example.Markers):]
+	}
+	return probabilities
+}
+
+// Link returns the probability of each of the examples' items.
+func (m *Model) Link(ctx context.Context, examples []*Example) (probabilities [][]float32, err error) {
+	for pack := range m.Packs(examples) {
+		err := torch.Run(func() error {
+			torch.NoGrad(func() { probabilities = append(probabilities, perExample(pack, m.readContexts(pack, nil))...) })
+			return ctx.Err()
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return probabilities, nil
+}
+
+// An Attention returns the items that an example's query may see, given the
+// model's probabilities for them. The example is named by its place in the pass.
+type Attention func(example int, probabilities []float32) []bool
+
+// Losses runs one pass. The link loss is the sum over examples of the mean over
+// their markers (equation 2), and is nil without a head; the answer loss is the
+// sum over all target tokens (equation 5). It belongs inside torch.Run.
+func (m *Model) Losses(examples []*Example, attention Attention) (link, answer *torch.Tensor) {
+	queries := make([]model.Sequence, len(examples))
+	starts := make([]int, len(examples))
+	if m.head != nil {
+		pasts := make([]model.Past, len(examples))
+		logits := m.readContexts(examples, pasts)
+		link = linkLoss(examples, logits)
+		for i, probabilities := range perExample(examples, logits) {
+			queries[i].Past, queries[i].PastRows = &pasts[i], examples[i].keptRows(attention(i, probabilities))
+			starts[i] = int(examples[i].Schema.End)
+		}
+	}
+	var targets []int
+	for i, example := range examples {
+		query := &queries[i]
+		query.Tokens = slices.Concat(example.IDs[starts[i]:], example.Target[:len(example.Target)-1])
+		for row := range query.Tokens {
+			// Positions count on through what is hidden, as they do under the paper's mask.
+			position := starts[i] + row
+			if query.Positions = append(query.Positions, position); position >= len(example.IDs)-1 {
+				query.Rows = append(query.Rows, row)
+			}
+		}
+		targets = append(targets, model.Indices(example.Target)...)
+	}
+	return link, torch.CrossEntropy(m.Logits(m.Forward(queries...)), targets)
+}
+
+func linkLoss(examples []*Example, logits *torch.Tensor) *torch.Tensor {
+	var losses []*torch.Tensor
+	first := 0
+	for _, example := range examples {
+		targets := make([]float32, len(example.Gold))
+		for item, gold := range example.Gold {
+			if gold {
+				targets[item] = 1
+			}
+		}
+		losses = append(losses, torch.BinaryCrossEntropy(logits.Narrow(0, first, len(targets)), targets).Div(max(len(targets), 1)))
+		first += len(targets)
+	}
+	return torch.Stack(0, losses...).Sum()
+}

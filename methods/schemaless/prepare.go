@@ -1,0 +1,158 @@
+package schemaless
+
+import (
+	"context"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/model/tokenizer"
+)
+
+// A Pair is one input of the model and its target.
+type Pair struct{ Input, Target string }
+
+// A Problem concerns the example at Index.
+type Problem struct {
+	Index int
+	// LeftOut says that the example is not trained on.
+	LeftOut bool
+	Cause   string
+}
+
+// A Corpus is the training data of one database.
+type Corpus struct {
+	*Codec
+	Problems   []Problem
+	Duplicates int
+
+	examples []*example
+	// withTail lists the examples that can give their last condition to another.
+	withTail []*example
+}
+
+// An example is a folded question with its query.
+type example struct {
+	question string
+	*statement
+	// mentions is parallel to conditions.
+	mentions []mention
+}
+
+// Question returns what the model is asked for an example: its question, then any evidence.
+func Question(example dataset.Example) string {
+	return strings.TrimSpace(example.Question + " " + example.Evidence)
+}
+
+// Prepare learns a notation from the examples, drops duplicates, and checks that each
+// target gives its query back. Notation holds the choices: dialect, schema and compactness.
+func Prepare(examples []dataset.Example, notation Notation, tokenizer *tokenizer.Tokenizer) (*Corpus, error) {
+	corpus := &Corpus{Codec: NewCodec(&notation, tokenizer)}
+	var distinct []*statement
+	var sources []dataset.Example
+	statements, seen := map[string]*statement{}, map[Pair]bool{}
+	for _, source := range examples {
+		if tokens := max(len(corpus.Tokens(corpus.Input(Question(source)))), len(corpus.Tokens(source.SQL))); tokens > MaxTokens {
+			corpus.Problems = append(corpus.Problems, Problem{source.Index, true, fmt.Sprintf("it has %d tokens, and the limit is %d", tokens, MaxTokens)})
+			continue
+		}
+		if statements[source.SQL] == nil {
+			s, err := analyze(source.SQL, notation.Schema, notation.Dialect)
+			if err != nil {
+				corpus.Problems = append(corpus.Problems, Problem{source.Index, true, err.Error()})
+				continue
+			}
+			statements[source.SQL], distinct = s, append(distinct, s)
+		}
+		question := corpus.alphabet.fold(Question(source)).text
+		if seen[Pair{question, source.SQL}] {
+			corpus.Duplicates++
+			continue
+		}
+		seen[Pair{question, source.SQL}] = true
+		corpus.examples, sources = append(corpus.examples, &example{question: question, statement: statements[source.SQL]}), append(sources, source)
+	}
+	if len(corpus.examples) == 0 && len(corpus.Problems) > 0 {
+		return nil, fmt.Errorf("no example can be trained on; example %d: %s", corpus.Problems[0].Index, corpus.Problems[0].Cause)
+	} else if len(corpus.examples) == 0 {
+		return nil, errors.New("there is no example to train on")
+	}
+	corpus.learnHabits(distinct)
+	corpus.learnPhrases(distinct)
+	for i, e := range corpus.examples {
+		for _, condition := range e.conditions {
+			literal := e.literal(condition)
+			e.mentions = append(e.mentions, find(e.question, corpus.known(literal.column).written(literal.text)))
+		}
+		if _, _, ok := e.tail(); ok {
+			corpus.withTail = append(corpus.withTail, e)
+		}
+		if err := corpus.checkRoundTrip(e, Question(sources[i])); err != nil {
+			corpus.Problems = append(corpus.Problems, Problem{sources[i].Index, false, err.Error()})
+		}
+	}
+	return corpus, nil
+}
+
+// UseDatabase lets augmentation draw on the database's values as well.
+func (c *Corpus) UseDatabase(ctx context.Context, database engine.Database) error {
+	for _, e := range c.examples {
+		if err := c.readDatabase(ctx, database, e.terms); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Corpus) checkRoundTrip(e *example, question string) error {
+	tokenizer := c.alphabet.tokenizer
+	target := tokenizer.Decode(tokenizer.EncodeText(c.pair(e).Target).IDs, true)
+	s, err := c.read(target)
+	if err != nil {
+		return fmt.Errorf("its target %q cannot be read back: %w", target, err)
+	}
+	sql := c.spelled(s, c.alphabet.fold(question))
+	same := func(a, b term) bool {
+		return a.text == b.text || a.kind != textTerm && strings.EqualFold(a.text, b.text)
+	}
+	if back, err := analyze(sql, c.Schema, c.Dialect); err != nil || !slices.EqualFunc(back.terms, e.terms, same) {
+		return fmt.Errorf("its query comes back from the model's text as %s", sql)
+	}
+	return nil
+}
+
+// Size returns the number of pairs.
+func (c *Corpus) Size() int { return len(c.examples) }
+
+// Pair returns a pair as it was given.
+func (c *Corpus) Pair(index int) Pair { return c.pair(c.examples[index]) }
+
+// mentioned is the likeness from which a range of the question counts as a value's mention.
+const mentioned = 0.6
+
+// pair lists conditions as the question does, where their order is restored anyway:
+// the model then has only to read from left to right.
+func (c *Corpus) pair(e *example) Pair {
+	terms := e.terms
+	if c.ConditionOrder != nil && !slices.ContainsFunc(e.mentions, func(m mention) bool { return m.likeness < mentioned }) {
+		start := func(condition slot) int { return e.mentions[slices.Index(e.conditions, condition)].start }
+		terms = e.arranged(e.conditions, func(a, b slot) int { return start(a) - start(b) })
+	}
+	return Pair{Prefix + e.question, c.write(c.abridge(e.statement, terms))}
+}
+
+// WriteCSV writes the pairs with the paper's columns, text and sql. A cell starts
+// with the prefix or a query's first token, so a spreadsheet takes none for a formula.
+func (c *Corpus) WriteCSV(output io.Writer) error {
+	rows := [][]string{{"text", "sql"}}
+	for _, e := range c.examples {
+		pair := c.pair(e)
+		rows = append(rows, []string{pair.Input, pair.Target})
+	}
+	return csv.NewWriter(output).WriteAll(rows)
+}
