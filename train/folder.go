@@ -39,8 +39,27 @@ type runRecord struct {
 	Base []dataset.Input `json:"base_weights,omitempty"`
 	// Files are the model's, which a restart removes.
 	Files []string `json:"files,omitempty"`
+	// Snapshot names the files that a pause wrote into snapshotFolder.
+	Snapshot []string `json:"snapshot_files"`
 	// Result is set once the model is whole.
 	Result *Result `json:"result,omitempty"`
+}
+
+// parse reports whether content is a record that this version can read.
+func (r *runRecord) parse(content []byte) bool {
+	if json.Unmarshal(content, r) != nil || r.FormatVersion != recordVersion || r.Identity == nil {
+		return false
+	}
+	if r.Snapshot == nil && r.Result == nil {
+		r.Snapshot = unlistedSnapshot
+	}
+	return true
+}
+
+// unlistedSnapshot has all that a pause could write before records listed it.
+var unlistedSnapshot = []string{
+	"model.safetensors", "adapter_model.safetensors", "jolt_head.safetensors", "jolt.json", "schemaless.json", "tokenizer.json",
+	"tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja", "generation_config.json", "config.json", "adapter_config.json",
 }
 
 // A runFolder is an output folder that this process has to itself.
@@ -50,15 +69,27 @@ type runFolder struct {
 	lock, logFile *os.File
 }
 
+func lockFolder(path string) (*runFolder, error) {
+	lock, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	// Any other error comes from a file system without locks, as clusters have, and is no reason to stop.
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		lock.Close()
+		return nil, fmt.Errorf("another run is writing to %s", path)
+	}
+	return &runFolder{path: path, lock: lock}, nil
+}
+
 func openRunFolder(options Options, identity map[string]string, base []dataset.Input) (*runFolder, error) {
 	if err := os.MkdirAll(options.Out, 0o777); err != nil {
 		return nil, err
 	}
-	lock, err := os.Open(options.Out)
+	folder, err := lockFolder(options.Out)
 	if err != nil {
 		return nil, err
 	}
-	folder := &runFolder{path: options.Out, lock: lock}
 	if err := folder.claim(options, identity, base); err != nil {
 		folder.close()
 		return nil, err
@@ -66,11 +97,27 @@ func openRunFolder(options Options, identity map[string]string, base []dataset.I
 	return folder, nil
 }
 
-func (f *runFolder) claim(options Options, identity map[string]string, base []dataset.Input) error {
-	// Any other error comes from a file system without locks, as clusters have, and is no reason to stop.
-	if err := syscall.Flock(int(f.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		return fmt.Errorf("another run is writing to %s", f.path)
+// Discard removes the files that a run wrote into a folder, if it holds one, and no others.
+func Discard(path string) error {
+	var record runRecord
+	content, _ := os.ReadFile(filepath.Join(path, recordFile))
+	if !record.parse(content) || !torch.Leads() {
+		return nil
 	}
+	folder, err := lockFolder(path)
+	if err != nil {
+		return err
+	}
+	defer folder.close()
+	folder.record = record
+	if err := folder.discard(); err != nil {
+		return err
+	}
+	// An empty record keeps the folder open to the next run, whatever else it holds.
+	return os.Truncate(folder.join(recordFile), 0)
+}
+
+func (f *runFolder) claim(options Options, identity map[string]string, base []dataset.Input) error {
 	if err := atomicfile.CheckFolder(f.path, recordFile); err != nil {
 		return err
 	}
@@ -85,7 +132,7 @@ func (f *runFolder) claim(options Options, identity map[string]string, base []da
 	case err != nil:
 		return err
 	case len(content) == 0:
-	case json.Unmarshal(content, &f.record) != nil || f.record.FormatVersion != recordVersion || f.record.Identity == nil:
+	case !f.record.parse(content):
 		return fmt.Errorf("%s was not written by this version of textsql: choose another folder", f.join(recordFile))
 	case options.Restart:
 		if err := f.discard(); err != nil {
@@ -103,7 +150,7 @@ func (f *runFolder) claim(options Options, identity map[string]string, base []da
 		}
 		return f.removeLeftovers()
 	}
-	f.record = runRecord{FormatVersion: recordVersion, Provenance: options.Provenance, Identity: identity, Base: base}
+	f.record = runRecord{FormatVersion: recordVersion, Provenance: options.Provenance, Identity: identity, Base: base, Snapshot: []string{}}
 	if installation, err := torch.Installed(); err == nil {
 		f.record.Provenance.Engines = map[string]string{"libtorch": installation.Version}
 		maps.Copy(f.record.Provenance.Engines, options.Provenance.Engines)
@@ -121,13 +168,11 @@ func (f *runFolder) writeRecord() error {
 	return atomicfile.WriteJSON(f.join(recordFile), f.record)
 }
 
-func (f *runFolder) remove(names ...string) (err error) {
-	for _, name := range names {
-		if filepath.IsLocal(name) && filepath.Clean(name) != "." {
-			err = errors.Join(err, os.RemoveAll(f.join(name)))
-		}
-	}
-	return err
+// removeModel removes a model's listed files, from the last: its configuration.
+func removeModel(folder string, names []string) error {
+	names = slices.Clone(names)
+	slices.Reverse(names)
+	return atomicfile.RemoveFiles(folder, names...)
 }
 
 // discard removes what an earlier run wrote, and nothing that a user has added.
@@ -136,21 +181,34 @@ func (f *runFolder) discard() error {
 	if err := f.writeRecord(); err != nil {
 		return err
 	}
-	slices.Reverse(f.record.Files)
-	return errors.Join(f.remove(f.record.Files...), f.remove(checkpointFile, metricsFile, snapshotFolder), f.removeLeftovers())
+	return errors.Join(removeModel(f.path, f.record.Files), removeModel(f.join(snapshotFolder), f.record.Snapshot),
+		atomicfile.RemoveFiles(f.path, checkpointFile, metricsFile), f.removeLeftovers())
 }
 
 // removeLeftovers removes what a kill in the middle of writing has left, which can be gigabytes.
 func (f *runFolder) removeLeftovers() error {
-	names := []string{scratchFolder}
+	var names []string
 	for _, name := range []string{checkpointFile, recordFile} {
-		pending, _ := fs.Glob(os.DirFS(f.path), "."+name+"*")
+		pending, _ := fs.Glob(os.DirFS(f.path), "."+name+"[0-9]*")
 		names = append(names, pending...)
 	}
 	if f.record.Result != nil {
-		names = append(names, snapshotFolder, checkpointFile)
+		names = append(names, checkpointFile)
 	}
-	return f.remove(names...)
+	return errors.Join(atomicfile.RemoveFiles(f.path, names...), f.removeScratch())
+}
+
+// removeScratch removes the hidden folder in which a model lies while it is written.
+func (f *runFolder) removeScratch() error {
+	if info, err := os.Lstat(f.join(scratchFolder)); err != nil || !info.IsDir() {
+		return nil //nolint:nilerr // No run has left one.
+	}
+	names, _ := fs.Glob(os.DirFS(f.join(scratchFolder)), "*")
+	if err := atomicfile.RemoveFiles(f.join(scratchFolder), names...); err != nil {
+		return err
+	}
+	_ = syscall.Rmdir(f.join(scratchFolder)) // It has gone with its last file, if it had one.
+	return nil
 }
 
 // openLog cuts the log back to where the checkpoint was made, so that no step is in it twice.
@@ -177,50 +235,53 @@ func (f *runFolder) log(metrics Metrics) (written int64, err error) {
 	return int64(len(line) + 1), nil
 }
 
-// stage lets save fill the scratch folder.
-func (f *runFolder) stage(save func(folder string) error) error {
-	if err := os.Mkdir(f.join(scratchFolder), 0o777); err != nil {
+// writeModel lets save fill the scratch folder, lists the files in the record, and moves them into
+// a folder. The configuration arrives last, because no loader takes a folder without one.
+func (f *runFolder) writeModel(save func(folder string) error, into string, listed *[]string) (err error) {
+	scratch := f.join(scratchFolder)
+	if err := os.Mkdir(scratch, 0o777); err != nil {
 		return err
 	}
-	if err := save(f.join(scratchFolder)); err != nil {
-		return errors.Join(err, f.remove(scratchFolder))
+	defer func() { err = errors.Join(err, f.removeScratch()) }()
+	if err := save(scratch); err != nil {
+		return err
 	}
-	return nil
+	entries, err := os.ReadDir(scratch)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, entry := range entries {
+		if strings.TrimPrefix(entry.Name(), "adapter_") == "config.json" {
+			names = append(names, entry.Name())
+		} else {
+			names = slices.Insert(names, 0, entry.Name())
+		}
+	}
+	if len(names) == 0 {
+		return errors.New("the task saved no file")
+	}
+	*listed = names
+	if err := f.writeRecord(); err != nil {
+		return err
+	}
+	return atomicfile.MoveFiles(scratch, into, names[len(names)-1])
 }
 
 // snapshot writes the model of a run that has only paused.
 func (f *runFolder) snapshot(save func(folder string) error) error {
-	if err := f.stage(save); err != nil {
-		return err
-	}
-	return errors.Join(f.remove(snapshotFolder), os.Rename(f.join(scratchFolder), f.join(snapshotFolder)))
+	return f.writeModel(save, f.join(snapshotFolder), &f.record.Snapshot)
 }
 
-// finish writes the model. Its configuration arrives last, because no loader takes a folder without one.
+// finish writes the model, and removes what was kept for resuming.
 func (f *runFolder) finish(save func(folder string) error, result Result) error {
-	if err := f.stage(save); err != nil {
+	if err := f.writeModel(save, f.path, &f.record.Files); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(f.join(scratchFolder))
-	if err != nil {
+	if err := removeModel(f.join(snapshotFolder), f.record.Snapshot); err != nil {
 		return err
 	}
-	f.record.Files = nil
-	for _, entry := range entries {
-		if name := entry.Name(); strings.TrimPrefix(name, "adapter_") == "config.json" {
-			f.record.Files = append(f.record.Files, name)
-		} else {
-			f.record.Files = slices.Insert(f.record.Files, 0, name)
-		}
-	}
-	if err := f.writeRecord(); err != nil {
-		return err
-	}
-	for _, name := range f.record.Files {
-		if err := errors.Join(f.remove(name), os.Rename(filepath.Join(f.join(scratchFolder), name), f.join(name))); err != nil {
-			return err
-		}
-	}
+	f.record.Snapshot = []string{}
 	f.record.Result = &result
 	if err := f.writeRecord(); err != nil {
 		return err

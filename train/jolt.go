@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"textsql/dataset"
@@ -119,8 +118,8 @@ func JOLT(ctx context.Context, options JOLTOptions, sources ...*ingest.Source) (
 	}
 	// An earlier run's first stage must not pass for this one's while the other is trained.
 	linkerFolder := filepath.Join(options.Out, jolt.LinkerFolder)
-	if _, err := os.Stat(filepath.Join(linkerFolder, recordFile)); err == nil && options.Restart {
-		if err := os.RemoveAll(linkerFolder); err != nil {
+	if options.Restart {
+		if err := Discard(linkerFolder); err != nil {
 			return Result{}, err
 		}
 	}

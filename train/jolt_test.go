@@ -14,6 +14,7 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
+	"textsql/internal/atomicfile"
 	"textsql/labels"
 	"textsql/methods/jolt"
 	"textsql/methods/jolt/jolttest"
@@ -191,6 +192,39 @@ func TestJOLTResumesToTheSameWeights(t *testing.T) {
 	}
 	if _, scored := whole.Validation["roc_auc"]; !scored {
 		t.Errorf("validation gave %v", whole.Validation)
+	}
+}
+
+func TestOnlyARunsOwnFilesAreRemoved(t *testing.T) {
+	source, options := petSource(t), tinyJOLT(t, 2)
+	options.Variant, options.TimeLimit = "two-stage", time.Nanosecond
+	for !mustJOLT(t, options, source).Finished { //nolint:revive // Each sitting makes one step.
+	}
+	theirs := []string{"notes.txt", ".training.json.swp", "snapshot/scores.jsonl", "linker/notes.txt", "linker/deep/config.json", "linker/snapshot/scores.jsonl"}
+	for _, name := range theirs {
+		if err := atomicfile.WriteBytes(filepath.Join(options.Out, name), []byte("mine")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	exists := func(name string) bool {
+		_, err := os.Stat(filepath.Join(options.Out, name))
+		return err == nil
+	}
+	options.Restart = true
+	mustJOLT(t, options, source)
+	if exists("linker/jolt.json") || !exists("snapshot/jolt.json") {
+		t.Error("after a restart and a pause, the old linker must be gone and the new snapshot there")
+	}
+	options.Restart = false
+	for !mustJOLT(t, options, source).Finished { //nolint:revive // As above.
+	}
+	if !exists("linker/jolt.json") || exists("snapshot/jolt.json") || exists("linker/snapshot/jolt.json") {
+		t.Error("a finished run must have a linker and no snapshots")
+	}
+	for _, name := range theirs {
+		if !exists(name) {
+			t.Errorf("%s was removed", name)
+		}
 	}
 }
 

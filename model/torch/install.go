@@ -178,9 +178,6 @@ func findOrInstall(ctx context.Context, target string, log io.Writer) (string, e
 	if _, err := os.Stat(mark); err == nil {
 		return target, nil
 	}
-	if err := os.RemoveAll(target); err != nil {
-		return "", err
-	}
 	for _, words := range installCommands(target) {
 		fmt.Fprintln(log, "Installing libtorch:", strings.Join(words, " "))
 		command := exec.CommandContext(ctx, words[0], words[1:]...)
