@@ -1,0 +1,25 @@
+package predict
+
+import "testing"
+
+func TestChoose(t *testing.T) {
+	for name, c := range map[string]struct {
+		candidates []Candidate
+		vote       bool
+		want       int
+	}{
+		"none is usable":      {[]Candidate{{}, {Score: 1}}, false, 0},
+		"the first that runs": {[]Candidate{{}, {Usable: true}, {Usable: true}}, false, 1},
+		"the highest score":   {[]Candidate{{}, {Usable: true, Score: -3}, {Usable: true, Score: -2}}, false, 2},
+		"failures have no vote": {
+			[]Candidate{{SQL: "a"}, {SQL: "a"}, {SQL: "a", Usable: true}, {SQL: "b", Usable: true}, {SQL: "b", Usable: true}}, true, 3,
+		},
+	} {
+		if c.vote {
+			CountVotes(c.candidates)
+		}
+		if got := Choose(c.candidates); got != c.want {
+			t.Errorf("%s: chose %d, want %d", name, got, c.want)
+		}
+	}
+}
