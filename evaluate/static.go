@@ -11,7 +11,6 @@ import (
 
 	"textsql/dataset"
 	"textsql/evaluate/exactmatch"
-	"textsql/labels"
 	"textsql/sqlparse"
 )
 
@@ -167,12 +166,12 @@ func (e *evaluation) scoreLinks(ctx context.Context, position int) error {
 			if schema, err = e.source.Schema(ctx, example.DatabaseID); err != nil {
 				return err
 			}
-			if example.GoldLinks, err = labels.Links(example.Gold, schema, e.source.Dialect); err != nil {
+			if example.GoldLinks, err = sqlparse.Links(example.Gold, schema, e.source.Dialect); err != nil {
 				e.warn("link metrics leave out example %d, whose gold cannot be linked: %v", example.Index, err)
 				return nil
 			}
 		}
-		items := labels.Items(schema)
+		items := sqlparse.Items(schema)
 		scores := make(map[string]float64, len(items))
 		for _, item := range items {
 			scores[item] = 0

@@ -87,7 +87,7 @@ func TestLinksEqualWhatSQLiteReads(t *testing.T) {
 			if err != nil {
 				continue
 			}
-			columns := slices.DeleteFunc(labels.LinksOf(query), func(link string) bool { return gold.schema.Table(link) != nil })
+			columns := slices.DeleteFunc(sqlparse.LinksOf(query), func(link string) bool { return gold.schema.Table(link) != nil })
 			starred, shared := starredAndShared(query)
 			got, want := sortedSet(columns, starred), sortedSet(expected.Columns, shared)
 			if !slices.Equal(got, want) {

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"textsql/dataset"
-	"textsql/labels"
 	"textsql/sqlparse"
 	"textsql/transpile"
 )
@@ -44,8 +43,8 @@ func TestSQLServerAndOracleHaveSQLAlchemysOutline(t *testing.T) {
 		sql := must(transpile.New(schema, nil).Query(t.Context(), must(models[s.Database].Compile(s.Code)).Query, s.Dialect))
 		ours := must(sqlparse.ParseResolved(sql, schema, s.Dialect))
 		// Ours may name more columns: the keys that break a tie.
-		links := labels.LinksOf(ours)
-		lacks := slices.ContainsFunc(labels.LinksOf(theirs), func(link string) bool { return !slices.Contains(links, link) })
+		links := sqlparse.LinksOf(ours)
+		lacks := slices.ContainsFunc(sqlparse.LinksOf(theirs), func(link string) bool { return !slices.Contains(links, link) })
 		if compared++; lacks || outline(ours) != outline(theirs) {
 			t.Errorf("%s\n  ours: %s\ntheirs: %s", s.Code, sql, real.SQL)
 		}
