@@ -65,7 +65,7 @@ func parseAddress(location string) (address, error) {
 	for _, vendor := range []*vendor{&postgres, &mysql, &sqlServer, &oracle} {
 		if vendor.dialect == dialect && IsURL(location) {
 			parsed.Scheme = string(dialect)
-			if dialect == dataset.SQLServer {
+			if vendor.caselessParameters {
 				parsed.RawQuery = lowerKeys(parsed.Query()).Encode()
 			}
 			return address{vendor: vendor, url: parsed}, nil
@@ -126,5 +126,5 @@ func (a address) credentials() *url.URL {
 	return &result
 }
 
-// errParameters stands in for a driver's complaint, which may quote a password.
+// errParameters stands in for a driver's error, which may quote a password.
 var errParameters = errors.New("the driver does not accept the URL's parameters")

@@ -23,7 +23,7 @@ import (
 type driverSession struct {
 	pool       *sql.DB
 	connection *sql.Conn
-	// classify turns the driver's errors about a statement into complaints.
+	// classify turns the driver's errors about a statement into rejections.
 	classify func(error) error
 	// cell turns what the driver read from a column of the given type into a Value.
 	cell func(kind string, value any) dataset.Value
@@ -87,7 +87,7 @@ func (s *driverSession) read(ctx context.Context, source querier, query string, 
 	}
 	// Such as SELECT INTO #temporary, which needs no privilege, and would pass for an empty result.
 	if len(types) == 0 {
-		return heading{}, complaint{errNotAQuery}
+		return heading{}, rejection{errNotAQuery}
 	}
 	var columns heading
 	cells, targets := make([]any, len(types)), make([]any, len(types))
@@ -109,7 +109,7 @@ func (s *driverSession) read(ctx context.Context, source querier, query string, 
 	}
 	// SQL Server needs no semicolon between two statements.
 	if rows.NextResultSet() {
-		return heading{}, complaint{errSecondStatement}
+		return heading{}, rejection{errSecondStatement}
 	}
 	return columns, s.classify(rows.Err())
 }
@@ -118,7 +118,7 @@ func (s *driverSession) read(ctx context.Context, source querier, query string, 
 // servers that cannot say beforehand whether a statement is a query. First may be empty.
 func (s *driverSession) readInTransaction(ctx context.Context, dialect dataset.Dialect, first, query string, visit rowVisitor) (heading, error) {
 	if tokens, _ := sqlparse.Tokenize(query, dialect); len(tokens) == 0 || !slices.ContainsFunc([]string{"SELECT", "WITH", "("}, tokens[0].Is) {
-		return heading{}, complaint{errNotAQuery}
+		return heading{}, rejection{errNotAQuery}
 	}
 	defer s.watch(ctx)()
 	transaction, err := s.connection.BeginTx(ctx, nil)

@@ -62,7 +62,7 @@ type Result struct {
 }
 
 // The failures that callers tell apart with errors.Is. Any other error from
-// Query is the engine's own complaint about the statement.
+// Query is the engine's own error about the statement.
 var (
 	ErrTimeout  = errors.New("timed out")
 	ErrRefused  = errors.New("refused")

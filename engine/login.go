@@ -15,8 +15,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
-
-	"textsql/dataset"
 )
 
 const loginFormat = 1
@@ -42,8 +40,7 @@ func loginPath(address address) (string, error) {
 		cmp.Or(parameters.Get("host"), strings.ToLower(url.Hostname())),
 		cmp.Or(parameters.Get("port"), url.Port(), address.vendor.port),
 	}
-	// On MySQL the copies lie beside the URL's database, not in it.
-	if address.vendor.dialect != dataset.MySQL {
+	if !address.vendor.schemasAreDatabases {
 		parts = append(parts, address.database())
 	}
 	digest := sha256.Sum256([]byte(strings.Join(parts, "\x00")))

@@ -50,7 +50,7 @@ func readManifest(ctx context.Context, server session, vendor *vendor, schema st
 	result := &manifest{}
 	result.revision, _ = rows[0][0].(int64)
 	if json.Unmarshal([]byte(asText(rows[0][1])), result) != nil || result.Format != manifestFormat {
-		return nil, complaint{fmt.Errorf("%s.%s is not a migration's record of format %d", schema, name, manifestFormat)}
+		return nil, rejection{fmt.Errorf("%s.%s is not a migration's record of format %d", schema, name, manifestFormat)}
 	}
 	return result, nil
 }

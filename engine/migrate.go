@@ -280,7 +280,7 @@ func (j *copyJob) manifest() *manifest {
 // contains compares tables' names as the server does.
 func (j *copyJob) contains(names []string, name string) bool {
 	found, ok := findName(names, name)
-	exact := j.caseSensitive || j.vendor.dialect == dataset.Postgres || j.vendor.dialect == dataset.Oracle
+	exact := j.caseSensitive || j.vendor.exactNames
 	return ok && (found == name || !exact)
 }
 

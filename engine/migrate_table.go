@@ -89,9 +89,9 @@ func createTable(vendor *vendor, schema string, table *TablePlan) string {
 	return statement
 }
 
-// An index is built fastest from rows that are all there, but MySQL would rebuild the table for it.
+// An index is built fastest from rows that are all there.
 func addsKeyLater(vendor *vendor, table *TablePlan) bool {
-	return vendor.dialect != dataset.MySQL && table.Rows >= largeTable
+	return !vendor.keyRebuildsTable && table.Rows >= largeTable
 }
 
 // finishing gives the statements that follow the load.
@@ -104,8 +104,7 @@ func (t *tableCopy) finishing(schema string) []string {
 	}
 	for i, columns := range t.indexes {
 		name := QuoteName(dialect, fmt.Sprintf("textsql_%08x_%d", crc32.ChecksumIEEE([]byte(t.stored.Name)), i))
-		if dialect == dataset.Oracle {
-			// Otherwise it would belong to the user who migrates.
+		if t.vendor.qualifiesIndexes {
 			name = QuoteName(dialect, schema) + "." + name
 		}
 		statements = append(statements, "CREATE INDEX "+name+" ON "+table+" ("+quoteNames(dialect, columns)+")")

@@ -23,9 +23,10 @@ import (
 const mysqlPort = "3306"
 
 var mysql = vendor{
-	dialect:    dataset.MySQL,
-	port:       mysqlPort,
-	dial:       dialMySQL,
+	dialect:             dataset.MySQL,
+	port:                mysqlPort,
+	dial:                dialMySQL,
+	schemasAreDatabases: true, keyRebuildsTable: true,
 	privileges: mysqlPrivileges,
 
 	version:     "SELECT version()",
@@ -207,7 +208,7 @@ func (s *mysqlSession) query(ctx context.Context, sql string, visit rowVisitor) 
 	err := s.parse(ctx, "("+sql+"\n)")
 	if isMySQLSyntaxError(err) {
 		if err = s.parse(ctx, sql); !isMySQLSyntaxError(err) {
-			return heading{}, complaint{errNotAQuery}
+			return heading{}, rejection{errNotAQuery}
 		}
 	}
 	if err != nil {
@@ -289,7 +290,7 @@ func mysqlError(err error) error {
 	case 1044, 1045, 1142, 1143, 1227, 1792: // no privilege, read-only transaction
 		return refusal(failure.Message)
 	default:
-		return complaint{errors.New(failure.Message)}
+		return rejection{errors.New(failure.Message)}
 	}
 }
 

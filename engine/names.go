@@ -2,9 +2,9 @@ package engine
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"textsql/dataset"
+	"textsql/sqlparse"
 )
 
 // QuoteName writes a table's or column's name so that the dialect reads it as it is.
@@ -14,6 +14,14 @@ func QuoteName(dialect dataset.Dialect, name string) string {
 		quote = "`"
 	}
 	return quote + strings.ReplaceAll(name, quote, quote+quote) + quote
+}
+
+// SpellName is QuoteName for a name that needs quotes, and leaves any other bare.
+func SpellName(dialect dataset.Dialect, name string) string {
+	if sqlparse.NameIn(name, dialect).Quote == 0 {
+		return name
+	}
+	return QuoteName(dialect, name)
 }
 
 func qualify(dialect dataset.Dialect, schema, table string) string {
@@ -37,23 +45,11 @@ func StoredName(dialect dataset.Dialect, name string) string {
 	if longest := 63; dialect == dataset.Postgres && len(name) > longest {
 		name = strings.ToValidUTF8(name[:longest], "")
 	}
-	switch {
-	case dialect == dataset.Postgres && isPlainName(name):
-		// PostgreSQL folds ASCII letters only.
-		return strings.Map(func(letter rune) rune {
-			if 'A' <= letter && letter <= 'Z' {
-				return letter - 'A' + 'a'
-			}
-			return letter
-		}, name)
-	case dialect == dataset.Oracle && isPlainName(name):
-		return strings.ToUpper(name)
-	case dialect == dataset.MySQL:
-		// A MySQL name cannot end in a space.
-		return strings.TrimRight(name, " ")
-	default:
-		return name
+	// A MySQL name cannot end in a space.
+	if dialect == dataset.MySQL {
+		name = strings.TrimRight(name, " ")
 	}
+	return sqlparse.FoldName(name, dialect)
 }
 
 func storedNames(dialect dataset.Dialect, names []string) []string {
@@ -62,17 +58,6 @@ func storedNames(dialect dataset.Dialect, names []string) []string {
 		stored = append(stored, StoredName(dialect, name))
 	}
 	return stored
-}
-
-func isPlainName(name string) bool {
-	for i, letter := range name {
-		starts := letter == '_' || letter >= utf8.RuneSelf || 'a' <= letter|0x20 && letter|0x20 <= 'z'
-		continues := letter == '$' || '0' <= letter && letter <= '9'
-		if !starts && (i == 0 || !continues) {
-			return false
-		}
-	}
-	return true
 }
 
 // findName returns the entry of names that spells name, or else one that does so in another case.

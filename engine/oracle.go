@@ -18,9 +18,10 @@ import (
 const oraclePort = "1521"
 
 var oracle = vendor{
-	dialect: dataset.Oracle,
-	port:    oraclePort,
-	dial:    dialOracle,
+	dialect:    dataset.Oracle,
+	port:       oraclePort,
+	dial:       dialOracle,
+	exactNames: true, qualifiesIndexes: true,
 	privileges: func(ctx context.Context, server session) ([]string, error) {
 		return fetchTexts(ctx, server, oraclePrivileges)
 	},
@@ -225,7 +226,7 @@ func oracleError(err error) error {
 	case 1031, 1456, 41900: // no privilege, read-only transaction
 		return refusal(message)
 	default:
-		return complaint{errors.New(message)}
+		return rejection{errors.New(message)}
 	}
 }
 

@@ -13,9 +13,10 @@ import (
 )
 
 var postgres = vendor{
-	dialect: dataset.Postgres,
-	port:    "5432",
-	dial:    dialPostgres,
+	dialect:             dataset.Postgres,
+	port:                "5432",
+	dial:                dialPostgres,
+	ownSchemaMayBeEmpty: true, exactNames: true,
 	privileges: func(ctx context.Context, server session) ([]string, error) {
 		return fetchTexts(ctx, server, postgresPrivileges)
 	},

@@ -77,7 +77,7 @@ func (s *postgresSession) query(ctx context.Context, sql string, visit rowVisito
 		return heading{}, postgresError(err)
 	}
 	if len(description.Fields) == 0 {
-		return heading{}, complaint{errNotAQuery}
+		return heading{}, rejection{errNotAQuery}
 	}
 	var columns heading
 	for _, field := range description.Fields {
@@ -122,9 +122,9 @@ func postgresError(err error) error {
 	case failure.Code == "25006", failure.Code == "42501": // read-only transaction, no privilege
 		return refusal(failure.Message)
 	case failure.Code == "2BP01": // Only the detail says what depends on an object.
-		return complaint{fmt.Errorf("%s: %s", failure.Message, failure.Detail)}
+		return rejection{fmt.Errorf("%s: %s", failure.Message, failure.Detail)}
 	default:
-		return complaint{errors.New(failure.Message)}
+		return rejection{errors.New(failure.Message)}
 	}
 }
 

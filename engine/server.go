@@ -176,7 +176,7 @@ func (s *Server) release(ctx context.Context, session session) {
 // answers, the fault is its own. A conflict is never the work's fault.
 func (s *Server) use(ctx context.Context, work func(session) error) error {
 	err := s.attempt(ctx, 1, work)
-	if err != nil && !isComplaint(err) && ctx.Err() == nil {
+	if err != nil && !isRejection(err) && ctx.Err() == nil {
 		err = s.attempt(ctx, s.size, work)
 	}
 	for pause := firstPause; errors.Is(err, errConflict) && pause <= lastPause; pause *= 4 {
@@ -192,7 +192,7 @@ func (s *Server) use(ctx context.Context, work func(session) error) error {
 		return ctx.Err()
 	case errors.Is(err, errConflict):
 		return unavailable(s.address, err)
-	case err == nil, isComplaint(err), errors.Is(err, ErrUnavailable):
+	case err == nil, isRejection(err), errors.Is(err, ErrUnavailable):
 		return err
 	}
 	answers := func(session session) error { return session.run(ctx, s.address.vendor.version, nil) }
@@ -215,7 +215,7 @@ func (s *Server) attempt(ctx context.Context, turns int64, work func(session) er
 		return err
 	}
 	err = work(session)
-	if abandoned := errors.Is(err, ErrTimeout) || errors.Is(err, ErrTooLarge); err == nil || isComplaint(err) && !abandoned {
+	if abandoned := errors.Is(err, ErrTimeout) || errors.Is(err, ErrTooLarge); err == nil || isRejection(err) && !abandoned {
 		s.release(ctx, session)
 		return err
 	}
@@ -272,10 +272,10 @@ func queryWithin(ctx context.Context, session session, sql string, limits Limits
 	result.Columns, result.Float32 = columns.names, columns.narrow
 	switch {
 	case overflow != nil:
-		return nil, complaint{overflow}
+		return nil, rejection{overflow}
 	// The server's own timer starts after ours. MySQL's can end a SLEEP with no error.
 	case !time.Now().Before(deadline):
-		return nil, complaint{timedOut(limits.Timeout)}
+		return nil, rejection{timedOut(limits.Timeout)}
 	default:
 		return result, err
 	}

@@ -69,14 +69,13 @@ func (d *serverDatabase) locate(ctx context.Context, server session) error {
 	if err != nil {
 		return err
 	}
-	// A PostgreSQL database may keep all its tables in further schemas, which queries then name.
-	mayBeEmpty := vendor.dialect == dataset.Postgres && d.own && strings.EqualFold(d.id, address.database())
+	mayBeEmpty := vendor.ownSchemaMayBeEmpty && d.own && strings.EqualFold(d.id, address.database())
 	if len(tables) == 0 && !mayBeEmpty {
-		return complaint{fmt.Errorf("%w: %s has no table for %q that the login %s can read: run 'textsql migrate', or grant it SELECT",
+		return rejection{fmt.Errorf("%w: %s has no table for %q that the login %s can read: run 'textsql migrate', or grant it SELECT",
 			ErrNoDatabase, address, d.id, address.credentials().User.Username())}
 	}
 	if d.manifest, err = readManifest(ctx, server, vendor, d.schema, tables); err == nil && d.manifest != nil && !d.manifest.Complete {
-		return complaint{fmt.Errorf("the copy of %s on %s is unfinished: run 'textsql migrate' again", d.id, address)}
+		return rejection{fmt.Errorf("the copy of %s on %s is unfinished: run 'textsql migrate' again", d.id, address)}
 	}
 	return err
 }

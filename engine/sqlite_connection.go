@@ -35,7 +35,7 @@ type connection struct {
 	state fileState
 }
 
-// A sqliteError is SQLite's own complaint.
+// A sqliteError is SQLite's own error.
 type sqliteError struct {
 	code    int
 	message string

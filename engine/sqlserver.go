@@ -15,9 +15,10 @@ import (
 )
 
 var sqlServer = vendor{
-	dialect: dataset.SQLServer,
-	port:    "1433",
-	dial:    dialSQLServer,
+	dialect:            dataset.SQLServer,
+	port:               "1433",
+	dial:               dialSQLServer,
+	caselessParameters: true,
 	privileges: func(ctx context.Context, server session) ([]string, error) {
 		return fetchTexts(ctx, server, sqlServerPrivileges)
 	},
@@ -182,7 +183,7 @@ func sqlServerError(err error) error {
 	case 229, 230, 262, 297, 300: // no permission
 		return refusal(failure.Message)
 	default:
-		return complaint{errors.New(failure.Message)}
+		return rejection{errors.New(failure.Message)}
 	}
 }
 

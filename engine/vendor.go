@@ -19,6 +19,13 @@ type vendor struct {
 	// privileges names what the session's login can do beyond reading.
 	privileges func(context.Context, session) ([]string, error)
 
+	// caselessParameters is true where the driver reads a URL's parameters in any case.
+	caselessParameters bool
+	// schemasAreDatabases is true where the copies lie beside the URL's database, not in it.
+	schemasAreDatabases bool
+	// ownSchemaMayBeEmpty is true where a database may keep all its tables in further schemas, which queries then name.
+	ownSchemaMayBeEmpty bool
+
 	// Catalog queries. In those about one schema, %[1]s is its name as a string.
 	version     string
 	ownSchema   string // where unqualified names lead by default; if empty, the URL's database is a schema
@@ -42,6 +49,12 @@ type vendor struct {
 	analyze      string
 	// caseSensitiveTables asks for 1 if a table is found by one spelling only.
 	caseSensitiveTables string
+	// exactNames is true where a quoted name always is.
+	exactNames bool
+	// keyRebuildsTable is true where adding a primary key after the load would write every row again.
+	keyRebuildsTable bool
+	// qualifiesIndexes is true where an index would otherwise belong to the user who migrates.
+	qualifiesIndexes bool
 	// ignoresTrailingSpace is true where 'a' = 'a ', and emptyIsNull where '' IS NULL.
 	ignoresTrailingSpace, emptyIsNull bool
 	// findLogin returns a row if the login named by the string %[1]s exists.
@@ -55,7 +68,7 @@ type vendor struct {
 }
 
 // A session is one connection to a server. An error that is neither a
-// complaint nor the visitor's own means that the connection is lost.
+// rejection nor the visitor's own means that the connection is lost.
 type session interface {
 	// run sends one of this package's own statements. Visit may be nil.
 	run(ctx context.Context, sql string, visit rowVisitor) error
@@ -89,19 +102,19 @@ func (h *heading) add(name string, isFloat32 bool) {
 // A rowSource gives a table's rows to visit.
 type rowSource func(visit rowVisitor) error
 
-// A complaint is a server's answer to a statement, or our verdict on one.
-type complaint struct{ error }
+// A rejection is a server's answer to a statement, or our verdict on one.
+type rejection struct{ error }
 
-func (c complaint) Unwrap() error { return c.error }
+func (r rejection) Unwrap() error { return r.error }
 
-func isComplaint(err error) bool { return errors.As(err, new(complaint)) }
+func isRejection(err error) bool { return errors.As(err, new(rejection)) }
 
-// errConflict marks a statement that the server gave up because of other sessions' work. It is no complaint.
+// errConflict marks a statement that the server gave up because of other sessions' work. It is no rejection.
 var errConflict = errors.New("a conflict with other work on the server")
 
 func conflict(message string) error { return fmt.Errorf("%w: %s", errConflict, message) }
 
-func refusal(message string) error { return complaint{fmt.Errorf("%w: %s", ErrRefused, message)} }
+func refusal(message string) error { return rejection{fmt.Errorf("%w: %s", ErrRefused, message)} }
 
 // about fills a name into a catalog query.
 func (v *vendor) about(query, name string) string {

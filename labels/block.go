@@ -7,7 +7,6 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/model/tokenizer"
-	"textsql/sqlparse"
 )
 
 // A Kind says which part of a table's definition an element is.
@@ -103,12 +102,7 @@ func (b *Builder) columnLine(column dataset.Column) string {
 func (b *Builder) names(names ...string) string {
 	quoted := make([]string, len(names))
 	for i, name := range names {
-		quoted[i] = name
-		folded := b.options.Dialect == dataset.Postgres && name != strings.ToLower(name) ||
-			b.options.Dialect == dataset.Oracle && name != strings.ToUpper(name)
-		if folded || sqlparse.NameOf(name).Quote != 0 {
-			quoted[i] = engine.QuoteName(b.options.Dialect, name)
-		}
+		quoted[i] = engine.SpellName(b.options.Dialect, name)
 	}
 	return strings.Join(quoted, ", ")
 }

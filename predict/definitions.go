@@ -79,9 +79,7 @@ func (d definer) names(names ...string) string {
 		if d.migrated {
 			name = engine.StoredName(d.dialect, name)
 		}
-		if spelt[i] = name; sqlparse.NameOf(name).Quote != 0 || engine.StoredName(d.dialect, name) != name {
-			spelt[i] = engine.QuoteName(d.dialect, name)
-		}
+		spelt[i] = engine.SpellName(d.dialect, name)
 	}
 	return strings.Join(spelt, ", ")
 }

@@ -1,39 +1,85 @@
 package sqlparse
 
-import "textsql/dataset"
+import (
+	"strings"
 
-// A syntax lists how one dialect's text differs from the others'.
+	"textsql/dataset"
+)
+
+// A syntax lists how one dialect's text differs from the others'. No other code of the package asks which dialect it has.
 type syntax struct {
 	dialect dataset.Dialect
 
-	// nameQuotes holds the characters that open a quoted name, the usual one first.
-	nameQuotes string
-	// stringsAsNames reads 'a' as a name where no string can stand.
-	stringsAsNames bool
-	// namesAsStrings reads "a" as a string when no column has that name.
-	namesAsStrings   bool
-	backslashEscapes bool
-	// hashComments also makes -- a comment only before white space.
-	hashComments   bool
-	nestedComments bool
-	// parameterMarks holds the characters that open a parameter or a variable.
-	parameterMarks string
-	// symbols are the dialect's own operators, the longer before their prefixes.
-	symbols []string
+	// Names
+	nameQuotes       string              // the characters that open a quoted name, the usual one first
+	foldName         func(string) string // the case that a bare name takes; nil if it keeps its own
+	doubledBrackets  bool                // ]] stands for ] in a bracketed name
+	digitsStartNames bool                // 18_49_share is a name, so 1_000 is no number
+	stringsAsNames   bool                // 'a' is a name where no string can stand
+	namesAsStrings   bool                // "a" is a string when no column has that name
+	reservedAliases  bool                // any word may follow AS
+	fewKeywords      bool                // FOR, ANY, SOME, UNKNOWN, LEADING and the like are plain names
 
-	// operators holds the binding power of each infix operator that differs from commonOperators.
-	operators map[string]int
-	// flatJoins gives a comma the same precedence as JOIN.
-	flatJoins bool
-	// flatSetOperations gives INTERSECT the same precedence as UNION.
-	flatSetOperations bool
-	// implicitRecursion lets a common table refer to itself without RECURSIVE.
-	implicitRecursion bool
-	// unitFunctions take a bare unit, such as DAY, as their first argument.
-	unitFunctions []string
-	limit         limitStyle
-	// noLimit is the count that lets every row through, where OFFSET needs a LIMIT.
-	noLimit string
+	// Strings, comments and parameters
+	backslashEscapes  bool   // a backslash escapes in every string
+	escapeStrings     bool   // E'a\n'
+	dollarStrings     bool   // $tag$a$tag$
+	delimitedStrings  bool   // q'[a]'
+	nationalStrings   bool   // N'a'
+	narrowStrings     bool   // without the N, a string loses what the database's code page lacks
+	adjacentStrings   bool   // 'a' 'b' is 'ab'
+	characterFunction string // makes a character of its code, where a backslash cannot
+	concatenation     string // joins that character to strings
+	hashComments      bool   // # starts a comment, and -- only before white space
+	nestedComments    bool   // /* /* */ */
+	parameterMarks    string // the characters that open a parameter or a variable
+
+	// Expressions
+	symbols              []string       // the dialect's own operators, the longer before their prefixes
+	operators            map[string]int // the binding powers that differ from commonOperators
+	isComparesAnything   bool           // a IS b needs no DISTINCT FROM
+	nullSafeEqual        string         // the operator for that, if there is one
+	inTable              bool           // a IN t names a table
+	binaryPrefix         bool           // BINARY a is a cast
+	emptyTypes           bool           // CAST(a AS)
+	computedIntervals    bool           // INTERVAL takes any expression, and needs a unit
+	stringAliasAfterType bool           // date 'x' is a column and its alias, not a literal
+	localTime            bool           // LOCALTIME and LOCALTIMESTAMP are values
+	pseudoColumns        bool           // so are SYSDATE and its like
+	starAsRow            bool           // t.* is a value, the whole row
+
+	// Calls
+	qualifiedCalls   bool     // schema.f(a)
+	separatorClause  bool     // GROUP_CONCAT(a SEPARATOR ';')
+	unitFunctions    []string // these take a bare unit, such as DAY, as their first argument
+	convertTypePlace int      // which argument of CONVERT is a type, from 1; 0 for none
+
+	// Select lists
+	distinctOn          bool // DISTINCT ON (a)
+	aliasByEquals       bool // SELECT alias = a
+	callNamesColumn     bool // a call without an alias gives its column the function's name
+	sortsBySelectedName bool // an ORDER BY name that several tables have means the selected one
+
+	// Sources
+	flatJoins           bool     // a comma has the same precedence as JOIN
+	lateral             bool     // LATERAL (query)
+	apply               bool     // CROSS APPLY and OUTER APPLY
+	tableHints          bool     // t WITH (NOLOCK)
+	optimizerHints      bool     // STRAIGHT_JOIN and USE INDEX
+	tableAliasWithoutAs bool     // AS is refused before a table's alias
+	rowID               bool     // every table has rowid, oid and _rowid_
+	dual                bool     // DUAL is a table of one row
+	informationSchema   bool     // the standard catalog is there
+	catalogTables       []string // the engine's own tables
+
+	// Queries
+	flatSetOperations bool // INTERSECT has the same precedence as UNION
+	exceptIsMinus     bool // older versions know EXCEPT only as MINUS
+	valuesSayRow      bool // VALUES ROW(a)
+	implicitRecursion bool // a common table may refer to itself without RECURSIVE
+	limit             limitStyle
+	fetchPercent      bool   // FETCH FIRST n PERCENT
+	noLimit           string // the count that lets every row through, where OFFSET needs a LIMIT
 }
 
 type limitStyle uint8
@@ -86,7 +132,9 @@ var sqliteSyntax = syntax{
 		"ISNULL": powerEquality, "NOTNULL": powerEquality, "->": powerTight, "->>": powerTight,
 	},
 	flatJoins: true, flatSetOperations: true, implicitRecursion: true,
-	noLimit: "-1",
+	noLimit: "-1", characterFunction: "CHAR", concatenation: " || ",
+	fewKeywords: true, isComparesAnything: true, inTable: true, emptyTypes: true, stringAliasAfterType: true,
+	rowID: true, catalogTables: []string{"sqlite_master", "sqlite_schema", "sqlite_sequence"},
 }
 
 var postgresSyntax = syntax{
@@ -102,6 +150,10 @@ var postgresSyntax = syntax{
 		"@>": powerShift, "<@": powerShift, "&&": powerShift, "@@": powerShift, "?": powerShift,
 		"^": powerTight, "AT": powerPostfix, "::": powerPrimary, "[": powerPrimary,
 	},
+	foldName: lowerASCII, reservedAliases: true,
+	escapeStrings: true, dollarStrings: true, nationalStrings: true, characterFunction: "CHR", concatenation: " || ",
+	localTime: true, starAsRow: true, qualifiedCalls: true,
+	distinctOn: true, callNamesColumn: true, sortsBySelectedName: true, lateral: true, informationSchema: true,
 }
 
 var mysqlSyntax = syntax{
@@ -115,8 +167,12 @@ var mysqlSyntax = syntax{
 		"|": powerBitOr, "&": powerBitAnd, "DIV": powerProduct, "MOD": powerProduct, "^": powerTight,
 		"->": powerPrimary, "->>": powerPrimary,
 	},
-	unitFunctions: []string{"TIMESTAMPDIFF", "TIMESTAMPADD", "GET_FORMAT"},
-	noLimit:       "18446744073709551615",
+	unitFunctions:    []string{"TIMESTAMPDIFF", "TIMESTAMPADD", "GET_FORMAT"},
+	noLimit:          "18446744073709551615",
+	digitsStartNames: true, nationalStrings: true, adjacentStrings: true,
+	nullSafeEqual: "<=>", binaryPrefix: true, computedIntervals: true, localTime: true,
+	qualifiedCalls: true, separatorClause: true, convertTypePlace: 2, sortsBySelectedName: true,
+	lateral: true, optimizerHints: true, dual: true, informationSchema: true, valuesSayRow: true,
 }
 
 var sqlServerSyntax = syntax{
@@ -129,6 +185,9 @@ var sqlServerSyntax = syntax{
 	implicitRecursion: true,
 	unitFunctions:     []string{"DATEADD", "DATEDIFF", "DATEDIFF_BIG", "DATEPART", "DATENAME", "DATETRUNC", "DATE_BUCKET"},
 	limit:             topOrFetch,
+	doubledBrackets:   true, nationalStrings: true, narrowStrings: true, characterFunction: "CHAR", concatenation: " + ",
+	stringAliasAfterType: true, qualifiedCalls: true, convertTypePlace: 1,
+	aliasByEquals: true, sortsBySelectedName: true, apply: true, tableHints: true, informationSchema: true,
 }
 
 var oracleSyntax = syntax{
@@ -137,7 +196,10 @@ var oracleSyntax = syntax{
 	symbols:           []string{"^=", "(+)", "=>"},
 	operators:         map[string]int{"||": powerSum, "^=": powerEquality, "AT": powerPostfix, "(+)": powerPrimary},
 	flatSetOperations: true, implicitRecursion: true,
-	limit: fetchClause,
+	limit: fetchClause, fetchPercent: true, exceptIsMinus: true,
+	foldName: strings.ToUpper, delimitedStrings: true, nationalStrings: true, characterFunction: "CHR", concatenation: " || ",
+	localTime: true, pseudoColumns: true, qualifiedCalls: true, sortsBySelectedName: true,
+	lateral: true, apply: true, tableAliasWithoutAs: true, dual: true, informationSchema: true,
 }
 
 func syntaxOf(dialect dataset.Dialect) *syntax {

@@ -18,12 +18,46 @@ func IsPlainName(text string) bool {
 }
 
 // NameOf makes a Name for text, quoted only if some dialect could misread it
-// bare. Quoting for the sake of letter case is up to the caller.
+// bare. NameIn also quotes for the sake of letter case.
 func NameOf(text string) Name {
 	if text == "" || IsPlainName(text) && !isReservedAnywhere(text) {
 		return Name{Text: text}
 	}
 	return Name{Text: text, Quote: '"'}
+}
+
+// NameIn makes a Name for a table or column that an engine holds as text. It is
+// quoted where NameOf would quote it, or where the engine would change its case.
+func NameIn(text string, dialect dataset.Dialect) Name {
+	if FoldName(text, dialect) != text {
+		return Name{Text: text, Quote: '"'}
+	}
+	return NameOf(text)
+}
+
+// FoldName returns the name that an engine reads where text stands without quotes.
+// Text that cannot stand so comes back as it is.
+func FoldName(text string, dialect dataset.Dialect) string {
+	fold := syntaxOf(dialect).foldName
+	if fold == nil || text == "" || !startsWord(text[0]) {
+		return text
+	}
+	for i := range len(text) {
+		if !continuesWord(text[i]) {
+			return text
+		}
+	}
+	return fold(text)
+}
+
+func lowerASCII(text string) string {
+	folded := []byte(text)
+	for i, letter := range folded {
+		if 'A' <= letter && letter <= 'Z' {
+			folded[i] += 'a' - 'A'
+		}
+	}
+	return string(folded)
 }
 
 func isReservedAnywhere(text string) bool {

@@ -144,7 +144,7 @@ func (p *parser) startsQuery() bool {
 	case "WITH": // which may also be a column's name
 		return next.Kind != TokenSymbol && next.role != reserved
 	case "VALUES":
-		return p.dialect != dataset.MySQL || next.key == "ROW"
+		return !p.valuesSayRow || next.key == "ROW"
 	}
 	return false
 }
@@ -228,7 +228,7 @@ func (p *parser) setOperator() SetOperator {
 	case "UNION", "INTERSECT", "EXCEPT":
 		return SetOperator(p.token.key)
 	case "MINUS":
-		if p.dialect == dataset.Oracle {
+		if p.exceptIsMinus {
 			return Except
 		}
 	}
@@ -283,7 +283,7 @@ func (p *parser) selectBlock() *Select {
 	block := &Select{Distinct: p.accept("DISTINCT")}
 	if !block.Distinct {
 		p.accept("ALL")
-	} else if p.dialect == dataset.Postgres && p.acceptAll("ON", "(") {
+	} else if p.distinctOn && p.acceptAll("ON", "(") {
 		block.DistinctOn = p.expressions()
 		p.expect(")")
 	}
@@ -333,7 +333,7 @@ func (p *parser) selectItem() *SelectItem {
 	switch {
 	case p.accept("*"):
 		item.Expression = &Star{Span: p.from(start)}
-	case p.dialect == dataset.SQLServer && p.isName() && p.peek(1).key == "=":
+	case p.aliasByEquals && p.isName() && p.peek(1).key == "=":
 		item.Alias = p.name()
 		p.next()
 		item.Expression = p.expression()
@@ -398,7 +398,7 @@ func (p *parser) limitClauses(query *Query) {
 			if !p.is("ROW") && !p.is("ROWS") {
 				query.Limit = p.expression()
 			}
-			query.Percent = p.dialect == dataset.Oracle && p.accept("PERCENT")
+			query.Percent = p.fetchPercent && p.accept("PERCENT")
 			if !p.accept("ROW") {
 				p.expect("ROWS")
 			}
@@ -456,7 +456,7 @@ func (p *parser) names() []Name {
 // alias = [[AS] name]
 func (p *parser) alias() Name {
 	if p.accept("AS") {
-		if p.dialect == dataset.Postgres {
+		if p.reservedAliases {
 			return p.anyName()
 		}
 		return p.name()
@@ -478,9 +478,9 @@ func (p *parser) startsClause() bool {
 	case "USE", "FORCE", "IGNORE":
 		return next.key == "INDEX" || next.key == "KEY"
 	case "STRAIGHT_JOIN":
-		return p.dialect == dataset.MySQL
+		return p.optimizerHints
 	case "FOR":
-		return p.dialect != dataset.SQLite
+		return !p.fewKeywords
 	}
 	return p.setOperator() != "" || p.startsLimit()
 }

@@ -1,10 +1,6 @@
 package sqlparse
 
-import (
-	"slices"
-
-	"textsql/dataset"
-)
+import "slices"
 
 // call = name([DISTINCT] (* | arguments) [ORDER BY ...] [SEPARATOR string])
 // [WITHIN GROUP (ORDER BY ...)] [IGNORE NULLS] [FILTER (WHERE ...)] [OVER (name | window)]
@@ -18,7 +14,7 @@ func (p *parser) call() *Call {
 		p.arguments(call)
 		p.nullTreatment(call)
 		call.OrderBy = p.orderBy()
-		if p.dialect == dataset.MySQL && p.accept("SEPARATOR") {
+		if p.separatorClause && p.accept("SEPARATOR") {
 			call.Separator = p.primary()
 		}
 	}
@@ -54,7 +50,7 @@ func (p *parser) nullTreatment(call *Call) {
 // arguments = [side] argument {(, | FROM | FOR | IN | PLACING | USING) argument}
 func (p *parser) arguments(call *Call) {
 	word := ""
-	if call.Name == "TRIM" && p.dialect != dataset.SQLite {
+	if call.Name == "TRIM" && !p.fewKeywords {
 		if p.is("LEADING") || p.is("TRAILING") || p.is("BOTH") {
 			word = p.next().key
 		}
@@ -73,7 +69,7 @@ func (p *parser) arguments(call *Call) {
 		switch word = p.token.key; {
 		case word == ",":
 			word = ""
-		case p.dialect == dataset.SQLite || word != "FROM" && word != "FOR" && word != "IN" && word != "PLACING" && word != "USING":
+		case p.fewKeywords || word != "FROM" && word != "FOR" && word != "IN" && word != "PLACING" && word != "USING":
 			return
 		}
 		p.next()
@@ -85,8 +81,7 @@ func (p *parser) argument(call *Call, word string) Expression {
 	converts := call.Name == "CONVERT" || call.Name == "TRY_CONVERT"
 	switch {
 	case word == "USING",
-		converts && p.dialect == dataset.SQLServer && position == 0,
-		converts && p.dialect == dataset.MySQL && position == 1,
+		converts && position+1 == p.convertTypePlace,
 		position == 0 && p.token.Kind == TokenWord && slices.Contains(p.unitFunctions, call.Name):
 		text := p.typeName(true)
 		return &Keyword{p.from(start), text}

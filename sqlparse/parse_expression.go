@@ -3,8 +3,6 @@ package sqlparse
 import (
 	"slices"
 	"strings"
-
-	"textsql/dataset"
 )
 
 func (p *parser) expression() Expression { return p.above(powerNone) }
@@ -111,7 +109,7 @@ func (p *parser) isTest(left Expression, start, power int) Expression {
 		operator = IsNot
 	}
 	var right Expression = &Literal{Span: p.token.Span}
-	if p.dialect == dataset.SQLite || !p.accept("UNKNOWN") {
+	if p.fewKeywords || !p.accept("UNKNOWN") {
 		right = p.above(power)
 	}
 	return &Binary{p.from(start), operator, left, right}
@@ -121,7 +119,7 @@ func (p *parser) isTest(left Expression, start, power int) Expression {
 func (p *parser) in(left Expression, start int, negated bool) Expression {
 	in := &In{Not: negated, Operand: left}
 	switch {
-	case p.dialect == dataset.SQLite && p.isName():
+	case p.inTable && p.isName():
 		table := &TableName{Span: p.token.Span, Name: p.name()}
 		all := &Select{Span: table.Span, Items: []*SelectItem{{Expression: &Star{}}}, From: table}
 		in.Query = &Query{Span: table.Span, Body: all}
@@ -220,8 +218,7 @@ func (p *parser) literal(kind LiteralKind, value string) *Literal {
 
 func (p *parser) stringLiteral() *Literal {
 	literal := p.literal(StringLiteral, p.token.Value)
-	if p.dialect == dataset.MySQL && p.token.Kind == TokenString {
-		// MySQL joins adjacent strings.
+	if p.adjacentStrings && p.token.Kind == TokenString {
 		parts := []string{literal.Value}
 		for p.token.Kind == TokenString {
 			parts = append(parts, p.next().Value)
@@ -253,7 +250,7 @@ func (p *parser) column() Expression {
 		if p.accept("*") {
 			return &Star{Span: p.from(start), Table: column.Name}
 		}
-		if p.token.Kind == TokenWord && p.peek(1).key == "(" && column.Name.Quote == 0 && p.dialect != dataset.SQLite {
+		if p.token.Kind == TokenWord && p.peek(1).key == "(" && column.Name.Quote == 0 && p.qualifiedCalls {
 			call := p.call()
 			call.Span, call.Name = p.from(start), upper(&Token{Text: column.Name.Text})+"."+call.Name
 			return call
@@ -289,7 +286,7 @@ func (p *parser) specialForm() Expression {
 			return p.extract()
 		}
 	case "ALL", "ANY", "SOME":
-		if opens && p.dialect != dataset.SQLite {
+		if opens && !p.fewKeywords {
 			p.next()
 			operand := p.primary()
 			return &Quantified{p.from(start), key == "ALL", operand}
@@ -299,7 +296,7 @@ func (p *parser) specialForm() Expression {
 			return &Keyword{p.next().Span, key}
 		}
 	case "DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ":
-		if next.Kind == TokenString && !p.aliasMayFollowName() {
+		if next.Kind == TokenString && !p.stringAliasAfterType {
 			p.next()
 			value := p.next().Value
 			return &TypedLiteral{p.from(start), key, value}
@@ -307,7 +304,7 @@ func (p *parser) specialForm() Expression {
 	case "INTERVAL":
 		return p.interval()
 	case "BINARY":
-		if p.dialect == dataset.MySQL {
+		if p.binaryPrefix {
 			p.next()
 			operand := p.above(powerPostfix)
 			return &Cast{Span: p.from(start), Operand: operand, Type: key}
@@ -332,19 +329,14 @@ func (p *parser) specialForm() Expression {
 	return nil
 }
 
-// aliasMayFollowName reports whether date 'x' is a column and its alias.
-func (s *syntax) aliasMayFollowName() bool {
-	return s.dialect == dataset.SQLite || s.dialect == dataset.SQLServer
-}
-
 func (s *syntax) hasKeyword(key string) bool {
 	switch {
 	case strings.HasPrefix(key, "CURRENT_"):
 		return true
 	case strings.HasPrefix(key, "LOCAL"):
-		return s.dialect != dataset.SQLite && s.dialect != dataset.SQLServer
+		return s.localTime
 	}
-	return s.dialect == dataset.Oracle
+	return s.pseudoColumns
 }
 
 // case = CASE [expression] WHEN expression THEN expression {WHEN ...} [ELSE expression] END
@@ -386,7 +378,7 @@ var typeContinuations = []string{"PRECISION", "VARYING", "WITH", "WITHOUT", "TIM
 // typeName = word {word | (sizes) | []}
 func (p *parser) typeName(enclosed bool) string {
 	isWord := func() bool { return p.token.Kind == TokenWord && p.token.role != reserved }
-	if enclosed && p.dialect == dataset.SQLite && p.is(")") {
+	if enclosed && p.emptyTypes && p.is(")") {
 		return ""
 	}
 	if !isWord() && (p.token.Kind != TokenQuotedName || !IsPlainName(p.token.Value) || lookUpWord(p.token.Value).role == reserved) {
@@ -445,13 +437,13 @@ var intervalUnits = []string{"MICROSECOND", "SECOND", "MINUTE", "HOUR", "DAY", "
 func (p *parser) interval() Expression {
 	interval := &Interval{Span: p.token.Span}
 	switch {
-	case p.dialect == dataset.MySQL:
+	case p.computedIntervals:
 		p.next()
 		interval.Value = p.expression()
 		if interval.Unit = p.intervalUnit(); interval.Unit == "" {
 			p.expected("a unit of time, such as DAY")
 		}
-	case p.peek(1).Kind == TokenString && !p.aliasMayFollowName():
+	case p.peek(1).Kind == TokenString && !p.stringAliasAfterType:
 		p.next()
 		interval.Value, interval.Unit = p.stringLiteral(), p.intervalUnit()
 		if interval.Unit != "" && p.accept("TO") {

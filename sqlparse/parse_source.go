@@ -1,7 +1,5 @@
 package sqlparse
 
-import "textsql/dataset"
-
 // sources = source {(, | joinOperator) source [ON expression | USING (names)]}
 func (p *parser) sources(first Source) Source {
 	left := p.joins(first)
@@ -57,12 +55,12 @@ func (p *parser) joinOperator() (kind JoinKind, natural, apply bool) {
 			p.expected("JOIN")
 		case p.flatJoins && p.accept(","):
 			kind = CommaJoin
-		case p.dialect == dataset.MySQL && p.accept("STRAIGHT_JOIN"):
+		case p.optimizerHints && p.accept("STRAIGHT_JOIN"):
 			kind = InnerJoin
 		}
 		return kind, false, false
 	}
-	if p.appliesLaterally() && !natural && (p.acceptAll("CROSS", "APPLY") || p.acceptAll("OUTER", "APPLY")) {
+	if p.apply && !natural && (p.acceptAll("CROSS", "APPLY") || p.acceptAll("OUTER", "APPLY")) {
 		return kind, false, true
 	}
 	if !p.is("JOIN") && !p.is("OUTER") {
@@ -73,14 +71,10 @@ func (p *parser) joinOperator() (kind JoinKind, natural, apply bool) {
 	return kind, natural, false
 }
 
-func (s *syntax) appliesLaterally() bool {
-	return s.dialect == dataset.SQLServer || s.dialect == dataset.Oracle
-}
-
 // source = [LATERAL] ((query) | call | [schema.]name) [alias [(names)]] | (sources)
 func (p *parser) source() Source {
 	start := p.token.Start
-	lateral := p.dialect != dataset.SQLite && p.dialect != dataset.SQLServer && p.accept("LATERAL")
+	lateral := p.lateral && p.accept("LATERAL")
 	switch {
 	case p.is("("):
 		return p.parenthesizedSource(start, lateral)
@@ -154,10 +148,10 @@ func (p *parser) skipHints() {
 	case p.acceptAll("NOT", "INDEXED"):
 	case p.acceptAll("INDEXED", "BY"):
 		p.name()
-	case p.dialect == dataset.SQLServer && p.is("WITH") && p.peek(1).key == "(":
+	case p.tableHints && p.is("WITH") && p.peek(1).key == "(":
 		p.next()
 		p.names()
-	case p.dialect == dataset.MySQL && (p.peek(1).key == "INDEX" || p.peek(1).key == "KEY") && p.startsClause():
+	case p.optimizerHints && (p.peek(1).key == "INDEX" || p.peek(1).key == "KEY") && p.startsClause():
 		p.next()
 		p.next()
 		p.names()

@@ -152,13 +152,13 @@ func (p *printer) body(body Body, top *Query) {
 		p.selectBlock(body, top)
 	case *Values:
 		separated(p, "VALUES ", body.Rows, func(p *printer, row []Expression) {
-			p.writeIf(p.dialect == dataset.MySQL, "ROW")
+			p.writeIf(p.valuesSayRow, "ROW")
 			p.expressions("(", row, ")")
 		})
 	case *SetOperation:
 		left, leftIsOperation := body.Left.(*SetOperation)
 		p.arm(body.Left, leftIsOperation && !p.flatSetOperations && body.Operator == Intersect && left.Operator != Intersect)
-		if body.Operator == Except && p.dialect == dataset.Oracle {
+		if body.Operator == Except && p.exceptIsMinus {
 			p.write(" MINUS ")
 		} else {
 			p.write(" ", string(body.Operator), " ")
@@ -203,7 +203,7 @@ func (p *printer) selectBlock(block *Select, top *Query) {
 }
 
 func (p *printer) selectItem(item *SelectItem) {
-	if p.dialect == dataset.SQLServer {
+	if p.aliasByEquals {
 		p.operand(item.Expression, powerPattern) // a bare a = b would name a column
 	} else {
 		p.expression(item.Expression)
@@ -229,7 +229,7 @@ func (p *printer) source(source Source) {
 		p.name(source.Name)
 		p.tableAlias(source.Alias, source.Columns)
 	case *DerivedTable:
-		p.writeIf(source.Lateral && p.dialect != dataset.SQLServer, "LATERAL ")
+		p.writeIf(source.Lateral && (p.lateral || !p.apply), "LATERAL ")
 		p.parenthesizedQuery(source.Query)
 		p.tableAlias(source.Alias, source.Columns)
 	case *TableFunction:
@@ -245,8 +245,8 @@ func (p *printer) tableAlias(alias Name, columns []Name) {
 	if alias == (Name{}) {
 		return
 	}
-	if p.dialect == dataset.Oracle && lookUpWord(alias.Text).key == "" {
-		p.write(" ") // Oracle refuses AS here
+	if p.tableAliasWithoutAs && lookUpWord(alias.Text).key == "" {
+		p.write(" ")
 	} else {
 		p.write(" AS ")
 	}
@@ -260,9 +260,9 @@ func (p *printer) join(join *Join) {
 	switch {
 	case join.Kind == CommaJoin:
 		p.write(", ")
-	case p.appliesLaterally() && isApply(join) && join.Kind == CrossJoin:
+	case p.apply && isApply(join) && join.Kind == CrossJoin:
 		p.write(" CROSS APPLY ")
-	case p.appliesLaterally() && isApply(join) && join.Kind == LeftJoin:
+	case p.apply && isApply(join) && join.Kind == LeftJoin:
 		p.write(" OUTER APPLY ")
 	default:
 		p.writeIf(join.Natural, " NATURAL")

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"textsql/dataset"
 )
 
 // printedPower is a binding power on which all five dialects agree. Where they
@@ -207,9 +205,9 @@ func (p *printer) binary(binary *Binary) {
 	}
 	if literal, ok := binary.Right.(*Literal); (binary.Operator == Is || binary.Operator == IsNot) && (!ok || literal.Kind > BooleanLiteral) {
 		switch {
-		case p.dialect == dataset.SQLite:
-		case p.dialect == dataset.MySQL && binary.Operator == Is:
-			operator = "<=>"
+		case p.isComparesAnything:
+		case p.nullSafeEqual != "" && binary.Operator == Is:
+			operator = p.nullSafeEqual
 		case binary.Operator == Is:
 			operator = "IS NOT DISTINCT FROM"
 		default:

@@ -167,7 +167,7 @@ func (r *resolver) expression(field *Expression, within *scope) {
 		}
 		*field = &Literal{expression.Span, StringLiteral, expression.Name.Text}
 	case *Star:
-		if r.dialect != dataset.Postgres {
+		if !r.starAsRow {
 			fail(expression.Start, "%s.* can only stand alone in a select list", expression.Table.Text)
 		}
 		r.star(expression, within)
@@ -223,7 +223,7 @@ func (r *resolver) bind(column *Column, within *scope) bool {
 }
 
 func (r *resolver) isRowID(name string) bool {
-	return r.dialect == dataset.SQLite && (sameName(name, "rowid") || sameName(name, "oid") || sameName(name, "_rowid_"))
+	return r.rowID && (sameName(name, "rowid") || sameName(name, "oid") || sameName(name, "_rowid_"))
 }
 
 func bindAlias(column *Column, block *Select) bool {
@@ -268,7 +268,7 @@ func (r *resolver) bindSelected(column *Column, block *Select) bool {
 	for _, output := range Outputs(block) {
 		selected, isColumn := output.Expression.(*Column)
 		_, underStar := output.Item.Expression.(*Star)
-		if isColumn && output.Item.Alias == (Name{}) && (underStar || r.dialect != dataset.SQLite) && sameName(output.Name, column.Name.Text) {
+		if isColumn && output.Item.Alias == (Name{}) && (underStar || r.sortsBySelectedName) && sameName(output.Name, column.Name.Text) {
 			column.Target = selected.Target
 			return true
 		}

@@ -3,8 +3,6 @@ package sqlparse
 import (
 	"slices"
 	"strings"
-
-	"textsql/dataset"
 )
 
 // source adds the relations of a FROM clause to the block.
@@ -68,7 +66,7 @@ func (r *Relation) rename(columns []Name, at Node) {
 func (r *resolver) derive(query *Query) *Relation {
 	relation := &Relation{Query: query}
 	for _, output := range Outputs(query) {
-		if call, ok := output.Expression.(*Call); ok && r.dialect == dataset.Postgres && output.Item != nil && output.Item.Alias == (Name{}) {
+		if call, ok := output.Expression.(*Call); ok && r.callNamesColumn && output.Item != nil && output.Item.Alias == (Name{}) {
 			output.Name = call.Name
 		}
 		relation.names = append(relation.names, output.Name)
@@ -117,10 +115,9 @@ func (r *resolver) table(table *TableName, within *scope) *Relation {
 // catalogTable returns the engine's own tables, which no schema lists.
 func (r *resolver) catalogTable(table *TableName) *Relation {
 	switch name := strings.ToLower(table.Name.Text); {
-	case name == "dual" && (r.dialect == dataset.MySQL || r.dialect == dataset.Oracle):
+	case name == "dual" && r.dual:
 		return &Relation{Name: name}
-	case r.dialect == dataset.SQLite && slices.Contains([]string{"sqlite_master", "sqlite_schema", "sqlite_sequence"}, name),
-		r.dialect != dataset.SQLite && sameName(table.Schema.Text, "information_schema"):
+	case slices.Contains(r.catalogTables, name), r.informationSchema && sameName(table.Schema.Text, "information_schema"):
 		return &Relation{Name: name, open: true}
 	}
 	return nil

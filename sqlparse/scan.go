@@ -129,7 +129,7 @@ func (s *scanner) token(token *Token) {
 		s.quoted(token, TokenQuotedName, false)
 	case c == '\'' || c == '"':
 		s.quoted(token, TokenString, s.backslashEscapes)
-	case c == '$' && s.dialect == dataset.Postgres && !isDigit(s.peek(1)):
+	case c == '$' && s.dollarStrings && !isDigit(s.peek(1)):
 		s.dollarString(token)
 	case strings.IndexByte(s.parameterMarks, c) >= 0:
 		s.at++
@@ -145,7 +145,7 @@ func (s *scanner) token(token *Token) {
 
 // followsName tells MySQL's t.18_49_share from a number such as .18.
 func (s *scanner) followsName() bool {
-	return s.dialect == dataset.MySQL && s.at > 0 && (continuesWord(s.peek(-1)) || s.peek(-1) == '`')
+	return s.digitsStartNames && s.at > 0 && (continuesWord(s.peek(-1)) || s.peek(-1) == '`')
 }
 
 func (s *scanner) word(token *Token) {
@@ -203,13 +203,13 @@ func (s *scanner) number(token *Token) {
 	}
 	s.skipWhile(continuesWord)
 	token.Kind = TokenInvalid
-	if s.dialect == dataset.MySQL && !strings.ContainsAny(s.text[token.Start:s.at], ".+-") {
+	if s.digitsStartNames && !strings.ContainsAny(s.text[token.Start:s.at], ".+-") {
 		token.Kind = TokenWord // names such as 18_49_share
 	}
 }
 
 func (s *scanner) digits() {
-	for isDigit(s.peek(0)) || s.dialect != dataset.MySQL && s.peek(0) == '_' && isDigit(s.peek(1)) && isDigit(s.text[s.at-1]) {
+	for isDigit(s.peek(0)) || !s.digitsStartNames && s.peek(0) == '_' && isDigit(s.peek(1)) && isDigit(s.text[s.at-1]) {
 		s.at++
 	}
 }
@@ -223,13 +223,13 @@ func (s *scanner) prefixedString(token *Token) bool {
 		if strings.Trim(token.Value, "0123456789abcdefABCDEF") != "" {
 			token.Kind = TokenInvalid
 		}
-	case prefix == 'n' && s.dialect != dataset.SQLite:
+	case prefix == 'n' && s.nationalStrings:
 		s.at++
 		s.quoted(token, TokenString, s.backslashEscapes)
-	case prefix == 'e' && s.dialect == dataset.Postgres:
+	case prefix == 'e' && s.escapeStrings:
 		s.at++
 		s.quoted(token, TokenString, true)
-	case prefix == 'q' && s.dialect == dataset.Oracle && s.peek(2) != 0:
+	case prefix == 'q' && s.delimitedStrings && s.peek(2) != 0:
 		closing := s.peek(2)
 		if pair := strings.IndexByte("[{(<", closing); pair >= 0 {
 			closing = "]})>"[pair]
@@ -271,7 +271,7 @@ func closingQuote(opening byte) byte {
 // quoted reads up to the closing quote, which stands for itself when doubled.
 func (s *scanner) quoted(token *Token, kind TokenKind, backslashes bool) {
 	closing := closingQuote(s.text[s.at])
-	doubles := closing != ']' || s.dialect == dataset.SQLServer
+	doubles := closing != ']' || s.doubledBrackets
 	var value []byte
 	s.at++
 	for from := s.at; s.at < len(s.text); {
@@ -300,7 +300,7 @@ func (s *scanner) quoted(token *Token, kind TokenKind, backslashes bool) {
 // escape appends what the backslash sequence at hand stands for.
 func (s *scanner) escape(value []byte) []byte {
 	c := s.peek(1)
-	if s.dialect == dataset.Postgres {
+	if s.escapeStrings {
 		// PostgreSQL's sequences are Go's, but for their shortened forms.
 		if r, wide, rest, err := strconv.UnquoteChar(s.text[s.at:], '\''); err == nil && c != 'a' && c != 'v' {
 			s.at = len(s.text) - len(rest)

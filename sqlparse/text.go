@@ -57,34 +57,30 @@ const lineBreakers = "\n\r\t"
 
 // stringOnOneLine spells a string as a concatenation, with a call for each line break.
 func stringOnOneLine(value string, dialect dataset.Dialect) string {
-	function, operator := "CHAR", " || "
-	switch dialect {
-	case dataset.MySQL:
+	syntax := syntaxOf(dialect)
+	if syntax.backslashEscapes {
 		return strings.NewReplacer("\n", `\n`, "\r", `\r`, "\t", `\t`).Replace(QuoteString(value, dialect))
-	case dataset.SQLServer:
-		operator = " + "
-	case dataset.Postgres, dataset.Oracle:
-		function = "CHR"
 	}
 	var parts []string
 	for {
 		next := strings.IndexAny(value, lineBreakers)
 		if next < 0 {
-			return "(" + strings.Join(append(parts, QuoteString(value, dialect)), operator) + ")"
+			return "(" + strings.Join(append(parts, QuoteString(value, dialect)), syntax.concatenation) + ")"
 		}
-		parts = append(parts, QuoteString(value[:next], dialect), fmt.Sprintf("%s(%d)", function, value[next]))
+		parts = append(parts, QuoteString(value[:next], dialect), fmt.Sprintf("%s(%d)", syntax.characterFunction, value[next]))
 		value = value[next+1:]
 	}
 }
 
 // QuoteString writes value as a string literal.
 func QuoteString(value string, dialect dataset.Dialect) string {
-	if syntaxOf(dialect).backslashEscapes {
+	syntax := syntaxOf(dialect)
+	if syntax.backslashEscapes {
 		value = strings.ReplaceAll(value, `\`, `\\`)
 	}
 	quoted := "'" + strings.ReplaceAll(value, "'", "''") + "'"
-	if dialect == dataset.SQLServer && strings.ContainsFunc(value, func(r rune) bool { return r >= 0x80 }) {
-		return "N" + quoted // a plain literal loses what the database's code page lacks
+	if syntax.narrowStrings && strings.ContainsFunc(value, func(r rune) bool { return r >= 0x80 }) {
+		return "N" + quoted
 	}
 	return quoted
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"textsql/dataset"
 	"textsql/sqlparse"
 )
 
@@ -100,7 +99,7 @@ func (t *translation) concatenation(c *sqlparse.Call, operand value, over *sqlpa
 	if c.Distinct {
 		form = "group_concat_with_distinct"
 	}
-	if over != nil && t.dialect != dataset.Postgres {
+	if over != nil && !t.windowConcatenation {
 		t.unsupported("group_concat over a window")
 	}
 	joined := t.form(form, operand, separator).(*sqlparse.Call)
@@ -110,7 +109,7 @@ func (t *translation) concatenation(c *sqlparse.Call, operand value, over *sqlpa
 		keys = append(keys, t.scanOrder()...)
 	}
 	joined.OrderBy = t.orderings(keys)
-	joined.WithinGroup = joined.OrderBy != nil && (t.dialect == dataset.SQLServer || t.dialect == dataset.Oracle)
+	joined.WithinGroup = joined.OrderBy != nil && t.withinGroup
 	return of(text, joined)
 }
 
@@ -125,7 +124,7 @@ func (t *translation) windowCall(c *sqlparse.Call) value {
 	case count == 1 && c.Name == "NTILE":
 		arguments = []value{t.asCount(t.value(c.Arguments[0]))}
 	case count == 1 && (c.Name == "FIRST_VALUE" || c.Name == "LAST_VALUE"),
-		count == 2 && c.Name == "NTH_VALUE" && t.dialect != dataset.SQLServer,
+		count == 2 && c.Name == "NTH_VALUE" && !t.lacksNthValue,
 		count >= 1 && count <= 3 && (c.Name == "LAG" || c.Name == "LEAD"):
 		arguments = t.values(c.Arguments)
 		result = t.unify(&arguments[0], &arguments[(count-1)/2*2]) // a third argument is the default
@@ -149,7 +148,7 @@ func (t *translation) windowCall(c *sqlparse.Call) value {
 
 // requireOrder orders a window by a constant, where the engine wants some order.
 func (t *translation) requireOrder(window *sqlparse.Window) {
-	if window.OrderBy == nil && (t.dialect == dataset.SQLServer || t.dialect == dataset.Oracle) {
+	if window.OrderBy == nil && t.windowsNeedOrder {
 		window.OrderBy = t.anyOrder()
 	}
 }
@@ -177,7 +176,7 @@ func (t *translation) window(source *sqlparse.Window) *sqlparse.Window {
 	window := &sqlparse.Window{PartitionBy: expressions(convertAll(t.values(whole.PartitionBy), t.folded)), OrderBy: t.orderings(t.sortKeys(whole.OrderBy))}
 	if whole.Frame != nil {
 		frame := *whole.Frame
-		if t.dialect != dataset.Postgres && (frame.Unit == "GROUPS" || frame.Exclude != "") {
+		if !t.groupFrames && (frame.Unit == "GROUPS" || frame.Exclude != "") {
 			t.unsupported("a window frame with GROUPS or EXCLUDE")
 		}
 		for _, bound := range []*sqlparse.Bound{&frame.Start, &frame.End} {

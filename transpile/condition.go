@@ -5,7 +5,6 @@ import (
 	"strings"
 	"unicode"
 
-	"textsql/dataset"
 	"textsql/sqlparse"
 )
 
@@ -225,7 +224,7 @@ func (t *translation) inQuery(in *sqlparse.In) sqlparse.Expression {
 	if len(result.outputs) != len(operands) {
 		invalid("IN compares %d values with a subquery of %d columns", len(operands), len(result.outputs))
 	}
-	if len(operands) > 1 && t.dialect == dataset.SQLServer {
+	if len(operands) > 1 && t.lacksRowInQuery {
 		t.unsupported("a row of values IN a subquery")
 	}
 	// MySQL refuses a LIMIT directly under IN, and Oracle an ORDER BY.
@@ -267,8 +266,8 @@ func (t *translation) like(like *sqlparse.Like) sqlparse.Expression {
 		t.unsupported("%s with this pattern", like.Operator)
 	case like.Escape != nil:
 		escape := t.asText(t.value(like.Escape))
-		if character, _ := constantText(escape); t.dialect != dataset.Postgres && strings.ContainsFunc(character, unicode.IsLetter) {
-			t.unsupported("a letter as the ESCAPE of LIKE") // the pattern is put in lower case
+		if character, _ := constantText(escape); !t.caselessLike && strings.ContainsFunc(character, unicode.IsLetter) {
+			t.unsupported("a letter as the ESCAPE of LIKE")
 		}
 		return t.form("like_with_escape", operand, pattern, escape)
 	case t.backslashInLike && isConstant:

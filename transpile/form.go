@@ -18,10 +18,32 @@ type target struct {
 	fields      [6]string
 	quoteFormat func(string) string
 
-	nullsSortHigh bool
-	// backslashInLike says that a backslash in a pattern escapes unless told otherwise.
-	backslashInLike bool
-	saysRecursive   bool
+	nullsSortHigh      bool // NULL is the largest value, and NULLS FIRST and NULLS LAST are there to change that
+	backslashInLike    bool // a backslash in a pattern escapes unless told otherwise
+	caselessLike       bool // ILIKE spares the lower case, which would spoil a letter as the ESCAPE
+	saysRecursive      bool // WITH needs the word RECURSIVE
+	needsDual          bool // every SELECT needs a FROM
+	lacksFullJoin      bool
+	lacksRowInQuery    bool // (a, b) IN (SELECT ...)
+	constantLimits     bool // LIMIT and OFFSET take no expression
+	offsetNeedsOrder   bool // and a subquery may sort only for the sake of an OFFSET
+	forgetsComputedKey bool // a computed GROUP BY key is known again only as a whole entry of the select list
+
+	withinGroup         bool // a concatenation's order follows the call
+	windowConcatenation bool // group_concat may have a window
+	windowsNeedOrder    bool // a ranking function or a frame needs an ORDER BY
+	groupFrames         bool // a frame may have GROUPS and EXCLUDE
+	lacksNthValue       bool
+
+	// What its own queries mean, where Transpiler.From reads them.
+	dividesExactly        bool // whole numbers divide without truncation
+	plusJoinsText         bool
+	concatKeepsNull       bool // CONCAT does not skip a NULL
+	groupConcatTakesParts bool // a second argument of GROUP_CONCAT is no separator
+	decimalIsWhole        bool // DECIMAL without sizes has no fraction
+	castTruncates         bool // a cast to an integer does not round
+	logIsNatural          bool // LOG of one argument is LN
+	logBaseIsSecond       bool
 }
 
 var targets = map[dataset.Dialect]*target{

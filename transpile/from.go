@@ -16,11 +16,12 @@ import (
 // the place of NULL in an ordering and the common functions carry over; a
 // function that SQLite lacks is refused, by the translation or by the engine.
 // Comparisons of text, and LIKE, take SQLite's meaning.
-func (t *Transpiler) From(ctx context.Context, text string, source, target dataset.Dialect) (string, error) {
-	if source == dataset.SQLite {
-		return t.SQL(ctx, text, target)
+func (t *Transpiler) From(ctx context.Context, text string, from, to dataset.Dialect) (string, error) {
+	source, differs := targets[from]
+	if !differs {
+		return t.SQL(ctx, text, to)
 	}
-	query, err := sqlparse.ParseResolved(text, t.schema, source)
+	query, err := sqlparse.ParseResolved(text, t.schema, from)
 	if err != nil {
 		return "", err
 	}
@@ -31,9 +32,9 @@ func (t *Transpiler) From(ctx context.Context, text string, source, target datas
 				err = fmt.Errorf("%w: a limit with PERCENT or WITH TIES", ErrUnsupported)
 			}
 		case *sqlparse.Ordering:
-			// These two take NULL for the largest value, and SQLite for the smallest.
-			if node.Nulls == sqlparse.NullsDefault && (source == dataset.Postgres || source == dataset.Oracle) {
-				if node.Nulls = sqlparse.NullsLast; node.Descending {
+			if node.Nulls == sqlparse.NullsDefault && source.nullsSortHigh {
+				node.Nulls = sqlparse.NullsLast
+				if node.Descending {
 					node.Nulls = sqlparse.NullsFirst
 				}
 			}
@@ -50,7 +51,7 @@ func (t *Transpiler) From(ctx context.Context, text string, source, target datas
 		return "", err
 	}
 	sqlparse.Rewrite(query, func(expression sqlparse.Expression) sqlparse.Expression { return respell(expression, source) })
-	return t.SQL(ctx, sqlparse.Print(query, dataset.SQLite), target)
+	return t.SQL(ctx, sqlparse.Print(query, dataset.SQLite), to)
 }
 
 // castType splits a type such as DECIMAL(10, 2) into its name, in SQLite's terms if it has one, and its sizes.
@@ -79,7 +80,7 @@ func checkCast(cast *sqlparse.Cast) error {
 }
 
 // checkCall refuses the uses of a function to which SQLite's of that name would give another meaning.
-func checkCall(c *sqlparse.Call, source dataset.Dialect) error {
+func checkCall(c *sqlparse.Call, source *target) error {
 	if len(c.Arguments) < 2 {
 		return nil
 	}
@@ -87,14 +88,14 @@ func checkCall(c *sqlparse.Call, source dataset.Dialect) error {
 	switch {
 	case c.Name == "ROUND" && (digits < 0 || len(c.Arguments) > 2),
 		c.Name == "SUBSTRING" && (plainKind(c.Arguments[1]) == engine.Text || len(c.Words) > 1 && c.Words[1] == "FOR"),
-		c.Name == "GROUP_CONCAT" && source == dataset.MySQL:
-		return fmt.Errorf("%w: %.60s", ErrUnsupported, sqlparse.Print(c, source))
+		c.Name == "GROUP_CONCAT" && source.groupConcatTakesParts:
+		return fmt.Errorf("%w: %.60s", ErrUnsupported, sqlparse.Print(c, source.dialect))
 	}
 	return nil
 }
 
 // respellSum deals with + and - on what is plainly no number, which SQLite would silently make one of.
-func respellSum(sum *sqlparse.Binary, source dataset.Dialect) error {
+func respellSum(sum *sqlparse.Binary, source *target) error {
 	if sum.Operator != sqlparse.Add && sum.Operator != sqlparse.Subtract {
 		return nil
 	}
@@ -102,7 +103,7 @@ func respellSum(sum *sqlparse.Binary, source dataset.Dialect) error {
 		switch kind := plainKind(operand); {
 		case kind == engine.Date || kind == engine.Timestamp:
 			return fmt.Errorf("%w: arithmetic on dates", ErrUnsupported)
-		case kind == engine.Text && source == dataset.SQLServer && sum.Operator == sqlparse.Add:
+		case kind == engine.Text && source.plusJoinsText && sum.Operator == sqlparse.Add:
 			sum.Operator = sqlparse.Concatenate
 		}
 	}
@@ -142,15 +143,14 @@ var (
 	dateFields  = map[string]string{"YEAR": "%Y", "MONTH": "%m", "DAY": "%d", "HOUR": "%H", "MINUTE": "%M"}
 )
 
-func respell(expression sqlparse.Expression, source dataset.Dialect) sqlparse.Expression {
+func respell(expression sqlparse.Expression, source *target) sqlparse.Expression {
 	switch node := expression.(type) {
 	case *sqlparse.Like:
 		if node.Operator == "ILIKE" {
 			node.Operator = "LIKE"
 		}
 	case *sqlparse.Binary:
-		// These two divide whole numbers without rounding.
-		if node.Operator == sqlparse.Divide && (source == dataset.MySQL || source == dataset.Oracle) {
+		if node.Operator == sqlparse.Divide && source.dividesExactly {
 			node.Left = &sqlparse.Cast{Operand: node.Left, Type: "REAL"}
 		}
 	case *sqlparse.TypedLiteral:
@@ -168,7 +168,7 @@ func respell(expression sqlparse.Expression, source dataset.Dialect) sqlparse.Ex
 }
 
 // respellCast also rounds as the source does, where SQLite would truncate or keep every digit.
-func respellCast(cast *sqlparse.Cast, source dataset.Dialect) sqlparse.Expression {
+func respellCast(cast *sqlparse.Cast, source *target) sqlparse.Expression {
 	name, sizes := castType(cast)
 	operand := value{Expression: cast.Operand}
 	switch {
@@ -176,19 +176,20 @@ func respellCast(cast *sqlparse.Cast, source dataset.Dialect) sqlparse.Expressio
 		return call("DATE", operand)
 	case name == "NUMERIC" && len(sizes) == 2:
 		return call("ROUND", operand, numberValue(sizes[1]))
-	case name == "NUMERIC" && (sizes != nil || source == dataset.MySQL || source == dataset.SQLServer):
+	case name == "NUMERIC" && (sizes != nil || source.decimalIsWhole):
 		return call("ROUND", operand)
 	case name == "NUMERIC":
 		cast.Type = "REAL"
 	case dataset.AffinityOf(name) == dataset.Integer:
-		if cast.Type = "INTEGER"; source != dataset.SQLServer && plainKind(cast.Operand) == engine.Float {
+		cast.Type = "INTEGER"
+		if !source.castTruncates && plainKind(cast.Operand) == engine.Float {
 			cast.Operand = call("ROUND", operand)
 		}
 	}
 	return cast
 }
 
-func respellCall(c *sqlparse.Call, source dataset.Dialect) sqlparse.Expression {
+func respellCall(c *sqlparse.Call, source *target) sqlparse.Expression {
 	switch count := len(c.Arguments); {
 	case dateFields[c.Name] != "" && count == 1:
 		return dateField(dateFields[c.Name], c.Arguments[0])
@@ -196,11 +197,11 @@ func respellCall(c *sqlparse.Call, source dataset.Dialect) sqlparse.Expression {
 		c.Name, c.Words = sqliteNames[c.Name], nil
 	case c.Name == "ISNULL" && count == 2:
 		c.Name = "COALESCE"
-	case c.Name == "LOG" && count == 1 && (source == dataset.MySQL || source == dataset.SQLServer):
+	case c.Name == "LOG" && count == 1 && source.logIsNatural:
 		c.Name = "LN"
-	case c.Name == "LOG" && source == dataset.SQLServer: // whose base comes second
+	case c.Name == "LOG" && source.logBaseIsSecond:
 		slices.Reverse(c.Arguments)
-	case c.Name == "CONCAT" && count > 0 && source == dataset.MySQL: // which does not skip a NULL
+	case c.Name == "CONCAT" && count > 0 && source.concatKeepsNull:
 		whole := textValue("").Expression
 		for _, part := range c.Arguments {
 			whole = join(sqlparse.Concatenate, whole, part)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"textsql/dataset"
 	"textsql/sqlparse"
 )
 
@@ -195,8 +194,7 @@ func (t *translation) computedKey(expression sqlparse.Expression) (key value, ok
 	}
 	t.perRow(func() { key = t.value(expression) })
 	key.floatMark = nil // it would read single rows
-	if t.dialect == dataset.MySQL && !isConstant(key) {
-		// MySQL knows such a key again only as a whole entry of the select list.
+	if t.forgetsComputedKey && !isConstant(key) {
 		key.Expression = call("MIN", key)
 	}
 	return key, true

@@ -1,9 +1,6 @@
 package transpile
 
-import (
-	"textsql/dataset"
-	"textsql/sqlparse"
-)
+import "textsql/sqlparse"
 
 // A sortKey is a translated ORDER BY key, with SQLite's meaning.
 type sortKey struct {
@@ -88,7 +85,7 @@ func (t *translation) limit(translated, source *sqlparse.Query, use usage) {
 			return nil
 		}
 		v := t.asInteger(t.value(expression))
-		if !isConstant(v) && t.dialect == dataset.MySQL {
+		if !isConstant(v) && t.constantLimits {
 			t.unsupported("a LIMIT or OFFSET that is not a constant")
 		}
 		return v.Expression
@@ -100,9 +97,9 @@ func (t *translation) limit(translated, source *sqlparse.Query, use usage) {
 	switch unlimited := translated.Limit == nil && translated.Offset == nil; {
 	case unlimited && use == nested:
 		translated.OrderBy = nil
-	case t.dialect != dataset.SQLServer:
+	case !t.offsetNeedsOrder:
 	case unlimited && use != outermost && translated.OrderBy != nil:
-		translated.Offset = integerValue(0).Expression // a subquery may sort only for the sake of one
+		translated.Offset = integerValue(0).Expression
 	case translated.Offset != nil && translated.OrderBy == nil:
 		translated.OrderBy = t.anyOrder()
 	}

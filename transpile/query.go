@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"textsql/dataset"
 	"textsql/sqlparse"
 )
 
@@ -211,7 +210,7 @@ func (t *translation) arms(body sqlparse.Body, found func(result)) sqlparse.Body
 
 // noTable is the FROM of a query that has none.
 func (t *translation) noTable() sqlparse.Source {
-	if t.dialect == dataset.Oracle {
+	if t.needsDual {
 		return &sqlparse.TableName{Name: sqlparse.Name{Text: "DUAL"}}
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"textsql/dataset"
 	"textsql/sqlparse"
 )
 
@@ -90,7 +89,7 @@ func (t *translation) table(source *sqlparse.Relation) sqlparse.Source {
 func (t *translation) joinSources(source *sqlparse.Join) sqlparse.Source {
 	translated := &sqlparse.Join{Kind: source.Kind, Left: t.source(source.Left), Right: t.source(source.Right)}
 	isInner := source.Kind == sqlparse.InnerJoin || source.Kind == sqlparse.CrossJoin || source.Kind == sqlparse.CommaJoin
-	if source.Kind == sqlparse.FullJoin && t.dialect == dataset.MySQL {
+	if source.Kind == sqlparse.FullJoin && t.lacksFullJoin {
 		t.unsupported("FULL JOIN")
 	}
 	var conditions []sqlparse.Expression

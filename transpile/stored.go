@@ -35,11 +35,12 @@ var storedKinds = [...]kind{
 }
 
 func (t *translation) stored(table *dataset.Table) *storedTable {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if known := t.tables[table]; known != nil {
-		return known
-	}
+	// A failure to read abandons the translation, and so is no error here.
+	stored, _ := t.tables.Get(table, func() (*storedTable, error) { return t.readTable(table), nil })
+	return stored
+}
+
+func (t *translation) readTable(table *dataset.Table) *storedTable {
 	plan := &engine.TablePlan{PrimaryKey: table.PrimaryKey}
 	if t.read != nil {
 		t.mustRead(func(database engine.Database) (err error) {
@@ -61,7 +62,6 @@ func (t *translation) stored(table *dataset.Table) *storedTable {
 			stored.columns[position].origin = &origin{table: table, column: column}
 		}
 	}
-	t.tables[table] = stored
 	return stored
 }
 
@@ -115,8 +115,8 @@ func (t *translation) name(text string) sqlparse.Name {
 
 // storedName spells the name of a table or column of the schema.
 func (t *translation) storedName(text string) sqlparse.Name {
-	if t.native && engine.StoredName(t.dialect, text) != text {
-		return sqlparse.Name{Text: text, Quote: '"'}
+	if t.native {
+		return sqlparse.NameIn(text, t.dialect)
 	}
 	return t.name(text)
 }

@@ -7,7 +7,8 @@ import (
 )
 
 var postgres = target{
-	dialect: dataset.Postgres, nullsSortHigh: true, backslashInLike: true, saysRecursive: true,
+	dialect: dataset.Postgres, nullsSortHigh: true, backslashInLike: true, caselessLike: true, saysRecursive: true,
+	windowConcatenation: true, groupFrames: true,
 	fields: [6]string{"YYYY", "MM", "DD", "HH24", "MI", "SS"}, quoteFormat: quoteForToChar,
 	forms: map[string]string{
 		"truth":    `CAST(_1 AS INTEGER)`,
@@ -40,6 +41,8 @@ var postgres = target{
 
 var mysql = target{
 	dialect: dataset.MySQL, backslashInLike: true, saysRecursive: true,
+	lacksFullJoin: true, constantLimits: true, forgetsComputedKey: true,
+	dividesExactly: true, concatKeepsNull: true, groupConcatTakesParts: true, decimalIsWhole: true, logIsNatural: true,
 	fields:      [6]string{"%Y", "%m", "%d", "%H", "%i", "%s"},
 	quoteFormat: func(text string) string { return strings.ReplaceAll(text, "%", "%%") },
 	forms: map[string]string{
@@ -82,8 +85,10 @@ var mysql = target{
 }
 
 var sqlServer = target{
-	dialect: dataset.SQLServer,
-	fields:  [6]string{"yyyy", "MM", "dd", "HH", "mm", "ss"},
+	dialect: dataset.SQLServer, lacksRowInQuery: true, offsetNeedsOrder: true,
+	withinGroup: true, windowsNeedOrder: true, lacksNthValue: true,
+	plusJoinsText: true, decimalIsWhole: true, castTruncates: true, logIsNatural: true, logBaseIsSecond: true,
+	fields: [6]string{"yyyy", "MM", "dd", "HH", "mm", "ss"},
 	quoteFormat: func(text string) string {
 		return `\` + strings.Join(strings.Split(text, ""), `\`)
 	},
@@ -134,7 +139,8 @@ var sqlServer = target{
 }
 
 var oracle = target{
-	dialect: dataset.Oracle, nullsSortHigh: true,
+	dialect: dataset.Oracle, nullsSortHigh: true, needsDual: true,
+	withinGroup: true, windowsNeedOrder: true, dividesExactly: true,
 	fields: postgres.fields, quoteFormat: quoteForToChar,
 	forms: map[string]string{
 		"find":      `REGEXP_SUBSTR(_1, _2)`,

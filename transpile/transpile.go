@@ -10,10 +10,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/internal/lazy"
 	"textsql/sqlparse"
 )
 
@@ -26,16 +26,14 @@ type Transpiler struct {
 	// read lends the SQLite database to work. It is nil where there is none.
 	read   func(ctx context.Context, work func(engine.Database) error) error
 	native bool
-
-	mutex  sync.Mutex
-	tables map[*dataset.Table]*storedTable
+	tables lazy.Map[*dataset.Table, *storedTable]
 }
 
 // New returns a Transpiler for the copy that migration makes of a SQLite
 // database. That copy's types come from the data, so each table is read once,
 // when a query first names it. If database is nil, declared types are trusted.
 func New(schema *dataset.Schema, database engine.Database) *Transpiler {
-	transpiler := &Transpiler{schema: schema, tables: map[*dataset.Table]*storedTable{}}
+	transpiler := &Transpiler{schema: schema}
 	if database != nil {
 		transpiler.read = func(_ context.Context, work func(engine.Database) error) error { return work(database) }
 	}

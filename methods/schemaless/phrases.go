@@ -6,7 +6,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"textsql/engine"
 	"textsql/sqlparse"
 )
 
@@ -88,14 +87,14 @@ func (c *Codec) schemaWords(used []term) []term {
 	}
 	var words []term
 	for i, table := range c.Schema.Tables {
-		words = append(words, word(spell(sqlparse.Name{}, c.nameOf(table.Name))))
+		words = append(words, word(spell(sqlparse.Name{}, sqlparse.NameIn(table.Name, c.Dialect))))
 		for j, column := range table.Columns {
-			t, qualifier, name := term{column: place{i + 1, j + 1}}, sqlparse.Name{}, c.nameOf(column.Name)
+			t, qualifier, name := term{column: place{i + 1, j + 1}}, sqlparse.Name{}, sqlparse.NameIn(column.Name, c.Dialect)
 			if slices.ContainsFunc(used, func(other term) bool { return other.column == t.column }) {
 				continue
 			}
 			if qualified {
-				t.table, qualifier = table.Name, c.nameOf(table.Name)
+				t.table, qualifier = table.Name, sqlparse.NameIn(table.Name, c.Dialect)
 			}
 			if quote != 0 {
 				name.Quote = quote
@@ -105,14 +104,6 @@ func (c *Codec) schemaWords(used []term) []term {
 		}
 	}
 	return words
-}
-
-// nameOf also quotes a name whose case the engine would otherwise change.
-func (c *Codec) nameOf(text string) sqlparse.Name {
-	if engine.StoredName(c.Dialect, text) != text {
-		return sqlparse.Name{Text: text, Quote: '"'}
-	}
-	return sqlparse.NameOf(text)
 }
 
 // candidates returns the phrases that a word may have, best first.
