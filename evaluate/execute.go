@@ -207,7 +207,7 @@ func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
 		record.NewerSQLite = x.database.Dialect() == dataset.SQLite && needsNewerSQLite(sql) ||
 			x.site.gold.Dialect() == dataset.SQLite && needsNewerSQLite(outcome.gold.sql)
 	}
-	if !x.Rule.isSpider() || x.source.Benchmark == dataset.BIRD {
+	if !x.Rule.isSpider() || x.source.Reports(string(SoftF1)) {
 		// Strict runs both queries as written, as BIRD does.
 		record.SoftF1 = new(x.strict.softF1(strict, x.judge(BIRD).tolerance()))
 	}

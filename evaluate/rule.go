@@ -1,11 +1,13 @@
 package evaluate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"textsql/dataset"
+	"textsql/ingest"
 )
 
 // A Rule decides whether two results are the same answer.
@@ -43,14 +45,7 @@ func ParseRule(name string) (Rule, error) {
 
 // DefaultRule returns the rule under which a benchmark's figures are published.
 func DefaultRule(benchmark dataset.Benchmark) Rule {
-	switch benchmark {
-	case dataset.Spider, dataset.KaggleDBQA:
-		return Spider
-	case dataset.BIRD:
-		return BIRD
-	default:
-		return Strict
-	}
+	return cmp.Or(Rule(ingest.Describe(benchmark).Rule), Strict)
 }
 
 func (r Rule) isSpider() bool { return r == Spider || r == SpiderDistinct }

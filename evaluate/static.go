@@ -31,7 +31,7 @@ func (e *evaluation) scoreTexts(ctx context.Context) error {
 				record.explainSilence(e.predictions[s][position])
 			}
 		}
-		if e.source.Benchmark == dataset.MIMICSQL {
+		if e.source.Reports("breakdown") {
 			gold := readParts(example.Gold, e.source.Dialect)
 			for _, system := range e.run.Systems {
 				record := &system.Records[position]
@@ -51,7 +51,7 @@ func (e *evaluation) scoreTexts(ctx context.Context) error {
 
 // grammars returns a loader of Spider's grammar for each db_id, or none where exact set match does not apply.
 func (e *evaluation) grammars(ctx context.Context) map[string]func() (*exactmatch.Schema, error) {
-	if !e.Rule.isSpider() && !DefaultRule(e.source.Benchmark).isSpider() {
+	if !e.Rule.isSpider() && !e.source.Reports(string(EM)) {
 		return nil
 	}
 	grammars := map[string]func() (*exactmatch.Schema, error){}

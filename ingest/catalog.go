@@ -11,7 +11,6 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
-	"textsql/internal/atomicfile"
 	"textsql/internal/lazy"
 )
 
@@ -25,6 +24,8 @@ const exampleValues = 2
 type Catalog struct {
 	roots       []root
 	tablesFiles []string
+	// opened are the files that every db_id depends on: those of the questions, and the tables files.
+	opened []string
 	// listings hold the schemas of absent databases, most trusted first.
 	listings []listing
 
@@ -32,7 +33,6 @@ type Catalog struct {
 	plain, sampled lazy.Map[string, *dataset.Schema]
 
 	mutex    sync.Mutex
-	inputs   map[string]bool
 	warnings map[string]bool
 	// schemaOnly holds the db_ids whose schema has stood in for their database.
 	schemaOnly map[string]bool
@@ -47,7 +47,7 @@ type listing func(id string) (*dataset.Schema, error)
 
 // OpenCatalog finds databases by options.Databases and options.Tables alone, without a question file.
 func OpenCatalog(options Options) (*Catalog, error) {
-	catalog := &Catalog{inputs: map[string]bool{}, warnings: map[string]bool{}, schemaOnly: map[string]bool{}}
+	catalog := &Catalog{warnings: map[string]bool{}, schemaOnly: map[string]bool{}}
 	if options.Tables != "" {
 		if err := catalog.addTablesFile(options.Tables, true)(); err != nil {
 			return nil, err
@@ -89,9 +89,6 @@ func (c *Catalog) search(id string) Location {
 func (c *Catalog) Locate(id string) Location {
 	location, _ := c.locations.Get(id, func() (Location, error) {
 		location := c.search(id)
-		if !location.Missing && !location.IsURL() && location.err == nil {
-			c.noteInput(append([]string{location.Path}, location.Suite...)...)
-		}
 		return location, location.err
 	})
 	return location
@@ -196,7 +193,22 @@ func (c *Catalog) ListedSchema(id string) (*dataset.Schema, error) {
 			return schema, err
 		}
 	}
-	return c.defogSchema(id)
+	for _, benchmark := range benchmarks {
+		if path := c.schemaFile(benchmark, id); path != "" {
+			if schema, err := benchmark.readSchema(path, id); schema != nil || err != nil {
+				return schema, err
+			}
+		}
+	}
+	return nil, nil
+}
+
+// schemaFile returns the file in which a benchmark's publisher would describe a database, if it exists.
+func (c *Catalog) schemaFile(benchmark *Benchmark, id string) string {
+	if benchmark.readSchema == nil {
+		return ""
+	}
+	return c.companion(id, id+benchmark.schemaExtension)
 }
 
 func (c *Catalog) warnf(format string, arguments ...any) {
@@ -215,33 +227,6 @@ func (c *Catalog) Warnings() []string {
 		warnings = append(warnings, "working from the schema alone, without a database, for "+listed(slices.Sorted(maps.Keys(c.schemaOnly))))
 	}
 	return warnings
-}
-
-func (c *Catalog) noteInput(paths ...string) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	for _, path := range paths {
-		c.inputs[path] = true
-	}
-}
-
-// Inputs lists the question and tables files, and the databases and
-// descriptions found so far. It holds no URL.
-func (c *Catalog) Inputs() []string {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return slices.Sorted(maps.Keys(c.inputs))
-}
-
-// CheckOutput refuses a path that is one of the inputs, one of the other given
-// files, or a database that a later example may ask for.
-func (c *Catalog) CheckOutput(path string, others ...string) error {
-	inputs := append(c.Inputs(), others...)
-	for _, id := range []string{stem(path), filepath.Base(filepath.Dir(path))} {
-		location := c.search(id)
-		inputs = append(append(inputs, location.Path), location.Suite...)
-	}
-	return atomicfile.CheckNotInput(path, inputs...)
 }
 
 // Close ends the connections to a server, which its databases from OpenDatabase share.

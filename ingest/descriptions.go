@@ -9,6 +9,9 @@ import (
 	"textsql/dataset"
 )
 
+// descriptionsFolder lies in a database's own folder, and holds a CSV file for each table.
+const descriptionsFolder = "database_description"
+
 // describe gives a schema's columns the descriptions of a tables file, and then
 // those of BIRD's database_description folder.
 func (c *Catalog) describe(schema *dataset.Schema) error {
@@ -19,24 +22,30 @@ func (c *Catalog) describe(schema *dataset.Schema) error {
 	if listed != nil {
 		copyDescriptions(listed, schema)
 	}
-	path := c.companion(schema.ID, "database_description")
-	if path == "" {
-		return nil
-	}
 	findTable := tableFinder(schema)
-	for _, name := range listFolder(path).names() {
-		if !strings.EqualFold(filepath.Ext(name), ".csv") || name[0] == '.' {
-			continue
-		}
+	for _, file := range c.descriptionFiles(schema.ID) {
 		// Descriptions are optional, and BIRD's have faults: none of them stops a job.
-		file := filepath.Join(path, name)
-		if table := findTable(stem(name)); table == nil {
+		if table := findTable(stem(file)); table == nil {
 			c.warnf("%s describes a table that the database lacks", file)
 		} else if err := c.readDescriptions(file, table); err != nil {
 			c.warnf("ignoring %v", inFile(file, err))
 		}
 	}
 	return nil
+}
+
+func (c *Catalog) descriptionFiles(id string) []string {
+	folder := c.companion(id, descriptionsFolder)
+	if folder == "" {
+		return nil
+	}
+	var files []string
+	for _, name := range listFolder(folder).names() {
+		if strings.EqualFold(filepath.Ext(name), ".csv") && name[0] != '.' {
+			files = append(files, filepath.Join(folder, name))
+		}
+	}
+	return files
 }
 
 func copyDescriptions(from, to *dataset.Schema) {
@@ -61,7 +70,6 @@ func (c *Catalog) readDescriptions(path string, table *dataset.Table) error {
 		return err
 	}
 	defer text.Close()
-	c.noteInput(path)
 	var unknown []string
 	findColumn := columnFinder(table)
 	for row, err := range csvRecords(text, "original_column_name", func(error) error { return nil }, naming(fieldColumn)) {

@@ -75,16 +75,13 @@ func (s *Source) WriteFolder(ctx context.Context, path string) (Summary, error) 
 			FormatVersion: folderVersion, ToolVersion: version.Version,
 			Name: s.Name, Benchmark: s.Benchmark, Dialect: s.Dialect, Implied: s.implied,
 		}
-		var ids []string
 		err := writeParquet(filepath.Join(folder, examplesFile), func(write func(exampleRow) error) (err error) {
-			seen := map[string]bool{}
 			scanErr := s.scan(func(e dataset.Example, position int) bool {
-				if stored.Total++; position < 0 || !s.options.Shard.holds(position) {
+				stored.Total++
+				if position < 0 || !s.options.Shard.holds(position) {
 					return true
 				}
-				if summary.Examples++; !seen[e.DatabaseID] {
-					seen[e.DatabaseID], ids = true, append(ids, e.DatabaseID)
-				}
+				summary.Examples++
 				err = write(exampleRow{int64(e.Index), e.ID, e.DatabaseID, e.Question, e.Evidence, e.SQL, e.Alternatives, e.Difficulty, int32(e.Turn)})
 				return err == nil
 			})
@@ -95,6 +92,10 @@ func (s *Source) WriteFolder(ctx context.Context, path string) (Summary, error) 
 		}
 		if s.stored != nil {
 			stored.Total = s.stored.Total
+		}
+		ids, err := s.DatabaseIDs()
+		if err != nil {
+			return err
 		}
 		summary.Schemas = len(ids)
 		summary.SchemaOnly = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !s.Locate(id).Missing })
@@ -184,7 +185,7 @@ func (s *Source) openFolder() error {
 		rank = 1
 	}
 	s.listings = slices.Insert(s.listings, rank, storedListing(schemas))
-	s.noteInput(path, schemas)
+	s.opened = append(s.opened, path, schemas)
 	return nil
 }
 

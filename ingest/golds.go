@@ -1,11 +1,9 @@
 package ingest
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"math/bits"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -173,34 +171,4 @@ func subsets(items []string) []string {
 		}
 	}
 	return lists
-}
-
-// tiedFile is where BIRD gives a second gold for questions whose first cuts a tie.
-const tiedFile = "dev_tied_append.json"
-
-type tiedKey struct{ database, id string }
-
-func (s *Source) readTiedGolds() error {
-	path := filepath.Join(filepath.Dir(s.Path), tiedFile)
-	if s.Dialect != dataset.SQLite {
-		return fmt.Errorf("the tied golds of %s are written for SQLite, and those of %s for %s", tiedFile, s.Path, s.Dialect.Title())
-	}
-	text, err := openText(path)
-	if err != nil {
-		return inFile(path, err)
-	}
-	defer text.Close()
-	s.tied = map[tiedKey][]string{}
-	for gold, err := range jsonRecords(text) {
-		if err == nil && (!gold.has(fieldID) || !gold.has(fieldSQL)) {
-			err = errors.New("expected records with question_id, db_id and SQL")
-		}
-		if err != nil {
-			return inFile(path, err)
-		}
-		key := tiedKey{gold.values[fieldDatabase], gold.values[fieldID]}
-		s.tied[key] = append(s.tied[key], gold.values[fieldSQL])
-	}
-	s.noteInput(path)
-	return nil
 }

@@ -31,6 +31,14 @@ type Location struct {
 // IsURL tells a server from a file.
 func (l Location) IsURL() bool { return engine.IsURL(l.Path) }
 
+// files returns the database's file and then its suite, or nothing where it is no file.
+func (l Location) files() []string {
+	if l.Missing || l.IsURL() || l.err != nil {
+		return nil
+	}
+	return append([]string{l.Path}, l.Suite...)
+}
+
 var databaseExtensions = []string{".sqlite", ".sqlite3", ".db"}
 
 // A root is a folder of databases, one SQLite file or a server.

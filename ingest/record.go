@@ -38,6 +38,9 @@ const (
 	fieldCount
 )
 
+// benchmarkRank is the rank of a benchmark's own name for a field.
+const benchmarkRank = 5
+
 // fieldNamed finds the field that a key or header stands for. Of two names for
 // one field the higher rank wins; rank 0 means that the name is unknown.
 func fieldNamed(name string) (_ field, rank int8) {
@@ -50,8 +53,6 @@ func fieldNamed(name string) (_ field, rank int8) {
 		}
 	}
 	switch string(plain) {
-	case "spidersynquestion", "questionrefine":
-		return fieldQuestion, 2
 	case "question":
 		return fieldQuestion, 1
 	case "goldsql", "goldquery":
@@ -80,8 +81,6 @@ func fieldNamed(name string) (_ field, rank int8) {
 		return fieldID, 1
 	case "difficulty":
 		return fieldDifficulty, 1
-	case "dbtype":
-		return fieldDialect, 1
 	case "alternatives":
 		return fieldAlternatives, 1
 	case "index":
@@ -106,6 +105,9 @@ func fieldNamed(name string) (_ field, rank int8) {
 		return fieldColumnDescription, 1
 	case "valuedescription":
 		return fieldValueDescription, 1
+	}
+	if own, known := benchmarkFields[string(plain)]; known {
+		return own, benchmarkRank
 	}
 	return 0, 0
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"textsql/dataset"
 )
@@ -40,6 +41,8 @@ type Source struct {
 	tied    map[tiedKey][]string
 	// stored is set for a folder that WriteFolder wrote.
 	stored *manifest
+	// databaseIDs are kept from a pass over the selected examples, which spares DatabaseIDs its own.
+	databaseIDs atomic.Pointer[[]string]
 }
 
 // Open recognises the dataset at path from its first record and its
@@ -67,7 +70,7 @@ func Open(ctx context.Context, path string, options Options) (*Source, error) {
 	if err != nil {
 		return nil, inFile(path, err)
 	}
-	source.noteInput(source.file)
+	source.opened = append(source.opened, source.file)
 	source.Dialect = cmp.Or(options.Dialect, source.Dialect, dataset.SQLite)
 	if options.TiedGolds {
 		if err := source.readTiedGolds(); err != nil {
@@ -80,7 +83,7 @@ func Open(ctx context.Context, path string, options Options) (*Source, error) {
 // ShipsDatabases is false for a set that comes without any database and has
 // been given none, so that it can only be scored on text.
 func (s *Source) ShipsDatabases() bool {
-	return s.Benchmark != dataset.MIMICSQL || !s.Locate(s.implied).Missing
+	return !Describe(s.Benchmark).withoutDatabases || !s.Locate(s.implied).Missing
 }
 
 // A Selection is the examples that the options chose.
@@ -152,6 +155,8 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 	survey := survey{databases: map[string]string{}, ids: map[string]int{}}
 	defer survey.report(s)
 	index, selected := 0, 0
+	var ids []string
+	used := map[string]bool{}
 	for record, err := range s.records() {
 		var example dataset.Example
 		if err == nil {
@@ -168,9 +173,17 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 		position := -1
 		if (len(s.options.OnlyDatabases) == 0 || slices.Contains(s.options.OnlyDatabases, example.DatabaseID)) &&
 			(s.options.Limit == 0 || selected < s.options.Limit) {
-			position, selected = selected, selected+1
+			position = selected
+			selected++
+			if s.options.Shard.holds(position) && !used[example.DatabaseID] {
+				used[example.DatabaseID] = true
+				ids = append(ids, example.DatabaseID)
+			}
 		}
 		if !visit(example, position) {
+			if s.options.Limit > 0 && selected == s.options.Limit {
+				s.databaseIDs.Store(&ids)
+			}
 			return nil
 		}
 	}
@@ -182,6 +195,7 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 			return fmt.Errorf("%s has no example on the database %q; it has %s", s.Path, id, listed(slices.Sorted(maps.Keys(survey.databases))))
 		}
 	}
+	s.databaseIDs.Store(&ids)
 	return nil
 }
 
@@ -306,6 +320,9 @@ func (s *survey) report(source *Source) {
 		source.warnf("%s has no gold SQL at index %s", source.Path, listed(s.withoutGold))
 	}
 }
+
+// Options returns the options that the source was opened with.
+func (s *Source) Options() Options { return s.options }
 
 // Shard returns the part of the selection that the source was opened on.
 func (s *Source) Shard() Shard { return s.options.Shard }

@@ -1,11 +1,9 @@
 package ingest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
@@ -28,7 +26,7 @@ func (c *Catalog) addTablesFile(path string, given bool) (load func() error) {
 		return nil
 	})
 	c.tablesFiles = append(c.tablesFiles, path)
-	c.noteInput(path)
+	c.opened = append(c.opened, path)
 	c.listings = append(c.listings, func(id string) (*dataset.Schema, error) {
 		if err := load(); err != nil || !entries[foldName(id)].Exists() {
 			return nil, err
@@ -119,33 +117,4 @@ func textAt(values []gjson.Result, i int) string {
 		return ""
 	}
 	return values[i].String()
-}
-
-// defogSchema reads the <id>/<id>.json that defog ships beside each dump.
-func (c *Catalog) defogSchema(id string) (*dataset.Schema, error) {
-	path := c.companion(id, id+".json")
-	if path == "" {
-		return nil, nil
-	}
-	text, err := openText(path)
-	if err != nil {
-		return nil, inFile(path, err)
-	}
-	defer text.Close()
-	var content json.RawMessage
-	if json.NewDecoder(text).Decode(&content) != nil || !gjson.GetBytes(content, "table_metadata").IsObject() {
-		return nil, nil //nolint:nilerr // Any other file of that name is not a schema.
-	}
-	c.noteInput(path)
-	schema := &dataset.Schema{ID: id}
-	for name, columns := range gjson.GetBytes(content, "table_metadata").ForEach {
-		table := dataset.Table{Name: name.Str[strings.LastIndexByte(name.Str, '.')+1:]}
-		for _, column := range columns.Array() {
-			table.Columns = append(table.Columns, dataset.Column{
-				Name: column.Get("column_name").Str, Type: column.Get("data_type").Str, Description: column.Get("column_description").Str,
-			})
-		}
-		schema.Tables = append(schema.Tables, table)
-	}
-	return schema, nil
 }

@@ -65,9 +65,13 @@ type methodJob struct {
 }
 
 func (f *answerFlags) job(command *cobra.Command, catalog *ingest.Catalog, requests []predict.Request) *methodJob {
+	ids := map[string]bool{}
+	for _, request := range requests {
+		ids[request.DatabaseID] = true
+	}
 	return &methodJob{
 		stdout: command.OutOrStdout(), stderr: command.ErrOrStderr(), catalog: catalog,
-		requests: requests, descriptions: f.prompt.descriptions, inputs: catalog.Inputs(),
+		requests: requests, descriptions: f.prompt.descriptions, inputs: catalog.Inputs(slices.Collect(maps.Keys(ids))...),
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -103,24 +102,7 @@ func (Tool) DatasetFiles(ctx context.Context, path string, given []experiment.Fl
 		return nil, err
 	}
 	defer source.Close()
-	files, located := []string{}, map[string]bool{}
-	for example, err := range source.Examples() {
-		if err != nil {
-			return nil, err
-		}
-		if located[example.DatabaseID] {
-			continue
-		}
-		// Locating a database makes it an input. BIRD's descriptions would become one only when they are read.
-		located[example.DatabaseID] = true
-		if location := source.Locate(example.DatabaseID); !location.Missing && !location.IsURL() {
-			descriptions := filepath.Join(filepath.Dir(location.Path), "database_description")
-			if _, err := os.Stat(descriptions); err == nil {
-				files = append(files, descriptions)
-			}
-		}
-	}
-	return append(files, source.Inputs()...), nil
+	return source.Files()
 }
 
 // Run implements [experiment.Tool]. Each step gets a process of its own, so that

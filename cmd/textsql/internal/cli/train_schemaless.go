@@ -58,7 +58,7 @@ func trainSchemalessCommand() *cobra.Command {
 		}
 		defer source.Close()
 		defer func() { printWarnings(command, source.Warnings()) }()
-		if options.Options, err = shared.resolve(command, options.Options, source.Inputs()...); err != nil {
+		if options.Options, err = shared.resolve(command, options.Options, source.Catalog.Inputs()...); err != nil {
 			return err
 		}
 		if err := options.Check(); err != nil {

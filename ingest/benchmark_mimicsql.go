@@ -1,10 +1,25 @@
 package ingest
 
 import (
+	"cmp"
 	"strings"
 
 	"textsql/dataset"
 )
+
+func init() {
+	register(Benchmark{
+		Name:       dataset.MIMICSQL,
+		Metrics:    []string{"breakdown"},
+		recognises: func(file questionFile) bool { return file.hasKeys("question_refine") },
+		fields:     map[string]field{"questionrefine": fieldQuestion},
+		addSideFiles: func(s *Source) {
+			s.implied = cmp.Or(s.implied, mimicID)
+			s.listings = append(s.listings, mimicListing)
+		},
+		withoutDatabases: true,
+	})
+}
 
 // mimicID is the db_id of MIMICSQL's examples, which name none.
 const mimicID = "mimicsql"
