@@ -49,7 +49,7 @@ func readAnswers(path string, selection *Selection) ([]answer, error) {
 
 // spool saves a pipe, because records are read twice.
 func (s *Selection) spool(path, file string) error {
-	input := cmp.Or[io.Reader](s.input, os.Stdin)
+	input := cmp.Or[io.Reader](s.Input, os.Stdin)
 	if path != StandardInput {
 		pipe, err := os.Open(path)
 		if err != nil {

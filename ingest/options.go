@@ -41,7 +41,10 @@ type Options struct {
 // A Shard is every Count-th selected example, starting with the one at Index.
 // Taking turns keeps shards even where slow databases come in runs. The zero
 // value is the whole selection.
-type Shard struct{ Index, Count int }
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+}
 
 // ParseShard reads "i/n", where i counts from 0.
 func ParseShard(text string) (Shard, error) {

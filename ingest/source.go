@@ -91,6 +91,8 @@ type Selection struct {
 	Examples []dataset.Example
 	// Total counts the examples of the whole file.
 	Total int
+	// Input is read for the prediction file "-"; nil means standard input.
+	Input io.Reader
 
 	// The rest describes the examples left out, which a prediction file may cover too.
 	unsharded      []int
@@ -100,9 +102,8 @@ type Selection struct {
 	// fieldNames are those of the question file's first record.
 	fieldNames []string
 
-	// field and input are the options for prediction files.
+	// field is Options.PredictionField.
 	field string
-	input io.Reader
 }
 
 // Examples streams the selected examples in file order. Each loop reads the file anew.
@@ -119,8 +120,10 @@ func (s *Source) Examples() iter.Seq2[dataset.Example, error] {
 
 // Load reads the selected examples into memory.
 func (s *Source) Load() (*Selection, error) {
-	selection := &Selection{dialogueStarts: map[int]bool{}, databases: map[string]bool{}}
-	selection.fieldNames, selection.field, selection.input = s.fieldNames, s.options.PredictionField, s.options.Input
+	selection := &Selection{
+		Input: s.options.Input, field: s.options.PredictionField, fieldNames: s.fieldNames,
+		dialogueStarts: map[int]bool{}, databases: map[string]bool{},
+	}
 	err := s.scan(func(example dataset.Example, position int) bool {
 		selection.Total++
 		selection.databases[example.DatabaseID] = true
