@@ -1,7 +1,6 @@
 package train
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,39 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"textsql/model"
 	"textsql/model/torch"
 )
-
-// identity lists, by name, all that must be the same for a run to go on from a checkpoint.
-func (l *loop) identity() map[string]string {
-	identity := map[string]string{}
-	for prefix, value := range map[string]any{"": l.Options, "task.": l.settings} {
-		text, err := json.Marshal(value)
-		if err != nil {
-			torch.Fail("cannot record the run's settings: %w", err)
-		}
-		gjson.ParseBytes(text).ForEach(func(key, value gjson.Result) bool {
-			identity[prefix+key.String()] = value.Raw
-			return true
-		})
-	}
-	// Files are known by their content, so that a run survives being moved.
-	var inputs, shapes []string
-	for _, input := range l.Provenance.Inputs {
-		inputs = append(inputs, input.SHA256)
-	}
-	slices.Sort(inputs)
-	for _, parameter := range l.optimizer.parameters {
-		shapes = append(shapes, fmt.Sprint(parameter.Name, parameter.Tensor.Shape()))
-	}
-	for name, value := range map[string]any{"examples": l.lengths, "input files": inputs, "parameters": shapes} {
-		identity[name] = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, value)))
-	}
-	return identity
-}
 
 // checkpoint saves the run in one file, which replaces the last one whole or not at all.
 func (l *loop) checkpoint() error {
@@ -61,7 +30,8 @@ func (l *loop) checkpoint() error {
 		var spans []int // an example and the length of its note, for each note
 		var notes []float32
 		for _, example := range slices.Sorted(maps.Keys(l.notes)) {
-			spans, notes = append(spans, example, len(l.notes[example])), append(notes, l.notes[example]...)
+			spans = append(spans, example, len(l.notes[example]))
+			notes = append(notes, l.notes[example]...)
 		}
 		tensors := []model.Parameter{
 			{Name: "note_spans", Tensor: torch.FromInts(spans)}, {Name: "notes", Tensor: torch.FromFloats(notes)},

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"syscall"
 
-	"textsql/dataset"
 	"textsql/internal/atomicfile"
 	"textsql/model/torch"
 )
@@ -25,42 +24,7 @@ const (
 	checkpointFile = "checkpoint.safetensors"
 	snapshotFolder = "snapshot"
 	scratchFolder  = ".partial"
-
-	// recordVersion covers the checkpoint too.
-	recordVersion = 1
 )
-
-// A runRecord marks a folder as a training run's.
-type runRecord struct {
-	FormatVersion int                `json:"format_version"`
-	Provenance    dataset.Provenance `json:"provenance"`
-	Identity      map[string]string  `json:"identity"`
-	// Base holds the digests of the weights that the run started from.
-	Base []dataset.Input `json:"base_weights,omitempty"`
-	// Files are the model's, which a restart removes.
-	Files []string `json:"files,omitempty"`
-	// Snapshot names the files that a pause wrote into snapshotFolder.
-	Snapshot []string `json:"snapshot_files"`
-	// Result is set once the model is whole.
-	Result *Result `json:"result,omitempty"`
-}
-
-// parse reports whether content is a record that this version can read.
-func (r *runRecord) parse(content []byte) bool {
-	if json.Unmarshal(content, r) != nil || r.FormatVersion != recordVersion || r.Identity == nil {
-		return false
-	}
-	if r.Snapshot == nil && r.Result == nil {
-		r.Snapshot = unlistedSnapshot
-	}
-	return true
-}
-
-// unlistedSnapshot has all that a pause could write before records listed it.
-var unlistedSnapshot = []string{
-	"model.safetensors", "adapter_model.safetensors", "jolt_head.safetensors", "jolt.json", "schemaless.json", "tokenizer.json",
-	"tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja", "generation_config.json", "config.json", "adapter_config.json",
-}
 
 // A runFolder is an output folder that this process has to itself.
 type runFolder struct {
@@ -82,7 +46,7 @@ func lockFolder(path string) (*runFolder, error) {
 	return &runFolder{path: path, lock: lock}, nil
 }
 
-func openRunFolder(options Options, identity map[string]string, base []dataset.Input) (*runFolder, error) {
+func openRunFolder(options Options, record runRecord) (*runFolder, error) {
 	if err := os.MkdirAll(options.Out, 0o777); err != nil {
 		return nil, err
 	}
@@ -90,7 +54,7 @@ func openRunFolder(options Options, identity map[string]string, base []dataset.I
 	if err != nil {
 		return nil, err
 	}
-	if err := folder.claim(options, identity, base); err != nil {
+	if err := folder.claim(options, record); err != nil {
 		folder.close()
 		return nil, err
 	}
@@ -101,7 +65,7 @@ func openRunFolder(options Options, identity map[string]string, base []dataset.I
 func Discard(path string) error {
 	var record runRecord
 	content, _ := os.ReadFile(filepath.Join(path, recordFile))
-	if !record.parse(content) || !torch.Leads() {
+	if !record.parse(content, path) || !torch.Leads() {
 		return nil
 	}
 	folder, err := lockFolder(path)
@@ -117,7 +81,7 @@ func Discard(path string) error {
 	return os.Truncate(folder.join(recordFile), 0)
 }
 
-func (f *runFolder) claim(options Options, identity map[string]string, base []dataset.Input) error {
+func (f *runFolder) claim(options Options, record runRecord) error {
 	if err := atomicfile.CheckFolder(f.path, recordFile); err != nil {
 		return err
 	}
@@ -132,34 +96,20 @@ func (f *runFolder) claim(options Options, identity map[string]string, base []da
 	case err != nil:
 		return err
 	case len(content) == 0:
-	case !f.record.parse(content):
+	case !f.record.parse(content, f.path):
 		return fmt.Errorf("%s was not written by this version of textsql: choose another folder", f.join(recordFile))
 	case options.Restart:
 		if err := f.discard(); err != nil {
 			return err
 		}
 	default:
-		// A setting that is off may be missing from either.
-		for _, name := range slices.Concat(slices.Sorted(maps.Keys(identity)), slices.Sorted(maps.Keys(f.record.Identity))) {
-			if before := f.record.Identity[name]; before != identity[name] {
-				return f.otherRun(fmt.Sprintf("%s (%.80s, now %.80s)", name, before, identity[name]))
-			}
-		}
-		if f.record.Base != nil && !slices.EqualFunc(f.record.Base, base, func(a, b dataset.Input) bool { return a.SHA256 == b.SHA256 }) {
-			return f.otherRun("the weights of " + options.Model)
+		if difference := f.record.difference(record); difference != "" {
+			return fmt.Errorf("%s holds a run that differs (%s): choose another folder, or discard that run with --restart", f.path, difference)
 		}
 		return f.removeLeftovers()
 	}
-	f.record = runRecord{FormatVersion: recordVersion, Provenance: options.Provenance, Identity: identity, Base: base, Snapshot: []string{}}
-	if installation, err := torch.Installed(); err == nil {
-		f.record.Provenance.Engines = map[string]string{"libtorch": installation.Version}
-		maps.Copy(f.record.Provenance.Engines, options.Provenance.Engines)
-	}
+	f.record = record
 	return f.writeRecord()
-}
-
-func (f *runFolder) otherRun(difference string) error {
-	return fmt.Errorf("%s holds a run that differs in %s: choose another folder, or discard that run with --restart", f.path, difference)
 }
 
 func (f *runFolder) join(name string) string { return filepath.Join(f.path, name) }
@@ -281,7 +231,7 @@ func (f *runFolder) finish(save func(folder string) error, result Result) error 
 	if err := removeModel(f.join(snapshotFolder), f.record.Snapshot); err != nil {
 		return err
 	}
-	f.record.Snapshot = []string{}
+	f.record.Snapshot = nil
 	f.record.Result = &result
 	if err := f.writeRecord(); err != nil {
 		return err

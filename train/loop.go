@@ -39,8 +39,8 @@ type Result struct {
 // one, the leader, also validates and writes.
 type loop struct {
 	Options
-	task task
-	taskDescription
+	task Task
+	Description
 	group     *torch.Group
 	optimizer *optimizer
 	folder    *runFolder // the leader's
@@ -58,50 +58,63 @@ type state struct {
 	LogBytes      int64 `json:"log_bytes"`
 }
 
-// fit trains a task's parameters, or goes on doing so, and writes the model to options.Out.
-func fit(ctx context.Context, task task, options Options) (Result, error) {
+// Fit trains a task's parameters, or goes on doing so, and writes the model to options.Out.
+// The task's model is made after options.Prepare, and opened to training by options.MakeTrainable.
+func Fit(ctx context.Context, task Task, options Options) (Result, error) {
+	if err := options.Check(); err != nil {
+		return Result{}, err
+	}
+	options.Hardware.DType = cmp.Or(options.Hardware.DType, "auto")
 	l := &loop{Options: options, task: task, notes: map[int][]float32{}}
-	err := torch.Run(func() (err error) {
-		if l.taskDescription = task.describe(); len(l.lengths) == 0 {
-			return errors.New("there are no examples to train on")
-		}
-		if l.TotalSteps = l.Epochs * l.stepsInEpoch(); l.MaxSteps > 0 {
-			l.TotalSteps = min(l.TotalSteps, l.MaxSteps)
-		}
-		if l.optimizer, err = newOptimizer(slices.Concat(l.weights.Trainable(), l.extra), options); err != nil {
-			return err
-		}
-		defer l.optimizer.release()
-		defer func() { l.best.Free() }()
-		if l.group, err = torch.JoinGroup(l.weights.Device); err != nil {
-			return err
-		}
-		defer l.group.Leave()
-		if l.group.Rank == 0 {
-			base, err := provenance.Hash(ctx, l.weights.Files...)
-			if err != nil {
-				return err
-			}
-			if l.folder, err = openRunFolder(options, l.identity(), base); err != nil {
-				return err
-			}
-			defer l.folder.close()
-			if err := l.resume(); err != nil {
-				return err
-			}
-		}
-		if l.followLeader(); l.Finished {
-			return nil
-		}
-		return l.train(ctx)
-	})
+	err := torch.Run(func() error { return l.run(ctx) })
 	return l.Result, err
 }
 
-func (l *loop) stepsInEpoch() int { return (len(l.lengths) + l.BatchSize - 1) / l.BatchSize }
+func (l *loop) run(ctx context.Context) (err error) {
+	l.Description = l.task.Describe()
+	if len(l.Lengths) == 0 {
+		return errors.New("there are no examples to train on")
+	}
+	l.TotalSteps = l.Epochs * l.stepsInEpoch()
+	if l.MaxSteps > 0 {
+		l.TotalSteps = min(l.TotalSteps, l.MaxSteps)
+	}
+	if l.optimizer, err = newOptimizer(slices.Concat(l.Weights.Trainable(), l.Extra), l.Options); err != nil {
+		return err
+	}
+	defer l.optimizer.release()
+	defer func() { l.best.Free() }()
+	record, err := l.newRecord(ctx)
+	if err != nil {
+		return err
+	}
+	if l.group, err = torch.JoinGroup(l.Weights.Device); err != nil {
+		return err
+	}
+	defer l.group.Leave()
+	if l.group.Rank == 0 {
+		if record.Base, err = provenance.Hash(ctx, l.Weights.Files...); err != nil {
+			return err
+		}
+		if l.folder, err = openRunFolder(l.Options, record); err != nil {
+			return err
+		}
+		defer l.folder.close()
+		if err := l.resume(); err != nil {
+			return err
+		}
+	}
+	l.followLeader(record.Identity)
+	if l.Finished {
+		return nil
+	}
+	return l.train(ctx)
+}
+
+func (l *loop) stepsInEpoch() int { return (len(l.Lengths) + l.BatchSize - 1) / l.BatchSize }
 
 // followLeader gives every process the leader's state, so that only the leader needs the folder.
-func (l *loop) followLeader() {
+func (l *loop) followLeader(identity map[string]string) {
 	if l.group.Size == 1 {
 		return
 	}
@@ -110,7 +123,7 @@ func (l *loop) followLeader() {
 		Notes    map[int][]float32
 		Identity string
 	}
-	own := shared{l.state, l.notes, fmt.Sprint(l.identity())}
+	own := shared{l.state, l.notes, fmt.Sprint(identity)}
 	leader := exchange(l.group, own)[0]
 	if leader.Identity != own.Identity {
 		torch.Fail("process %d has other options or examples than the first", l.group.Rank)
@@ -154,10 +167,11 @@ func (l *loop) train(ctx context.Context) error {
 		}
 		return err
 	}
-	if l.Finished = l.Steps == l.TotalSteps; l.folder == nil {
+	l.Finished = l.Steps == l.TotalSteps
+	if l.folder == nil {
 		return nil
 	}
-	save := func(folder string) error { return l.task.save(ctx, folder) }
+	save := func(folder string) error { return l.task.Save(ctx, folder) }
 	if !l.Finished {
 		l.Folder = filepath.Join(l.Out, snapshotFolder)
 		return errors.Join(l.checkpoint(), l.folder.snapshot(save))
@@ -189,11 +203,11 @@ func (l *loop) iterate(ctx context.Context) error {
 		}
 		epoch, place := l.Steps/l.stepsInEpoch(), l.Steps%l.stepsInEpoch()
 		if plan == nil || place == 0 {
-			plan = epochPlan(l.Options, l.lengths, epoch)
+			plan = epochPlan(l.Options, l.Lengths, epoch)
 		}
-		u := &update{step: l.Steps, epoch: epoch, seen: epoch * len(l.lengths), examples: plan[place], seed: l.Seed, notes: l.notes, newNotes: map[int][]float32{}}
+		u := &Update{Step: l.Steps, Epoch: epoch, Seen: epoch * len(l.Lengths), Examples: plan[place], seed: l.Seed, Notes: l.notes, NewNotes: map[int][]float32{}}
 		for _, earlier := range plan[:place] {
-			u.seen += len(earlier)
+			u.Seen += len(earlier)
 		}
 		err := torch.Run(func() (err error) {
 			paused, err = l.step(ctx, u, started)
@@ -212,7 +226,7 @@ type contribution struct {
 	OutOfTime bool
 }
 
-func (l *loop) step(ctx context.Context, u *update, started time.Time) (outOfTime bool, err error) {
+func (l *loop) step(ctx context.Context, u *Update, started time.Time) (outOfTime bool, err error) {
 	began := time.Now()
 	own, err := l.accumulate(ctx, u)
 	if err != nil {
@@ -220,16 +234,16 @@ func (l *loop) step(ctx context.Context, u *update, started time.Time) (outOfTim
 	}
 	l.group.Sum(l.optimizer.gradient)
 	metrics := Metrics{}
-	parts := exchange(l.group, contribution{own, u.newNotes, l.TimeLimit > 0 && time.Since(started) >= l.TimeLimit})
+	parts := exchange(l.group, contribution{own, u.NewNotes, l.TimeLimit > 0 && time.Since(started) >= l.TimeLimit})
 	for _, part := range parts {
 		metrics.add(part.Metrics)
 		outOfTime = outOfTime || part.OutOfTime
 	}
-	rate, norm := l.rate(u.step, l.TotalSteps), l.optimizer.gradientNorm()
+	rate, norm := l.rate(u.Step, l.TotalSteps), l.optimizer.gradientNorm()
 	if !finite(metrics["loss"] + norm) {
-		return false, fmt.Errorf("training diverged at step %d (loss %g, gradient norm %g): start again with a lower learning rate", u.step+1, metrics["loss"], norm)
+		return false, fmt.Errorf("training diverged at step %d (loss %g, gradient norm %g): start again with a lower learning rate", u.Step+1, metrics["loss"], norm)
 	}
-	l.optimizer.apply(u.step, rate, norm)
+	l.optimizer.apply(u.Step, rate, norm)
 	for _, part := range parts {
 		maps.Copy(l.notes, part.Notes)
 	}
@@ -240,27 +254,23 @@ func (l *loop) step(ctx context.Context, u *update, started time.Time) (outOfTim
 		return outOfTime, nil
 	}
 	l.monitor.stepped(l.Result)
-	metrics.add(Metrics{"epoch": float64(u.epoch + 1), "learning_rate": rate, "gradient_norm": norm, "seconds": l.Seconds})
+	metrics.add(Metrics{"epoch": float64(u.Epoch + 1), "learning_rate": rate, "gradient_norm": norm, "seconds": l.Seconds})
 	return outOfTime, l.log(metrics)
 }
 
 // accumulate adds the gradient of this process's share of an update, pass by pass.
-func (l *loop) accumulate(ctx context.Context, u *update) (Metrics, error) {
-	// A CPU gains nothing from larger passes; a GPU does.
-	budget := 1024
-	if l.weights.Device != torch.CPU {
-		budget = 4096
-	}
-	torch.Seed(randomStream(l.Seed, dropoutStream, u.step, l.group.Rank).Uint64())
-	l.weights.Training = true
-	defer func() { l.weights.Training = false }()
+func (l *loop) accumulate(ctx context.Context, u *Update) (Metrics, error) {
+	budget := cmp.Or(l.PassTokens, PassBudget(l.Weights.Device))
+	torch.Seed(randomStream(l.Seed, dropoutStream, u.Step, l.group.Rank).Uint64())
+	l.Weights.Training = true
+	defer func() { l.Weights.Training = false }()
 	metrics := Metrics{}
-	for _, examples := range passes(u.examples, l.lengths, l.group.Rank, l.group.Size, cmp.Or(l.PassTokens, budget)) {
+	for _, examples := range passes(u.Examples, l.Lengths, l.group.Rank, l.group.Size, budget) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		err := torch.Run(func() error {
-			loss, parts := l.task.loss(u, examples)
+			loss, parts := l.task.Loss(u, examples)
 			loss.Backward()
 			metrics.add(parts)
 			metrics["loss"] += loss.Float()
@@ -282,7 +292,7 @@ func (l *loop) validateIfDue(ctx context.Context) error {
 	}
 	var metrics Metrics
 	err := torch.Run(func() (err error) {
-		torch.NoGrad(func() { metrics, err = l.task.validate(ctx) })
+		torch.NoGrad(func() { metrics, err = l.task.Validate(ctx) })
 		return err
 	})
 	if err != nil || len(metrics) == 0 {
@@ -294,7 +304,8 @@ func (l *loop) validateIfDue(ctx context.Context) error {
 	// A metric that is undefined on these examples has no place in JSON.
 	maps.DeleteFunc(metrics, func(_ string, value float64) bool { return !finite(value) })
 	if l.improves(metrics) {
-		if l.Validation, l.ValidationStep = metrics, l.Steps; l.KeepBest != "" {
+		l.Validation, l.ValidationStep = metrics, l.Steps
+		if l.KeepBest != "" {
 			l.best.Free()
 			l.best = l.optimizer.copyValues().Keep()
 		}

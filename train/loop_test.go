@@ -26,14 +26,14 @@ type countingTask struct {
 	decoder *model.Decoder
 	offset  model.Parameter
 	// beforePass, unless nil, lets a test interfere.
-	beforePass  func(*update)
+	beforePass  func(*Update)
 	validations []float64 // if set, the scores to report in turn
 }
 
 const countingExamples = 10
 
 func newCountingTask(options Options) (*countingTask, error) {
-	placement, err := options.prepare()
+	placement, err := options.Prepare()
 	if err != nil {
 		return nil, err
 	}
@@ -44,16 +44,16 @@ func newCountingTask(options Options) (*countingTask, error) {
 	}
 	return task, torch.Run(func() error {
 		task.offset = model.Parameter{Name: "offset", Tensor: torch.Zeros(torch.Float32, placement.Device, 24).RequireGrad().Keep()}
-		return options.makeTrainable(task.decoder.Weights)
+		return options.MakeTrainable(task.decoder.Weights)
 	})
 }
 
-func (c *countingTask) describe() taskDescription {
+func (c *countingTask) Describe() Description {
 	lengths := make([]int, countingExamples)
 	for example := range lengths {
 		lengths[example] = 3 + example%4
 	}
-	return taskDescription{weights: c.decoder.Weights, extra: []model.Parameter{c.offset}, lengths: lengths}
+	return Description{Weights: c.decoder.Weights, Extra: []model.Parameter{c.offset}, Lengths: lengths}
 }
 
 func (c *countingTask) countFrom(first, length int) *torch.Tensor {
@@ -65,24 +65,24 @@ func (c *countingTask) countFrom(first, length int) *torch.Tensor {
 	return torch.CrossEntropy(c.decoder.Logits(c.decoder.Forward(sequence)).Add(c.offset.Tensor), targets).Div(length)
 }
 
-func (c *countingTask) loss(u *update, examples []int) (*torch.Tensor, Metrics) {
+func (c *countingTask) Loss(u *Update, examples []int) (*torch.Tensor, Metrics) {
 	if c.beforePass != nil {
 		c.beforePass(u)
 	}
 	var losses []*torch.Tensor
 	for _, example := range examples {
 		// An example starts where it did in the epoch before, give or take.
-		first := u.random(example).IntN(3)
-		if note := u.recall(example); note != nil {
+		first := u.Random(example).IntN(3)
+		if note := u.Notes[example]; note != nil {
 			first += int(note[0])
 		}
-		u.remember(example, []float32{float32((first + example) % 12)})
+		u.NewNotes[example] = []float32{float32((first + example) % 12)}
 		losses = append(losses, c.countFrom(first, 3+example%4))
 	}
-	return torch.Stack(0, losses...).Sum().Div(len(u.examples)), Metrics{"examples": float64(len(examples))}
+	return torch.Stack(0, losses...).Sum().Div(len(u.Examples)), Metrics{"examples": float64(len(examples))}
 }
 
-func (c *countingTask) validate(context.Context) (Metrics, error) {
+func (c *countingTask) Validate(context.Context) (Metrics, error) {
 	metrics := Metrics{"loss": c.countFrom(2, 6).Float(), "undefined": math.NaN()}
 	if c.validations != nil {
 		metrics["score"], c.validations = c.validations[0], c.validations[1:]
@@ -90,7 +90,7 @@ func (c *countingTask) validate(context.Context) (Metrics, error) {
 	return metrics, nil
 }
 
-func (c *countingTask) save(_ context.Context, folder string) error {
+func (c *countingTask) Save(_ context.Context, folder string) error {
 	return errors.Join(model.WriteTensors(filepath.Join(folder, "trained.safetensors"), append(c.decoder.Trainable(), c.offset), nil),
 		os.WriteFile(filepath.Join(folder, "config.json"), []byte("{}"), 0o666))
 }
@@ -111,7 +111,7 @@ func count(ctx context.Context, options Options, adjust func(*countingTask)) (Re
 	if adjust != nil {
 		adjust(task)
 	}
-	return fit(ctx, task, options)
+	return Fit(ctx, task, options)
 }
 
 func mustCount(t *testing.T, options Options, adjust func(*countingTask)) Result {
@@ -186,7 +186,7 @@ func TestAccumulationChangesNothing(t *testing.T) {
 	whole.LoRADropout, split.LoRADropout, split.PassTokens = 0, 0, 1
 	passCount := 0
 	mustCount(t, whole, nil)
-	mustCount(t, split, func(c *countingTask) { c.beforePass = func(*update) { passCount++ } })
+	mustCount(t, split, func(c *countingTask) { c.beforePass = func(*Update) { passCount++ } })
 	torchtest.Near(t, "parameters", trainedValues(t, split.Out), trainedValues(t, whole.Out), 1e-3)
 	if passCount != 4*countingExamples {
 		t.Errorf("there were %d passes, want one for each example", passCount)
@@ -201,8 +201,8 @@ func TestInterruptedAndPausedRunsResumeToTheSameResult(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	_, err := count(ctx, broken, func(c *countingTask) {
-		c.beforePass = func(u *update) {
-			if u.step == 4 {
+		c.beforePass = func(u *Update) {
+			if u.Step == 4 {
 				cancel()
 			}
 		}
@@ -242,13 +242,13 @@ func TestOutputFolderIsGuarded(t *testing.T) {
 		}
 	}
 	first := mustCount(t, options, func(c *countingTask) {
-		c.beforePass = func(*update) {
-			if _, err := openRunFolder(options, nil, nil); err == nil || !strings.Contains(err.Error(), "another run") {
+		c.beforePass = func(*Update) {
+			if _, err := openRunFolder(options, runRecord{}); err == nil || !strings.Contains(err.Error(), "another run") {
 				t.Errorf("got %v for a second run in the folder", err)
 			}
 		}
 	})
-	if again := mustCount(t, options, func(c *countingTask) { c.beforePass = func(*update) { t.Error("a finished run trained again") } }); !reflect.DeepEqual(again, first) {
+	if again := mustCount(t, options, func(c *countingTask) { c.beforePass = func(*Update) { t.Error("a finished run trained again") } }); !reflect.DeepEqual(again, first) {
 		t.Errorf("got %+v, then %+v", first, again)
 	}
 	notes := filepath.Join(options.Out, "notes.txt")
@@ -256,7 +256,7 @@ func TestOutputFolderIsGuarded(t *testing.T) {
 		t.Fatal(err)
 	}
 	options.Epochs = 1
-	refused(options, "differs in epochs (4, now 1)")
+	refused(options, `--epochs is "4" against "1"`)
 	options.Restart = true
 	if result := mustCount(t, options, nil); result.Steps != 3 || len(loggedMetrics(t, options.Out)) != 4 {
 		t.Errorf("got %+v after a restart", result)

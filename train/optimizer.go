@@ -22,12 +22,15 @@ type optimizer struct {
 const adamEpsilon = 1e-8
 
 func newOptimizer(parameters []model.Parameter, options Options) (*optimizer, error) {
-	o, count, device := &optimizer{options: options, parameters: parameters}, 0, parameters[0].Tensor.Device()
+	o := &optimizer{options: options, parameters: parameters}
+	device := parameters[0].Tensor.Device()
+	count := 0
 	for _, parameter := range parameters {
 		if parameter.Tensor.DType() != torch.Float32 {
 			return nil, fmt.Errorf("the trained parameter %s is not in fp32", parameter.Name)
 		}
-		o.values, count = append(o.values, parameter.Tensor.Detach()), count+parameter.Tensor.Count()
+		o.values = append(o.values, parameter.Tensor.Detach())
+		count += parameter.Tensor.Count()
 	}
 	if err := model.CheckMemory(device, float64(3*count*torch.Float32.Size())); err != nil {
 		return nil, fmt.Errorf("there is no room for the optimiser: %w; use a lower --lora-rank or a smaller model", err)

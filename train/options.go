@@ -1,12 +1,11 @@
-// Package train fine-tunes models: JOLT on a decoder, and schema-less T5. Both
-// run on one loop, whose output folder holds the model, a log of metrics and,
+// Package train is the loop on which the methods fine-tune their models: see Fit
+// and Task. Its output folder holds the model, a log of metrics and,
 // until the run ends, a checkpoint. Running a job again resumes it, to the
 // result that it would have had without the break.
 package train
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -14,99 +13,79 @@ import (
 	"path/filepath"
 	"time"
 
-	"textsql/dataset"
 	"textsql/internal/atomicfile"
+	"textsql/internal/options"
 	"textsql/model"
 	"textsql/model/torch"
 )
 
-// Options are what all trainers share. A run resumes only with the same values
-// of the fields that are stored with it, which are those with a JSON name.
+// Options are what all trainers share. A run resumes only with the same values of those
+// that are not marked operational. An option without help has no flag: presets set it.
 type Options struct {
-	// Model is the Hugging Face id or the folder of the model to start from.
-	Model string `json:"model"`
-	// Out is the output folder.
-	Out  string `json:"-"`
-	Seed int64  `json:"seed"`
+	Model string `option:"model,input" help:"Hugging Face id or folder of the <model> to start from"`
+	Out   string `option:"out,operational" help:"the <folder> for the model, its log and its checkpoint"`
+	Seed  int64  `option:"seed,signed" help:"seed of all random choices"`
 
-	Epochs int `json:"epochs"`
-	// MaxSteps, unless 0, ends the run and its schedule after that many updates.
-	MaxSteps int `json:"max_steps"`
-	// BatchSize is the number of examples in one update, over all processes.
-	BatchSize int `json:"batch_size"`
+	Epochs    int `option:"epochs" help:"passes over the examples"`
+	MaxSteps  int `option:"max-steps" help:"end the run and its schedule after <N> updates"`
+	BatchSize int `option:"batch-size" help:"examples in one update, over all processes"`
 	// GroupByLength puts examples of like length into one update, for models that pad.
-	GroupByLength bool `json:"group_by_length"`
+	GroupByLength bool `option:"group-by-length"`
 
-	// The learning rate rises to LearningRate over the share Warmup of the
-	// schedule, then falls to FinalLearningRate. Schedule is cosine (the default),
-	// linear or constant. ScheduleSteps, unless 0, is its length whatever the run's.
-	LearningRate      float64 `json:"learning_rate"`
-	FinalLearningRate float64 `json:"final_learning_rate"`
-	Warmup            float64 `json:"warmup"`
-	Schedule          string  `json:"schedule"`
-	ScheduleSteps     int     `json:"schedule_steps"`
+	LearningRate      float64 `option:"learning-rate" help:"the highest learning <rate>"`
+	FinalLearningRate float64 `option:"final-learning-rate" help:"the <rate> at the end of the schedule"`
+	Warmup            float64 `option:"warmup" help:"the <share> of the schedule over which the rate rises"`
+	Schedule          string  `option:"schedule" help:"how the rate falls: cosine, linear or constant"`
+	// ScheduleSteps, unless 0, is the schedule's length whatever the run's.
+	ScheduleSteps int `option:"schedule-steps"`
 	// Beta1 and Beta2 are AdamW's; 0 means 0.9 and 0.999. Biases and norms get no WeightDecay.
-	Beta1       float64 `json:"beta1"`
-	Beta2       float64 `json:"beta2"`
-	WeightDecay float64 `json:"weight_decay"`
-	// Clip, unless 0, is the largest norm of an update's gradient.
-	Clip float64 `json:"clip"`
+	Beta1       float64 `option:"beta1"`
+	Beta2       float64 `option:"beta2"`
+	WeightDecay float64 `option:"weight-decay" help:"AdamW's weight decay"`
+	Clip        float64 `option:"clip" help:"the largest gradient <norm>; 0 clips nothing"`
 
-	// LoRARank 0 trains every weight.
-	LoRARank    int     `json:"lora_rank"`
-	LoRAAlpha   float64 `json:"lora_alpha"`
-	LoRADropout float64 `json:"lora_dropout"`
+	LoRARank    int     `option:"lora-rank" help:"the <rank> of LoRA; 0 trains every weight"`
+	LoRAAlpha   float64 `option:"lora-alpha" help:"LoRA's <alpha>: an adapter's term is scaled by alpha/rank"`
+	LoRADropout float64 `option:"lora-dropout" help:"the <share> of an adapter's inputs that is dropped"`
 
-	// ValidateEvery is the number of updates between validations; 0 means each epoch.
-	ValidateEvery int `json:"validate_every"`
-	// KeepBest names a validation metric. The model is then the one at its best value, and not
-	// the last one. Higher is better, unless the name ends in "loss".
-	KeepBest string `json:"keep_best"`
+	ValidateEvery int `option:"validate-every" help:"validate every <N> updates; 0 means each epoch"`
+	// For KeepBest higher is better, unless the metric's name ends in "loss".
+	KeepBest string `option:"keep-best" help:"keep the model with the best value of this validation <metric>, not the last"`
 
-	// Hardware has the fields Device, DType and Threads.
-	Hardware torch.Options `json:"-"`
-	// PassTokens bounds the tokens of one forward pass, and so the memory: a larger
-	// update accumulates its gradient over several. 0 chooses by the device.
-	PassTokens int `json:"-"`
-	// CheckpointEvery is the time between checkpoints; 0 means five minutes.
-	CheckpointEvery time.Duration `json:"-"`
-	// TimeLimit, unless 0, pauses the run after that long, with the model so far in Out/snapshot.
-	TimeLimit time.Duration `json:"-"`
-	// Restart discards an earlier run in Out.
-	Restart bool `json:"-"`
-	// Progress, unless nil, is told the loss and the time left.
-	Progress io.Writer `json:"-"`
-	// Provenance is stored with the model.
-	Provenance dataset.Provenance `json:"-"`
+	Hardware torch.Options
+	// PassTokens bounds the memory: a larger update accumulates its gradient over several passes.
+	PassTokens      int           `option:"pass-tokens,operational" help:"the most <tokens> in one forward pass (default 1024 on a CPU, 4096 on a GPU)"`
+	CheckpointEvery time.Duration `option:"checkpoint-every,operational" help:"the <time> between checkpoints (default 5m)"`
+	TimeLimit       time.Duration `option:"time-limit,operational" help:"pause after this <time>, with the model so far in OUT/snapshot"`
+	Restart         bool          `option:"restart,operational" help:"discard an earlier run in the output folder"`
+	// Progress, unless nil, is told warnings, the loss and the time left.
+	Progress io.Writer
 }
 
 // Check reports an option that is out of range.
 func (o Options) Check() error {
-	inUnit := func(value float64) bool { return value >= 0 && value < 1 }
-	for _, rule := range []struct {
-		holds   bool
-		message string
-	}{
-		{o.Model != "" && o.Out != "", "a model and an output folder are needed"},
-		{o.Epochs > 0 && o.BatchSize > 0, "the epochs and the batch size must be at least 1"},
-		{min(o.MaxSteps, o.ScheduleSteps, o.ValidateEvery, o.PassTokens, o.LoRARank) >= 0, "counts of steps and tokens, and the LoRA rank, cannot be negative"},
-		{min(o.CheckpointEvery, o.TimeLimit) >= 0, "times cannot be negative"},
-		{o.LearningRate > 0, "the learning rate must be above 0"},
-		{min(o.FinalLearningRate, o.WeightDecay, o.Clip) >= 0, "the final learning rate, the weight decay and the clipping norm cannot be negative"},
-		{inUnit(o.Warmup) && inUnit(o.Beta1) && inUnit(o.Beta2) && inUnit(o.LoRADropout), "the warm-up, the betas and the dropout are shares, from 0 to below 1"},
-		{o.LoRARank == 0 || o.LoRAAlpha > 0, "the LoRA alpha must be above 0"},
-		{o.Schedule == "" || o.Schedule == "cosine" || o.Schedule == "linear" || o.Schedule == "constant", "the schedule is cosine, linear or constant"},
-	} {
-		if !rule.holds {
-			return errors.New(rule.message)
-		}
+	switch {
+	case o.Out == "":
+		return options.Mistakef("--out is needed")
+	case o.Model == "":
+		return options.Mistakef("--model is needed")
+	case o.Epochs < 1 || o.BatchSize < 1:
+		return options.Mistakef("the epochs and the batch size must be at least 1")
+	case o.LearningRate == 0:
+		return options.Mistakef("the learning rate must be above 0")
+	case max(o.Warmup, o.Beta1, o.Beta2, o.LoRADropout) >= 1:
+		return options.Mistakef("the warm-up, the betas and the dropout are shares, from 0 to below 1")
+	case o.LoRARank > 0 && o.LoRAAlpha == 0:
+		return options.Mistakef("the LoRA alpha must be above 0")
+	case o.Schedule != "" && o.Schedule != "cosine" && o.Schedule != "linear" && o.Schedule != "constant":
+		return options.Mistakef("the schedule is cosine, linear or constant")
 	}
-	return o.Hardware.Check()
+	return cmp.Or(options.Check(&o), o.Hardware.Check())
 }
 
-// prepare is a trainer's first step. It makes the refusals that need no model,
+// Prepare is a trainer's first step. It makes the refusals that need no model,
 // starts the runtime, and seeds the parameters that the trainer goes on to make.
-func (o Options) prepare() (torch.Placement, error) {
+func (o Options) Prepare() (torch.Placement, error) {
 	if err := cmp.Or(o.Check(), atomicfile.CheckFolder(o.Out, recordFile), atomicfile.CheckNotInput(o.Out, o.Model)); err != nil {
 		return torch.Placement{}, err
 	}
@@ -117,11 +96,23 @@ func (o Options) prepare() (torch.Placement, error) {
 	if err != nil {
 		return placement, err
 	}
-	return placement, torch.Run(func() error { torch.Seed(uint64(o.Seed)); return nil })
+	return placement, torch.Run(func() error {
+		torch.Seed(uint64(o.Seed))
+		return nil
+	})
 }
 
-// makeTrainable adds LoRA to a model, or opens all its weights to training.
-func (o Options) makeTrainable(weights *model.Weights) error {
+// PassBudget returns the most tokens of a pass with several examples. A CPU is busy
+// with about one example, and more would only cost memory; a GPU needs thousands of tokens.
+func PassBudget(device torch.Device) int {
+	if device == torch.CPU {
+		return 1024
+	}
+	return 4096
+}
+
+// MakeTrainable adds LoRA to a model, or opens all its weights to training.
+func (o Options) MakeTrainable(weights *model.Weights) error {
 	if o.LoRARank == 0 {
 		return weights.TrainAll()
 	}

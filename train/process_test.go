@@ -54,8 +54,8 @@ func runChild(t *testing.T) bool {
 		return false
 	}
 	mustCount(t, job.options(t), func(c *countingTask) {
-		c.beforePass = func(u *update) {
-			if job.KillAt > 0 && u.step == job.KillAt {
+		c.beforePass = func(u *Update) {
+			if job.KillAt > 0 && u.Step == job.KillAt {
 				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 			}
 		}
@@ -177,15 +177,15 @@ func TestMemoryIsFlatOver500Steps(t *testing.T) {
 	tensors, megabytes := map[int]int{}, map[int]float64{}
 	mustCount(t, options, func(c *countingTask) {
 		c.decoder.Checkpointing = true
-		c.beforePass = func(u *update) {
-			if u.step == 100 || u.step == 500 {
+		c.beforePass = func(u *Update) {
+			if u.Step == 100 || u.Step == 500 {
 				debug.FreeOSMemory()
 				var size, pages float64
 				content, _ := os.ReadFile("/proc/self/statm")
 				if _, err := fmt.Sscan(string(content), &size, &pages); err != nil {
 					t.Error(err)
 				}
-				tensors[u.step], megabytes[u.step] = torch.LiveTensors(), pages*float64(os.Getpagesize())/1e6
+				tensors[u.Step], megabytes[u.Step] = torch.LiveTensors(), pages*float64(os.Getpagesize())/1e6
 			}
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"textsql/ingest"
 	"textsql/model"
 	"textsql/model/torch"
 )
@@ -13,39 +14,46 @@ import (
 // Metrics are named figures of an update or of a validation.
 type Metrics map[string]float64
 
-// A task is what a trainer gives to the loop. Its methods are called inside torch.Run.
-type task interface {
-	describe() taskDescription
-	// loss returns the part of the update's loss that comes from the given examples,
+// A Task is what a method gives to Fit. Its methods are called inside torch.Run.
+type Task interface {
+	Describe() Description
+	// Loss returns the part of the update's loss that comes from the given examples,
 	// scaled so that the parts add up to it, and likewise parts of any metrics besides "loss".
-	loss(update *update, examples []int) (*torch.Tensor, Metrics)
-	// validate scores the model on held-out examples, without dropout or gradients.
+	Loss(update *Update, examples []int) (*torch.Tensor, Metrics)
+	// Validate scores the model on held-out examples, without dropout or gradients.
 	// It returns no metrics if there are no such examples.
-	validate(ctx context.Context) (Metrics, error)
-	// save writes the model as it is now into an empty folder.
-	save(ctx context.Context, folder string) error
+	Validate(ctx context.Context) (Metrics, error)
+	// Save writes the model as it is now into an empty folder, without subfolders.
+	Save(ctx context.Context, folder string) error
 }
 
-type taskDescription struct {
-	weights *model.Weights
-	// extra holds fp32 parameters to train besides the weights' own, such as a head.
-	extra []model.Parameter
-	// lengths has the number of tokens of each example. Examples are indices into it.
-	lengths []int
-	// settings is whatever else shapes the result. A run resumes only if its JSON is the same.
-	settings any
+// A Description says what a task trains, and on what.
+type Description struct {
+	// Method names the task in the run's provenance.
+	Method  string
+	Weights *model.Weights
+	// Extra holds fp32 parameters to train besides the weights' own, such as a head.
+	Extra []model.Parameter
+	// Lengths has the number of tokens of each example. Examples are indices into it.
+	Lengths []int
+	// Sources are the data sets that the examples were read from.
+	Sources []*ingest.Source
+	// Settings, unless nil, points to a struct of the task's own options, tagged as those of Options are.
+	Settings any
 }
 
-// An update is one step of the optimiser.
-type update struct {
-	step, epoch int // from 0
-	// seen counts the examples of all earlier updates.
-	seen int
-	// examples are all of the update's, in every pass and process.
-	examples []int
+// An Update is one step of the optimiser.
+type Update struct {
+	Step, Epoch int // from 0
+	// Seen counts the examples of all earlier updates.
+	Seen int
+	// Examples are all of the update's, in every pass and process.
+	Examples []int
+	// Notes hold a task's state by example, and must not be changed. What it puts into
+	// NewNotes is in Notes from the next update on, in every process and after resuming.
+	Notes, NewNotes map[int][]float32
 
-	seed            int64
-	notes, newNotes map[int][]float32
+	seed int64
 }
 
 // Each use of random numbers has its own stream, so that resuming needs no stored state.
@@ -60,17 +68,10 @@ func randomStream(seed int64, use, when, which int) *rand.Rand {
 	return rand.New(rand.NewPCG(rand.NewPCG(mixed, uint64(when)).Uint64(), uint64(which)))
 }
 
-// random returns the example's random numbers for this epoch: the same whatever pass or process it falls in.
-func (u *update) random(example int) *rand.Rand {
-	return randomStream(u.seed, exampleStream, u.epoch, example)
+// Random returns the example's random numbers for this epoch: the same whatever pass or process it falls in.
+func (u *Update) Random(example int) *rand.Rand {
+	return randomStream(u.seed, exampleStream, u.Epoch, example)
 }
-
-// remember stores a task's state for an example. From the next update on, recall
-// returns it, in every process and after resuming.
-func (u *update) remember(example int, note []float32) { u.newNotes[example] = slices.Clone(note) }
-
-// recall returns what was remembered for an example, or nil.
-func (u *update) recall(example int) []float32 { return u.notes[example] }
 
 // lengthGroup is the number of updates whose examples are sorted by length together.
 const lengthGroup = 50
@@ -102,8 +103,10 @@ func passes(examples, lengths []int, rank, processes, budget int) [][]int {
 	tokens := 0
 	for index := rank; index < len(examples); index += processes {
 		length := lengths[examples[index]]
-		if tokens += length; all == nil || tokens > budget {
-			all, tokens = append(all, nil), length
+		tokens += length
+		if all == nil || tokens > budget {
+			all = append(all, nil)
+			tokens = length
 		}
 		all[len(all)-1] = append(all[len(all)-1], examples[index])
 	}

@@ -15,8 +15,8 @@ import (
 	"textsql/model/tokenizer"
 )
 
-// An Example is a tokenized prompt and, for training, its answer.
-type Example struct {
+// An encodedExample is a tokenized prompt and, for training, its answer.
+type encodedExample struct {
 	labels.Tokens
 	Block *labels.Block
 	// Gold is parallel to the block's items.
@@ -26,32 +26,32 @@ type Example struct {
 }
 
 // Length counts the tokens of the prompt and the answer.
-func (e *Example) Length() int { return len(e.IDs) + len(e.Target) }
+func (e *encodedExample) Length() int { return len(e.IDs) + len(e.Target) }
 
-// A Task is what one model is trained to do.
-type Task int
+// An objective is what one model is trained to do.
+type objective int
 
-// The tasks. All but the first are the paper's baselines, which have no markers and no head.
+// The objectives. All but the first are the paper's baselines, which have no markers and no head.
 const (
-	// LinkAndWrite is JOLT-SQL.
-	LinkAndWrite Task = iota
-	// WriteFromAll writes SQL from the whole schema.
-	WriteFromAll
-	// ListLinks and WriteFromLinks are the two stages of generative linking.
-	ListLinks
-	WriteFromLinks
+	// linkAndWrite is JOLT-SQL.
+	linkAndWrite objective = iota
+	// writeFromAll writes SQL from the whole schema.
+	writeFromAll
+	// listLinks and writeFromLinks are the two stages of generative linking.
+	listLinks
+	writeFromLinks
 )
 
-// An Encoder turns questions into a model's tokens.
-type Encoder struct {
+// A promptEncoder turns questions into a model's tokens.
+type promptEncoder struct {
 	*labels.Builder
 	Tokenizer *tokenizer.Tokenizer
-	settings  Settings
+	settings  modelSettings
 	endOfTurn []int32
 }
 
-// NewEncoder puts prompts in the tokenizer's chat template or, without one, in a plain frame.
-func NewEncoder(ctx context.Context, vocabulary *tokenizer.Tokenizer, settings Settings, dialect dataset.Dialect) (*Encoder, error) {
+// newEncoder puts prompts in the tokenizer's chat template or, without one, in a plain frame.
+func newEncoder(ctx context.Context, vocabulary *tokenizer.Tokenizer, settings modelSettings, dialect dataset.Dialect) (*promptEncoder, error) {
 	frame, err := vocabulary.ChatFrame(ctx, "")
 	if errors.Is(err, tokenizer.ErrNoChatTemplate) {
 		wrapped := vocabulary.Wrap([]int32{-1})
@@ -67,38 +67,38 @@ func NewEncoder(ctx context.Context, vocabulary *tokenizer.Tokenizer, settings S
 		Dialect: dialect, NoEvidence: settings.NoEvidence, Descriptions: settings.Descriptions, NoValues: settings.NoValues,
 		NoMarkers: settings.Variant != Joint, Marker: settings.Marker, Tokenizer: vocabulary, Frame: frame,
 	})
-	return &Encoder{builder, vocabulary, settings, vocabulary.Encode(frame.AfterAnswer).IDs}, err
+	return &promptEncoder{builder, vocabulary, settings, vocabulary.Encode(frame.AfterAnswer).IDs}, err
 }
 
 // EndOfTurn returns the token that ends every target.
-func (e *Encoder) EndOfTurn() int32 { return e.endOfTurn[len(e.endOfTurn)-1] }
+func (e *promptEncoder) EndOfTurn() int32 { return e.endOfTurn[len(e.endOfTurn)-1] }
 
 // Question encodes a prompt alone.
-func (e *Encoder) Question(task Task, block *labels.Block, example dataset.Example) (*Example, error) {
+func (e *promptEncoder) Question(kind objective, block *labels.Block, example dataset.Example) (*encodedExample, error) {
 	ask := e.Prompt
-	if task == ListLinks {
+	if kind == listLinks {
 		ask = e.LinkPrompt
 	}
 	tokens, err := e.Tokens(ask(block, example.Question, example.Evidence))
-	return &Example{Tokens: tokens, Block: block}, err
+	return &encodedExample{Tokens: tokens, Block: block}, err
 }
 
-// ErrTooLong marks an example that is over the length limit however it is pruned.
-var ErrTooLong = errors.New("too long")
+// errTooLong marks an example that is over the length limit however it is pruned.
+var errTooLong = errors.New("too long")
 
 // Training encodes an example with its gold links. One over the length limit
 // loses columns that its gold does not use, and pruned says so; its answer is never cut.
-func (e *Encoder) Training(task Task, block *labels.Block, example dataset.Example, links []string) (encoded *Example, pruned bool, err error) {
+func (e *promptEncoder) Training(kind objective, block *labels.Block, example dataset.Example, links []string) (encoded *encodedExample, pruned bool, err error) {
 	answer := strings.TrimSpace(example.SQL)
-	switch task {
-	case ListLinks:
+	switch kind {
+	case listLinks:
 		answer = strings.Join(links, "\n")
-	case WriteFromLinks:
+	case writeFromLinks:
 		block = block.Pruned(block.Select(links))
 	}
 	target := slices.Concat(e.Tokenizer.EncodeText(answer).IDs, e.endOfTurn)
 	encode := func(block *labels.Block) (fits bool) {
-		if encoded, err = e.Question(task, block, example); err == nil {
+		if encoded, err = e.Question(kind, block, example); err == nil {
 			encoded.Gold, encoded.Target = block.Select(links), target
 		}
 		return err == nil && encoded.Length() <= e.settings.MaxLength
@@ -117,7 +117,7 @@ func (e *Encoder) Training(task Task, block *labels.Block, example dataset.Examp
 	}
 	fitting := sort.Search(len(spare), func(count int) bool { return !encode(with(count + 1)) })
 	if !encode(with(fitting)) && err == nil {
-		err = fmt.Errorf("%w: it has %d tokens with only the columns that its gold uses, and the limit is %d", ErrTooLong, encoded.Length(), e.settings.MaxLength)
+		err = fmt.Errorf("%w: it has %d tokens with only the columns that its gold uses, and the limit is %d", errTooLong, encoded.Length(), e.settings.MaxLength)
 	}
 	return encoded, true, err
 }
@@ -137,7 +137,8 @@ func spareColumns(block *labels.Block, gold []bool, random *rand.Rand) []int {
 		case element.Kind == labels.Header:
 			tableRank = random.Float64() * float64(len(block.Schema.Tables)) / 2
 		case element.Kind == labels.Column && !kept:
-			spare, ranks[element.Item] = append(spare, element.Item), tableRank+random.Float64()
+			spare = append(spare, element.Item)
+			ranks[element.Item] = tableRank + random.Float64()
 		}
 	}
 	slices.SortFunc(spare, func(a, b int) int { return cmp.Compare(ranks[a], ranks[b]) })
@@ -146,10 +147,10 @@ func spareColumns(block *labels.Block, gold []bool, random *rand.Rand) []int {
 
 // Parts encodes a question for linking. A schema over the length limit is cut
 // into parts that fit, each with the question.
-func (e *Encoder) Parts(task Task, block *labels.Block, example dataset.Example) ([]*Example, error) {
-	whole, err := e.Question(task, block, example)
+func (e *promptEncoder) Parts(kind objective, block *labels.Block, example dataset.Example) ([]*encodedExample, error) {
+	whole, err := e.Question(kind, block, example)
 	if err != nil || whole.Length() <= e.settings.MaxLength {
-		return []*Example{whole}, err
+		return []*encodedExample{whole}, err
 	}
 	var columns []int
 	for _, element := range block.Elements {
@@ -158,15 +159,15 @@ func (e *Encoder) Parts(task Task, block *labels.Block, example dataset.Example)
 		}
 	}
 	if len(columns) < 2 {
-		return nil, fmt.Errorf("%w: the question with one column has %d tokens, and the limit is %d", ErrTooLong, whole.Length(), e.settings.MaxLength)
+		return nil, fmt.Errorf("%w: the question with one column has %d tokens, and the limit is %d", errTooLong, whole.Length(), e.settings.MaxLength)
 	}
-	var parts []*Example
+	var parts []*encodedExample
 	for half := range slices.Chunk(columns, (len(columns)+1)/2) {
 		selected := make([]bool, len(block.Items))
 		for _, item := range half {
 			selected[item] = true
 		}
-		more, err := e.Parts(task, block.Pruned(selected), example)
+		more, err := e.Parts(kind, block.Pruned(selected), example)
 		if err != nil {
 			return nil, err
 		}

@@ -11,7 +11,6 @@ import (
 
 	"textsql/dataset"
 	"textsql/labels"
-	"textsql/methods/jolt/jolttest"
 	"textsql/model"
 	"textsql/model/hub"
 	"textsql/model/tokenizer"
@@ -36,16 +35,16 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func encoderOf(t *testing.T, name string, settings Settings) *Encoder {
+func encoderOf(t *testing.T, name string, settings modelSettings) *promptEncoder {
 	t.Helper()
 	vocabulary := must(tokenizer.Load(t.Context(), must(hub.Open(t.Context(), name))))
-	return must(NewEncoder(t.Context(), vocabulary, settings, dataset.SQLite))
+	return must(newEncoder(t.Context(), vocabulary, settings, dataset.SQLite))
 }
 
-func examplesOf(t *testing.T, encoder *Encoder) (examples []*Example) {
+func examplesOf(t *testing.T, encoder *promptEncoder) (examples []*encodedExample) {
 	t.Helper()
 	for _, question := range questions {
-		example, _, err := encoder.Training(LinkAndWrite, encoder.Block(schema), question, must(labels.Links(question.SQL, schema, dataset.SQLite)))
+		example, _, err := encoder.Training(linkAndWrite, encoder.Block(schema), question, must(labels.Links(question.SQL, schema, dataset.SQLite)))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -55,10 +54,10 @@ func examplesOf(t *testing.T, encoder *Encoder) (examples []*Example) {
 }
 
 // trainedModel has an adapter that, unlike a new one, changes the output.
-func trainedModel(t *testing.T, name string, settings Settings, deviation float64) *Model {
+func trainedModel(t *testing.T, name string, settings modelSettings, deviation float64) *network {
 	t.Helper()
 	decoder := must(model.Load(t.Context(), must(hub.Open(t.Context(), name)), torchtest.Require(t), model.NewDecoder))
-	var m *Model
+	var m *network
 	torchtest.Run(t, func() (err error) {
 		torch.Seed(2)
 		if err := decoder.AddLoRA(model.LoRA{Rank: 4, Alpha: 8}); err != nil {
@@ -67,7 +66,7 @@ func trainedModel(t *testing.T, name string, settings Settings, deviation float6
 		for _, parameter := range decoder.Trainable() {
 			parameter.Tensor.Detach().CopyFrom(torch.Normal(deviation, parameter.Tensor.Shape()...))
 		}
-		m, err = New(decoder, settings)
+		m, err = newNetwork(decoder, settings)
 		return err
 	})
 	t.Cleanup(m.Close)
@@ -75,7 +74,7 @@ func trainedModel(t *testing.T, name string, settings Settings, deviation float6
 }
 
 // paperMask is equations 3 and 4 as they are written, over the prompt and the answer.
-func paperMask(e *Example, selected []bool, bidirectional bool) []bool {
+func paperMask(e *encodedExample, selected []bool, bidirectional bool) []bool {
 	isMarker := func(i int) bool { return slices.Contains(e.Markers, int32(i)) }
 	inPrefix := func(i int) bool { return i < int(e.Schema.Start) }
 	inQuery := func(i int) bool { return i >= int(e.Schema.End) }
@@ -100,7 +99,7 @@ func paperMask(e *Example, selected []bool, bidirectional bool) []bool {
 }
 
 func TestMaskCellByCell(t *testing.T) {
-	encoder := encoderOf(t, jolttest.TinyModel(t), Settings{Variant: Joint, MaxLength: 999})
+	encoder := encoderOf(t, tinyModel(t), modelSettings{Variant: Joint, MaxLength: 999})
 	e := examplesOf(t, encoder)[0]
 	length, end := e.Length()-1, int(e.Schema.End)
 	if text := encoder.Tokenizer.Decode(e.IDs[e.Schema.Start:end], false); text != "<schema>\n"+e.Block.Text+"</schema>\n" {
@@ -129,7 +128,7 @@ func TestMaskCellByCell(t *testing.T) {
 }
 
 // likeliest adds the item that the model most wrongly believes in, so that the mask depends on the probabilities.
-func likeliest(e *Example, probabilities []float32) []bool {
+func likeliest(e *encodedExample, probabilities []float32) []bool {
 	selected, best := slices.Clone(e.Gold), slices.Index(e.Gold, false)
 	for item, probability := range probabilities {
 		if !e.Gold[item] && probability > probabilities[best] {
@@ -141,7 +140,7 @@ func likeliest(e *Example, probabilities []float32) []bool {
 }
 
 // twoPassLosses is the paper's way: a pass to choose the noise, then one over the whole sequence.
-func twoPassLosses(m *Model, e *Example) (link, answer *torch.Tensor) {
+func twoPassLosses(m *network, e *encodedExample) (link, answer *torch.Tensor) {
 	pass := func(selected []bool) []*torch.Tensor {
 		sequence := model.Sequence{Tokens: slices.Concat(e.IDs, e.Target)[:e.Length()-1], Mask: paperMask(e, selected, !m.Settings.Causal), Rows: model.Indices(e.Markers)}
 		for row := range e.Target {
@@ -153,10 +152,10 @@ func twoPassLosses(m *Model, e *Example) (link, answer *torch.Tensor) {
 	var probabilities []float32
 	torch.NoGrad(func() { probabilities = pass(e.Everything())[0].Sigmoid().Floats() })
 	logits := pass(likeliest(e, probabilities))
-	return linkLoss([]*Example{e}, logits[0]), torch.CrossEntropy(logits[1], model.Indices(e.Target))
+	return linkLoss([]*encodedExample{e}, logits[0]), torch.CrossEntropy(logits[1], model.Indices(e.Target))
 }
 
-func takeGradients(m *Model) map[string][]float32 {
+func takeGradients(m *network) map[string][]float32 {
 	gradients := map[string][]float32{}
 	for _, parameter := range append(m.Trainable(), m.Head()...) {
 		gradients[parameter.Name] = parameter.Tensor.Grad().Floats()
@@ -166,9 +165,9 @@ func takeGradients(m *Model) map[string][]float32 {
 }
 
 func TestOnePassEqualsTwo(t *testing.T) {
-	folder := jolttest.TinyModel(t)
+	folder := tinyModel(t)
 	for _, causal := range []bool{false, true} {
-		settings := Settings{Variant: Joint, Causal: causal, MaxLength: 999}
+		settings := modelSettings{Variant: Joint, Causal: causal, MaxLength: 999}
 		m, examples := trainedModel(t, folder, settings, 0.3), examplesOf(t, encoderOf(t, folder, settings))
 		torchtest.Run(t, func() error {
 			want := make([]float32, 2)
@@ -200,7 +199,7 @@ func TestNoiseFollowsEquation7(t *testing.T) {
 	seen := map[string]float64{}
 	for range draws {
 		var drawn []int
-		for item, selected := range WithNoise(gold, weights, 0.29, random) {
+		for item, selected := range withNoise(gold, weights, 0.29, random) {
 			if selected {
 				drawn = append(drawn, item)
 			}
@@ -218,14 +217,14 @@ func TestNoiseFollowsEquation7(t *testing.T) {
 }
 
 func TestTheLengthLimitPrunesAndNeverCuts(t *testing.T) {
-	folder := jolttest.TinyModel(t)
-	encoder := encoderOf(t, folder, Settings{Variant: Joint, MaxLength: 999})
+	folder := tinyModel(t)
+	encoder := encoderOf(t, folder, modelSettings{Variant: Joint, MaxLength: 999})
 	whole := examplesOf(t, encoder)[0]
 	sizes := map[int]bool{}
 	for limit := whole.Length(); limit > 0; limit-- {
 		encoder.settings.MaxLength = limit
-		example, pruned, err := encoder.Training(LinkAndWrite, whole.Block, questions[0], []string{"pet.age"})
-		if errors.Is(err, ErrTooLong) {
+		example, pruned, err := encoder.Training(linkAndWrite, whole.Block, questions[0], []string{"pet.age"})
+		if errors.Is(err, errTooLong) {
 			break
 		}
 		gold := slices.Index(example.Gold, true)
@@ -241,7 +240,7 @@ func TestTheLengthLimitPrunesAndNeverCuts(t *testing.T) {
 
 	encoder.settings.MaxLength = len(whole.IDs) - 1
 	var items []string
-	for _, part := range must(encoder.Parts(LinkAndWrite, whole.Block, questions[0])) {
+	for _, part := range must(encoder.Parts(linkAndWrite, whole.Block, questions[0])) {
 		if items = append(items, part.Block.Items...); part.Length() >= len(whole.IDs) {
 			t.Errorf("a part has %d tokens", part.Length())
 		}

@@ -1,5 +1,11 @@
-// Package jolt is JOLT-SQL (Song et al. 2025), as training and prediction share
-// it: the attention mask, the linking head, pruning and noise.
+// Package jolt is JOLT-SQL (Song et al. 2025): Train tunes one model to link a
+// schema and to write SQL, and Open answers with it. The files follow the paper:
+//
+//	example.go         3.1       prompts with a marker after each schema item
+//	mask.go, model.go  3.2, 3.3  the attention mask, the linking head and the two losses
+//	loss.go, noise.go  3.4       the joint loss, and noisy schema sampling
+//	link.go, write.go            inference: link, prune and write
+//	train.go, data.go            the settings of Table 10, and the baselines of Table 6
 //
 // A prompt has three parts. The prefix holds the question, the schema has a
 // marker after each item, and the query is all that follows. The first two, here
@@ -12,7 +18,7 @@ import "slices"
 
 // contextMask says, row by row from first on, which of the context's tokens
 // each of them may see (the paper's equation 3).
-func (e *Example) contextMask(first int, bidirectional bool) []bool {
+func (e *encodedExample) contextMask(first int, bidirectional bool) []bool {
 	start, end := int(e.Schema.Start), int(e.Schema.End)
 	all := slices.Repeat([]bool{true}, end)
 	unmarked := slices.Clone(all)
@@ -36,7 +42,7 @@ func (e *Example) contextMask(first int, bidirectional bool) []bool {
 // keptRows lists the context's tokens that remain when the schema is pruned to
 // the selected items, and its markers are dropped. They are what the query may
 // see in training (equation 4), and all that it is given in prediction.
-func (e *Example) keptRows(selected []bool) []int {
+func (e *encodedExample) keptRows(selected []bool) []int {
 	dropped := make([]bool, e.Schema.End)
 	for i, keep := range e.Block.Keep(selected) {
 		for row := e.Elements[i].Start; row < e.Elements[i].End && !keep; row++ {
@@ -57,7 +63,7 @@ func (e *Example) keptRows(selected []bool) []int {
 
 // Pruned returns the prompt with only the selected items and no markers. It
 // deletes tokens and does not tokenize again, so the rest are as in training.
-func (e *Example) Pruned(selected []bool) []int32 {
+func (e *encodedExample) Pruned(selected []bool) []int32 {
 	var tokens []int32
 	for _, row := range e.keptRows(selected) {
 		tokens = append(tokens, e.IDs[row])
@@ -66,4 +72,4 @@ func (e *Example) Pruned(selected []bool) []int32 {
 }
 
 // Everything selects all of the example's items.
-func (e *Example) Everything() []bool { return slices.Repeat([]bool{true}, len(e.Block.Items)) }
+func (e *encodedExample) Everything() []bool { return slices.Repeat([]bool{true}, len(e.Block.Items)) }

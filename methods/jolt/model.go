@@ -11,6 +11,7 @@ import (
 	"textsql/model"
 	"textsql/model/hub"
 	"textsql/model/torch"
+	"textsql/train"
 )
 
 const (
@@ -18,16 +19,16 @@ const (
 	headName = "head.weight"
 )
 
-// A Model is a decoder and, for the Joint variant, the head that scores its markers.
-type Model struct {
+// A network is a decoder and, for the Joint variant, the head that scores its markers.
+type network struct {
 	*model.Decoder
-	Settings Settings
+	Settings modelSettings
 	head     *torch.Tensor // [1, width] in fp32, with no bias (equation 1)
 }
 
-// New takes over a decoder to train. Torch.Seed fixes the head's values.
-func New(decoder *model.Decoder, settings Settings) (*Model, error) {
-	m := &Model{Decoder: decoder, Settings: settings}
+// newNetwork takes over a decoder to train. Torch.Seed fixes the head's values.
+func newNetwork(decoder *model.Decoder, settings modelSettings) (*network, error) {
+	m := &network{Decoder: decoder, Settings: settings}
 	return m, torch.Run(func() error {
 		if settings.Variant == Joint {
 			m.head = torch.Uniform(1/math.Sqrt(float64(m.Width)), 1, m.Width).On(m.Device).Detach().RequireGrad().Keep()
@@ -36,13 +37,13 @@ func New(decoder *model.Decoder, settings Settings) (*Model, error) {
 	})
 }
 
-// Load reads a model with any adapter and head that it has.
-func Load(ctx context.Context, repository *hub.Repository, settings Settings, placement torch.Placement) (*Model, error) {
+// loadNetwork reads a model with any adapter and head that it has.
+func loadNetwork(ctx context.Context, repository *hub.Repository, settings modelSettings, placement torch.Placement) (*network, error) {
 	decoder, err := model.Load(ctx, repository, placement, model.NewDecoder)
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{Decoder: decoder, Settings: settings}
+	m := &network{Decoder: decoder, Settings: settings}
 	if settings.Variant == Joint {
 		if err := m.loadHead(ctx, repository); err != nil {
 			m.Close()
@@ -52,7 +53,7 @@ func Load(ctx context.Context, repository *hub.Repository, settings Settings, pl
 	return m, nil
 }
 
-func (m *Model) loadHead(ctx context.Context, repository *hub.Repository) error {
+func (m *network) loadHead(ctx context.Context, repository *hub.Repository) error {
 	path, err := repository.File(ctx, headFile)
 	if err != nil {
 		return err
@@ -72,7 +73,7 @@ func (m *Model) loadHead(ctx context.Context, repository *hub.Repository) error 
 }
 
 // Head returns the parameters that are trained besides the decoder's.
-func (m *Model) Head() []model.Parameter {
+func (m *network) Head() []model.Parameter {
 	if m.head == nil {
 		return nil
 	}
@@ -80,7 +81,7 @@ func (m *Model) Head() []model.Parameter {
 }
 
 // Save writes a PEFT adapter or else the whole merged model, then the head, and last the settings.
-func (m *Model) Save(folder string, merged bool) error {
+func (m *network) Save(folder string, merged bool) error {
 	save := m.SaveAdapter
 	if merged {
 		save = m.Decoder.Save
@@ -97,7 +98,7 @@ func (m *Model) Save(folder string, merged bool) error {
 }
 
 // Close frees the model's tensors.
-func (m *Model) Close() {
+func (m *network) Close() {
 	m.Decoder.Close()
 	_ = torch.Run(func() error { // It cannot fail, as the runtime has started.
 		m.head.Free()
@@ -105,13 +106,13 @@ func (m *Model) Close() {
 	})
 }
 
-// Packs groups examples, in order, into passes. A CPU is busy with about one
-// example, and more would only cost memory; a GPU needs thousands of tokens.
-func (m *Model) Packs(examples []*Example) iter.Seq[[]*Example] {
-	return func(yield func([]*Example) bool) {
+// Packs groups examples, in order, into passes.
+func (m *network) Packs(examples []*encodedExample) iter.Seq[[]*encodedExample] {
+	return func(yield func([]*encodedExample) bool) {
 		for start, end := 0, 0; start < len(examples); start = end {
 			for tokens := 0; end < len(examples); end++ {
-				if tokens += examples[end].Length(); tokens > m.PackTokens() && end > start {
+				tokens += examples[end].Length()
+				if tokens > train.PassBudget(m.Device) && end > start {
 					break
 				}
 			}
@@ -122,21 +123,13 @@ func (m *Model) Packs(examples []*Example) iter.Seq[[]*Example] {
 	}
 }
 
-// PackTokens is the most tokens of a pass with several examples.
-func (m *Model) PackTokens() int {
-	if m.Device == torch.CPU {
-		return 1024
-	}
-	return 4096
-}
-
 // readContexts returns the logits of the examples' markers, and leaves each
 // example's keys and values in pasts, unless that is nil. The chat template and
 // the instruction, which all begin with, are read once.
-func (m *Model) readContexts(examples []*Example, pasts []model.Past) *torch.Tensor {
+func (m *network) readContexts(examples []*encodedExample, pasts []model.Past) *torch.Tensor {
 	shared := 0
 	if len(examples) > 1 {
-		for !slices.ContainsFunc(examples, func(e *Example) bool {
+		for !slices.ContainsFunc(examples, func(e *encodedExample) bool {
 			return shared == int(e.Schema.Start) || e.IDs[shared] != examples[0].IDs[shared]
 		}) {
 			shared++
@@ -162,17 +155,18 @@ func (m *Model) readContexts(examples []*Example, pasts []model.Past) *torch.Ten
 }
 
 // perExample cuts the markers' probabilities apart.
-func perExample(examples []*Example, logits *torch.Tensor) [][]float32 {
+func perExample(examples []*encodedExample, logits *torch.Tensor) [][]float32 {
 	all := logits.Detach().Sigmoid().Floats()
 	probabilities := make([][]float32, len(examples))
 	for i, example := range examples {
-		probabilities[i], all = slices.Clone(all[:len(example.Markers)]), all[len(example.Markers):]
+		probabilities[i] = slices.Clone(all[:len(example.Markers)])
+		all = all[len(example.Markers):]
 	}
 	return probabilities
 }
 
 // Link returns the probability of each of the examples' items.
-func (m *Model) Link(ctx context.Context, examples []*Example) (probabilities [][]float32, err error) {
+func (m *network) Link(ctx context.Context, examples []*encodedExample) (probabilities [][]float32, err error) {
 	for pack := range m.Packs(examples) {
 		err := torch.Run(func() error {
 			torch.NoGrad(func() { probabilities = append(probabilities, perExample(pack, m.readContexts(pack, nil))...) })
@@ -185,14 +179,14 @@ func (m *Model) Link(ctx context.Context, examples []*Example) (probabilities []
 	return probabilities, nil
 }
 
-// An Attention returns the items that an example's query may see, given the
+// An attentionRule returns the items that an example's query may see, given the
 // model's probabilities for them. The example is named by its place in the pass.
-type Attention func(example int, probabilities []float32) []bool
+type attentionRule func(example int, probabilities []float32) []bool
 
 // Losses runs one pass. The link loss is the sum over examples of the mean over
 // their markers (equation 2), and is nil without a head; the answer loss is the
 // sum over all target tokens (equation 5). It belongs inside torch.Run.
-func (m *Model) Losses(examples []*Example, attention Attention) (link, answer *torch.Tensor) {
+func (m *network) Losses(examples []*encodedExample, attention attentionRule) (link, answer *torch.Tensor) {
 	queries := make([]model.Sequence, len(examples))
 	starts := make([]int, len(examples))
 	if m.head != nil {
@@ -211,7 +205,8 @@ func (m *Model) Losses(examples []*Example, attention Attention) (link, answer *
 		for row := range query.Tokens {
 			// Positions count on through what is hidden, as they do under the paper's mask.
 			position := starts[i] + row
-			if query.Positions = append(query.Positions, position); position >= len(example.IDs)-1 {
+			query.Positions = append(query.Positions, position)
+			if position >= len(example.IDs)-1 {
 				query.Rows = append(query.Rows, row)
 			}
 		}
@@ -220,7 +215,7 @@ func (m *Model) Losses(examples []*Example, attention Attention) (link, answer *
 	return link, torch.CrossEntropy(m.Logits(m.Forward(queries...)), targets)
 }
 
-func linkLoss(examples []*Example, logits *torch.Tensor) *torch.Tensor {
+func linkLoss(examples []*encodedExample, logits *torch.Tensor) *torch.Tensor {
 	var losses []*torch.Tensor
 	first := 0
 	for _, example := range examples {

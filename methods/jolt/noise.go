@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// WithNoise returns the gold items and up to beta times all items more (the
+// withNoise returns the gold items and up to beta times all items more (the
 // paper's equation 7). The others are drawn without replacement, in proportion
 // to weights, or evenly if that is nil. One of weight 0 is never drawn.
-func WithNoise(gold []bool, weights []float32, beta float64, random *rand.Rand) []bool {
+func withNoise(gold []bool, weights []float32, beta float64, random *rand.Rand) []bool {
 	// The small addend keeps a product such as 0.29 × 100 from rounding down to 28.
 	count := random.IntN(int(beta*float64(len(gold))+1e-9) + 1)
 	// In a race of exponential clocks, the order of arrival is such a draw.
@@ -21,7 +21,8 @@ func WithNoise(gold []bool, weights []float32, beta float64, random *rand.Rand) 
 			weight = float64(weights[item])
 		}
 		// Every item takes a number, so that rounding in one weight cannot shift the others'.
-		if arrivals[item] = random.ExpFloat64() / weight; !isGold && weight > 0 {
+		arrivals[item] = random.ExpFloat64() / weight
+		if !isGold && weight > 0 {
 			candidates = append(candidates, item)
 		}
 	}

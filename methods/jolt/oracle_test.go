@@ -16,7 +16,7 @@ import (
 func TestAPretrainedModelEqualsTransformersAndPEFT(t *testing.T) {
 	torchtest.Python(t)
 	name, folder := testenv.Model(t, "HuggingFaceTB/SmolLM2-135M-Instruct"), t.TempDir()
-	settings := Settings{Variant: Joint, Marker: labels.DefaultMarker, MaxLength: 999}
+	settings := modelSettings{Variant: Joint, Marker: labels.DefaultMarker, MaxLength: 999}
 	encoder, m := encoderOf(t, name, settings), trainedModel(t, name, settings, 0.01)
 	e := examplesOf(t, encoder)[0]
 	if err := m.Save(folder, false); err != nil {
@@ -37,7 +37,7 @@ func TestAPretrainedModelEqualsTransformersAndPEFT(t *testing.T) {
 		t.Fatalf("the chat template gives %v, not %v then %v", want.Prompt, e.IDs, e.Target)
 	}
 	torchtest.Run(t, func() error {
-		link, answer := m.Losses([]*Example{e}, func(_ int, probabilities []float32) []bool {
+		link, answer := m.Losses([]*encodedExample{e}, func(_ int, probabilities []float32) []bool {
 			torchtest.Near(t, "probabilities", probabilities, want.Probabilities, 1e-4)
 			return selected
 		})
@@ -51,12 +51,12 @@ func TestAPretrainedModelEqualsTransformersAndPEFT(t *testing.T) {
 	})
 
 	repository := must(hub.Open(t.Context(), folder))
-	loaded := must(Load(t.Context(), repository, must(ReadSettings(t.Context(), repository)), m.Placement))
+	loaded := must(loadNetwork(t.Context(), repository, must(readSettings(t.Context(), repository)), m.Placement))
 	defer loaded.Close()
 	if err := loaded.Freeze(); err != nil {
 		t.Fatal(err)
 	}
-	torchtest.Near(t, "merged probabilities", must(loaded.Link(t.Context(), []*Example{e}))[0], want.Probabilities, 1e-3)
+	torchtest.Near(t, "merged probabilities", must(loaded.Link(t.Context(), []*encodedExample{e}))[0], want.Probabilities, 1e-3)
 	answers := must(model.Generate(t.Context(), loaded, [][]int32{e.Pruned(selected)}, model.GenerateOptions{MaxTokens: answerTokens, Stop: loaded.StopTokens()}))
 	if !slices.Equal(answers[0].Tokens, want.Answer) || len(want.Answer) == 0 {
 		t.Errorf("the greedy answer is %v, not %v", answers[0].Tokens, want.Answer)
@@ -64,7 +64,7 @@ func TestAPretrainedModelEqualsTransformersAndPEFT(t *testing.T) {
 }
 
 func TestTheDefaultMarkerIsThePaddingToken(t *testing.T) {
-	encoder := encoderOf(t, testenv.Model(t, "HuggingFaceTB/SmolLM2-135M-Instruct"), Settings{Variant: Joint, MaxLength: 999})
+	encoder := encoderOf(t, testenv.Model(t, "HuggingFaceTB/SmolLM2-135M-Instruct"), modelSettings{Variant: Joint, MaxLength: 999})
 	e := examplesOf(t, encoder)[0]
 	// Here it also ends turns, and those must not count as markers.
 	if encoder.Marker() != "<|im_end|>" || len(e.Markers) != len(e.Gold) || e.Markers[0] < e.Schema.Start || slices.Max(e.Markers) >= e.Schema.End {

@@ -24,29 +24,23 @@ const (
 	TwoStage Variant = "two-stage"
 )
 
-// ParseVariant reads a variant's name.
-func ParseVariant(name string) (Variant, error) {
-	if variant := Variant(name); variant == Joint || variant == Plain || variant == TwoStage {
-		return variant, nil
-	}
-	return "", fmt.Errorf("unknown variant %q: use joint, sft or two-stage", name)
-}
+func (v Variant) known() bool { return v == Joint || v == Plain || v == TwoStage }
 
 const (
-	// SettingsFile marks a folder that `train jolt` wrote.
-	SettingsFile = "jolt.json"
-	// LinkerFolder holds the first model of TwoStage, inside the second's folder.
-	LinkerFolder = "linker"
-	// PaperMaxLength is the length limit of the paper's Table 10.
-	PaperMaxLength = 4096
-	// PaperThreshold is the probability from which an item is linked. It is low, to favour recall.
-	PaperThreshold = 0.05
+	// settingsFile marks a folder that `train jolt` wrote.
+	settingsFile = "jolt.json"
+	// linkerFolder holds the first model of TwoStage, inside the second's folder.
+	linkerFolder = "linker"
+	// paperMaxLength is the length limit of the paper's Table 10.
+	paperMaxLength = 4096
+	// paperThreshold is the probability from which an item is linked. It is low, to favour recall.
+	paperThreshold = 0.05
 
 	settingsVersion = 1
 )
 
-// Settings are what prediction must know of a model's training.
-type Settings struct {
+// modelSettings are what prediction must know of a model's training.
+type modelSettings struct {
 	Variant Variant `json:"variant"`
 	Marker  string  `json:"marker,omitempty"`
 	// Causal switches off the schema's local bidirectional attention.
@@ -59,38 +53,35 @@ type Settings struct {
 
 type storedSettings struct {
 	Version int `json:"format_version"`
-	Settings
+	modelSettings
 }
 
-func (s Settings) write(folder string) error {
-	return atomicfile.WriteJSON(filepath.Join(folder, SettingsFile), storedSettings{settingsVersion, s})
+func (s modelSettings) write(folder string) error {
+	return atomicfile.WriteJSON(filepath.Join(folder, settingsFile), storedSettings{settingsVersion, s})
 }
 
-// ErrUntrained says that a model has no SettingsFile.
-var ErrUntrained = errors.New("not a finished output of `textsql train jolt`")
+// errUntrained says that a model has no settingsFile.
+var errUntrained = errors.New("not a finished output of `textsql train jolt`")
 
-// ReadSettings reads those of a trained model.
-func ReadSettings(ctx context.Context, repository *hub.Repository) (Settings, error) {
-	content, err := repository.Read(ctx, SettingsFile)
+// readSettings reads those of a trained model.
+func readSettings(ctx context.Context, repository *hub.Repository) (modelSettings, error) {
+	content, err := repository.Read(ctx, settingsFile)
 	if errors.Is(err, hub.ErrNotFound) {
-		return Settings{}, fmt.Errorf("%s has no %s, so it is %w; --untuned runs a model as it is", repository.Name(), SettingsFile, ErrUntrained)
+		return modelSettings{}, fmt.Errorf("%s has no %s, so it is %w; --untuned runs a model as it is", repository.Name(), settingsFile, errUntrained)
 	} else if err != nil {
-		return Settings{}, err
+		return modelSettings{}, err
 	}
 	var stored storedSettings
-	if err = json.Unmarshal(content, &stored); err == nil {
-		_, err = ParseVariant(string(stored.Variant))
+	if json.Unmarshal(content, &stored) != nil || !stored.Variant.known() || stored.Version != settingsVersion {
+		return modelSettings{}, fmt.Errorf("%s of %s is damaged or from a newer textsql", settingsFile, repository.Name())
 	}
-	if err != nil || stored.Version != settingsVersion {
-		return Settings{}, fmt.Errorf("%s of %s is damaged or from a newer textsql", SettingsFile, repository.Name())
-	}
-	return stored.Settings, nil
+	return stored.modelSettings, nil
 }
 
-// OpenLinker finds the first model of TwoStage, given the second.
-func OpenLinker(ctx context.Context, writer *hub.Repository) (*hub.Repository, error) {
-	folder := filepath.Join(writer.Name(), LinkerFolder)
-	if _, err := os.Stat(filepath.Join(folder, SettingsFile)); err != nil {
+// openLinker finds the first model of TwoStage, given the second.
+func openLinker(ctx context.Context, writer *hub.Repository) (*hub.Repository, error) {
+	folder := filepath.Join(writer.Name(), linkerFolder)
+	if _, err := os.Stat(filepath.Join(folder, settingsFile)); err != nil {
 		return nil, fmt.Errorf("the stage that lists links is missing, as when its training has not finished: %w", err)
 	}
 	return hub.Open(ctx, folder)

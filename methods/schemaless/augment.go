@@ -15,7 +15,7 @@ const (
 
 // Balanced returns the index of every pair, repeated where its query has a rare word.
 // Each column then gets enough of a short run.
-func (c *Corpus) Balanced() []int {
+func (c *corpus) Balanced() []int {
 	frequency := tally{}
 	words := make([][]string, len(c.examples))
 	for i, e := range c.examples {
@@ -45,7 +45,7 @@ func (c *Corpus) Balanced() []int {
 }
 
 // Varied returns a pair that may have other values, or another pair's last condition.
-func (c *Corpus) Varied(index int, random *rand.Rand) Pair {
+func (c *corpus) Varied(index int, random *rand.Rand) textPair {
 	e := c.examples[index]
 	if len(c.withTail) > 0 && random.Float64() < recombineChance {
 		e = c.recombine(e, c.withTail[random.IntN(len(c.withTail))])
@@ -65,7 +65,7 @@ func (e *example) clone() *example {
 }
 
 // swapValue puts another value of the column into both question and query.
-func (c *Corpus) swapValue(e *example, condition int, random *rand.Rand) *example {
+func (c *corpus) swapValue(e *example, condition int, random *rand.Rand) *example {
 	old, literal := e.mentions[condition], *e.literal(e.conditions[condition])
 	known := c.known(literal.column)
 	overlapping := 0
@@ -116,7 +116,7 @@ func (e *example) tail() (condition, start int, ok bool) {
 }
 
 // recombine gives e the last clause of donor, if the FROM clause can serve it.
-func (c *Corpus) recombine(e, donor *example) *example {
+func (c *corpus) recombine(e, donor *example) *example {
 	own, cut, ok := e.tail()
 	given, start, _ := donor.tail()
 	if !ok {

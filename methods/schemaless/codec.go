@@ -9,35 +9,35 @@ import (
 	"textsql/model/tokenizer"
 )
 
-// Prefix starts every input, as in the paper.
-const Prefix = "transform: "
+// inputPrefix starts every input, as in the paper.
+const inputPrefix = "transform: "
 
-// A Codec writes and reads a Notation. It is not safe for concurrent use.
-type Codec struct {
-	*Notation
+// A codec writes and reads a Notation. It is not safe for concurrent use.
+type codec struct {
+	*notation
 	alphabet *alphabet
-	entries  map[string]Entry  // By phraseKey.
-	phraseOf map[string]string // By SQL in lower case.
-	calls    []Entry
+	entries  map[string]phraseEntry // By phraseKey.
+	phraseOf map[string]string      // By SQL in lower case.
+	calls    []phraseEntry
 	longest  int // The most pieces in a phrase.
 	columns  map[place]*knownValues
-	// homes lists the columns that have each folded training value, once it is needed.
-	homes map[string][]place
+	// columnsByValue lists the columns that have each folded training value, once it is needed.
+	columnsByValue map[string][]place
 }
 
-// NewCodec returns the codec of a stored notation.
-func NewCodec(notation *Notation, tokenizer *tokenizer.Tokenizer) *Codec {
-	c := &Codec{
-		Notation: notation, alphabet: newAlphabet(tokenizer),
-		entries: map[string]Entry{}, phraseOf: map[string]string{}, columns: map[place]*knownValues{},
+// newCodec returns the codec of a stored notation.
+func newCodec(stored *notation, tokenizer *tokenizer.Tokenizer) *codec {
+	c := &codec{
+		notation: stored, alphabet: newAlphabet(tokenizer),
+		entries: map[string]phraseEntry{}, phraseOf: map[string]string{}, columns: map[place]*knownValues{},
 	}
-	for phrase, entry := range notation.Phrases {
+	for phrase, entry := range stored.Phrases {
 		c.index(phrase, entry)
 	}
 	return c
 }
 
-func (c *Codec) index(phrase string, entry Entry) {
+func (c *codec) index(phrase string, entry phraseEntry) {
 	c.entries[phraseKey(phrase)], c.phraseOf[strings.ToLower(entry.SQL)] = entry, phrase
 	c.longest = max(c.longest, len(lex(phrase)))
 	if entry.Call != nil {
@@ -46,11 +46,11 @@ func (c *Codec) index(phrase string, entry Entry) {
 }
 
 // Input returns the model's input for a question, which may have evidence appended.
-func (c *Codec) Input(question string) string { return Prefix + c.alphabet.fold(question).text }
+func (c *codec) Input(question string) string { return inputPrefix + c.alphabet.fold(question).text }
 
 // abridge shortens terms, which are those of s with at most its conditions
 // changed: it drops a FROM clause that follows from the rest, and joins the usual calls.
-func (c *Codec) abridge(s *statement, terms []term) []term {
+func (c *codec) abridge(s *statement, terms []term) []term {
 	if c.impliesFrom(s) {
 		terms = slices.Concat(terms[:s.from.start], terms[s.from.end:])
 	}
@@ -68,7 +68,7 @@ func (c *Codec) abridge(s *statement, terms []term) []term {
 }
 
 // write returns the model's target for abridged terms.
-func (c *Codec) write(terms []term) string {
+func (c *codec) write(terms []term) string {
 	var target strings.Builder
 	for i, t := range terms {
 		// T5 spends a token on the space before most punctuation, and after an opening bracket.
@@ -89,7 +89,7 @@ func (c *Codec) write(terms []term) string {
 }
 
 // read turns the model's text into a query that resolves against the schema. Its values are still folded.
-func (c *Codec) read(target string) (*statement, error) {
+func (c *codec) read(target string) (*statement, error) {
 	parts := strings.Split(target, `"`)
 	if len(parts)%2 == 0 {
 		return nil, errors.New("a value is never closed")
@@ -117,7 +117,7 @@ func (c *Codec) read(target string) (*statement, error) {
 }
 
 // readTerm takes the longest phrase that starts pieces.
-func (c *Codec) readTerm(pieces []string) (term, int) {
+func (c *codec) readTerm(pieces []string) (term, int) {
 	if startsNumber(pieces[0]) {
 		return term{kind: numberTerm, text: pieces[0]}, 1
 	}
@@ -130,7 +130,7 @@ func (c *Codec) readTerm(pieces []string) (term, int) {
 }
 
 // finish prints a statement with its parts in the order that the training queries keep.
-func (c *Codec) finish(s *statement) string {
+func (c *codec) finish(s *statement) string {
 	sorted := *s
 	if c.SortItems {
 		sorted.terms = sorted.arranged(s.items, sorted.bySchema)

@@ -21,19 +21,19 @@ const (
 	settingsFile  = "schemaless.json"
 	formatVersion = 1
 
-	// MaxTokens is the most tokens of an input or a target.
-	MaxTokens = 1024
+	// maxTokens is the most tokens of an input or a target.
+	maxTokens = 1024
 )
 
-// A Model is a T5 with what it needs to answer in SQL. It is not safe for concurrent use.
-type Model struct {
+// A tunedModel is a T5 with what it needs to answer in SQL. It is not safe for concurrent use.
+type tunedModel struct {
 	Network *model.T5
-	*Codec
-	Bounds
+	*codec
+	answerBounds
 }
 
-// Bounds limit what a model may write.
-type Bounds struct {
+// answerBounds limit what a model may write.
+type answerBounds struct {
 	// Vocabulary holds the tokens that an answer may have besides its question's. Nil allows all.
 	Vocabulary []int32 `json:"vocabulary,omitempty"`
 	// AnswerTokens is where an answer that does not end is given up.
@@ -42,21 +42,21 @@ type Bounds struct {
 
 type storedSettings struct {
 	FormatVersion int `json:"format_version"`
-	*Notation
-	Bounds
+	notation
+	answerBounds
 }
 
 // Tokens returns the ids of an input or a target, with the end token.
-func (c *Codec) Tokens(text string) []int32 {
+func (c *codec) Tokens(text string) []int32 {
 	return c.alphabet.tokenizer.Wrap(c.alphabet.tokenizer.EncodeText(text).IDs)
 }
 
 // Bounds returns limits that leave room for every training target, phrase and number.
-func (c *Corpus) Bounds(restrictVocabulary bool) Bounds {
-	var bounds Bounds
+func (c *corpus) Bounds(restrictVocabulary bool) answerBounds {
+	var bounds answerBounds
 	for i := range c.examples {
 		target := c.Tokens(c.Pair(i).Target)
-		bounds.AnswerTokens = max(bounds.AnswerTokens, min(2*len(target), MaxTokens))
+		bounds.AnswerTokens = max(bounds.AnswerTokens, min(2*len(target), maxTokens))
 		bounds.Vocabulary = append(bounds.Vocabulary, target...)
 	}
 	for phrase := range c.Phrases {
@@ -67,23 +67,24 @@ func (c *Corpus) Bounds(restrictVocabulary bool) Bounds {
 		bounds.Vocabulary = append(bounds.Vocabulary, c.Tokens(fmt.Sprint(number))...)
 	}
 	slices.Sort(bounds.Vocabulary)
-	if bounds.Vocabulary = slices.Compact(bounds.Vocabulary); !restrictVocabulary {
+	bounds.Vocabulary = slices.Compact(bounds.Vocabulary)
+	if !restrictVocabulary {
 		bounds.Vocabulary = nil
 	}
 	return bounds
 }
 
 // SaveSettings writes the notation and the tokenizer into the folder of a saved network.
-func (m *Model) SaveSettings(ctx context.Context, folder string) error {
-	content, err := json.Marshal(storedSettings{formatVersion, m.Notation, m.Bounds})
+func (m *tunedModel) SaveSettings(ctx context.Context, folder string) error {
+	content, err := json.Marshal(storedSettings{formatVersion, *m.notation, m.answerBounds})
 	if err != nil {
 		return err
 	}
 	return errors.Join(atomicfile.WriteBytes(filepath.Join(folder, settingsFile), content), m.alphabet.tokenizer.Save(ctx, folder))
 }
 
-// Load reads a trained model for answering. The caller closes its Network.
-func Load(ctx context.Context, idOrFolder string, hardware torch.Options) (*Model, error) {
+// loadModel reads a trained model for answering. The caller closes its Network.
+func loadModel(ctx context.Context, idOrFolder string, hardware torch.Options) (*tunedModel, error) {
 	repository, err := hub.Open(ctx, idOrFolder)
 	if err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func Load(ctx context.Context, idOrFolder string, hardware torch.Options) (*Mode
 	var stored storedSettings
 	if err := json.Unmarshal(content, &stored); err != nil {
 		return nil, fmt.Errorf("cannot read %s of %s: %w", settingsFile, idOrFolder, err)
-	} else if stored.FormatVersion != formatVersion || stored.Notation == nil || stored.Schema == nil {
+	} else if stored.FormatVersion != formatVersion || stored.Schema == nil {
 		return nil, fmt.Errorf("%s of %s is not in format version %d", settingsFile, idOrFolder, formatVersion)
 	}
 	words, err := tokenizer.Load(ctx, repository)
@@ -116,14 +117,14 @@ func Load(ctx context.Context, idOrFolder string, hardware torch.Options) (*Mode
 		network.Close()
 		return nil, err
 	}
-	return &Model{network, NewCodec(stored.Notation, words), stored.Bounds}, nil
+	return &tunedModel{network, newCodec(&stored.notation, words), stored.answerBounds}, nil
 }
 
-// An Answer is a model's reply to one question.
-type Answer struct {
-	Restored
+// An reply is a model's reply to one question.
+type reply struct {
+	restored
 	// Candidates are the texts that the model wrote, likeliest first.
-	Candidates                []Candidate
+	Candidates                []candidate
 	InputTokens, OutputTokens int
 }
 
@@ -131,16 +132,18 @@ type Answer struct {
 const beamMargin = 4
 
 // Answer replies to each question. The database, which may be nil, serves value recovery.
-func (m *Model) Answer(ctx context.Context, database engine.Database, questions []string, beams, batchSize int) ([]Answer, error) {
-	answers := make([]Answer, len(questions))
+func (m *tunedModel) Answer(ctx context.Context, database engine.Database, questions []string, beams, batchSize int) ([]reply, error) {
+	answers := make([]reply, len(questions))
 	var inputs [][]int32
 	var asked []int
 	for i, question := range questions {
 		input := m.Tokens(m.Input(question))
-		if answers[i].InputTokens = len(input); len(input) > MaxTokens {
-			answers[i].Problem = fmt.Errorf("the question has %d tokens, and the limit is %d", len(input), MaxTokens)
+		answers[i].InputTokens = len(input)
+		if len(input) > maxTokens {
+			answers[i].Problem = fmt.Errorf("the question has %d tokens, and the limit is %d", len(input), maxTokens)
 		} else {
-			inputs, asked = append(inputs, input), append(asked, i)
+			inputs = append(inputs, input)
+			asked = append(asked, i)
 		}
 	}
 	options := model.GenerateOptions{MaxTokens: m.AnswerTokens, Beams: beams, BeamMargin: beamMargin, BatchSize: batchSize}
@@ -153,11 +156,11 @@ func (m *Model) Answer(ctx context.Context, database engine.Database, questions 
 		answer.OutputTokens = len(best.Tokens) + 1
 		for _, beam := range append([]model.Answer{best}, best.Others...) {
 			if !beam.Cut {
-				answer.Candidates = append(answer.Candidates, Candidate{m.alphabet.tokenizer.Decode(beam.Tokens, true), beam.LogProbability})
+				answer.Candidates = append(answer.Candidates, candidate{m.alphabet.tokenizer.Decode(beam.Tokens, true), beam.LogProbability})
 			}
 		}
-		slices.SortStableFunc(answer.Candidates, func(a, b Candidate) int { return cmp.Compare(b.Score, a.Score) })
-		if answer.Restored, err = m.Restore(ctx, database, questions[asked[i]], answer.Candidates); err != nil {
+		slices.SortStableFunc(answer.Candidates, func(a, b candidate) int { return cmp.Compare(b.Score, a.Score) })
+		if answer.restored, err = m.Restore(ctx, database, questions[asked[i]], answer.Candidates); err != nil {
 			return nil, err
 		}
 	}

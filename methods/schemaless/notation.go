@@ -15,16 +15,16 @@ import (
 	"textsql/sqlparse"
 )
 
-// A Notation says how one database's SQL is written for the model.
-type Notation struct {
+// A notation says how one database's SQL is written for the model.
+type notation struct {
 	Dialect dataset.Dialect `json:"dialect"`
 	Schema  *dataset.Schema `json:"schema"`
 	// Compact is off for the paper's notation, in which only case and operators change.
 	Compact bool `json:"compact"`
 	// Phrases maps what the model writes to SQL.
-	Phrases map[string]Entry `json:"phrases"`
+	Phrases map[string]phraseEntry `json:"phrases"`
 	// Joins are the FROM clauses that follow from the tables named elsewhere in a query, smallest first.
-	Joins []Join `json:"joins,omitempty"`
+	Joins []impliedJoin `json:"joins,omitempty"`
 	// ConditionOrder lists the columns as all training queries order their conditions, if they agree.
 	ConditionOrder []string `json:"condition_order,omitempty"`
 	// SortItems says that all training queries select columns in the order of the schema.
@@ -36,8 +36,8 @@ type Notation struct {
 	Values map[string]map[string]int `json:"values"`
 }
 
-// An Entry is the SQL of a phrase.
-type Entry struct {
+// An phraseEntry is the SQL of a phrase.
+type phraseEntry struct {
 	SQL string `json:"sql"`
 	// Table qualifies a column in SQL.
 	Table string `json:"table,omitempty"`
@@ -45,8 +45,8 @@ type Entry struct {
 	Call []string `json:"call,omitempty"`
 }
 
-// A Join is the FROM clause of the queries that name exactly these tables.
-type Join struct {
+// A impliedJoin is the FROM clause of the queries that name exactly these tables.
+type impliedJoin struct {
 	Tables []string `json:"tables"`
 	SQL    string   `json:"sql"`
 }
@@ -67,7 +67,7 @@ func count(tallies map[string]map[string]int, key, item string) {
 }
 
 // learnHabits notes how the queries are laid out, and their values.
-func (n *Notation) learnHabits(statements []*statement) {
+func (n *notation) learnHabits(statements []*statement) {
 	quotes, tightness := tally{}, tally{}
 	n.Values = map[string]map[string]int{}
 	for _, s := range statements {
@@ -100,7 +100,7 @@ func (n *Notation) learnHabits(statements []*statement) {
 }
 
 // places lists every column of the schema.
-func (n *Notation) places() []place {
+func (n *notation) places() []place {
 	var places []place
 	for i, table := range n.Schema.Tables {
 		for j := range table.Columns {
@@ -110,7 +110,7 @@ func (n *Notation) places() []place {
 	return places
 }
 
-func (n *Notation) columnName(column place) string {
+func (n *notation) columnName(column place) string {
 	if column == (place{}) {
 		return ""
 	}
@@ -148,7 +148,7 @@ func itemsInSchemaOrder(statements []*statement) bool {
 
 // conditionOrder returns an order of the columns that every query's conditions
 // follow, or nil. Where the queries leave a choice, the schema's order holds.
-func (n *Notation) conditionOrder(statements []*statement) []string {
+func (n *notation) conditionOrder(statements []*statement) []string {
 	earlier, cases := map[place][]place{}, 0
 	for _, s := range statements {
 		for i := 1; i < len(s.conditions); i++ {
@@ -175,7 +175,7 @@ func (n *Notation) conditionOrder(statements []*statement) []string {
 	return order
 }
 
-func (n *Notation) learnJoins(statements []*statement) {
+func (n *notation) learnJoins(statements []*statement) {
 	const separator = "\x00"
 	clauses := map[string]map[string]int{}
 	for _, s := range statements {
@@ -184,9 +184,11 @@ func (n *Notation) learnJoins(statements []*statement) {
 		}
 	}
 	for tables, seen := range clauses {
-		n.Joins = append(n.Joins, Join{strings.Split(tables, separator), tally(seen).ranked()[0]})
+		n.Joins = append(n.Joins, impliedJoin{strings.Split(tables, separator), tally(seen).ranked()[0]})
 	}
-	slices.SortFunc(n.Joins, func(a, b Join) int { return cmp.Or(len(a.Tables)-len(b.Tables), slices.Compare(a.Tables, b.Tables)) })
+	slices.SortFunc(n.Joins, func(a, b impliedJoin) int {
+		return cmp.Or(len(a.Tables)-len(b.Tables), slices.Compare(a.Tables, b.Tables))
+	})
 }
 
 func (s *statement) withoutFrom() []term {
@@ -194,24 +196,24 @@ func (s *statement) withoutFrom() []term {
 }
 
 // join returns the smallest known FROM clause that has every table that the terms name.
-func (n *Notation) join(terms []term) (Join, bool) {
+func (n *notation) join(terms []term) (impliedJoin, bool) {
 	tables := tablesOf(terms)
 	for _, join := range n.Joins {
 		if tables != nil && !slices.ContainsFunc(tables, func(table string) bool { return !slices.Contains(join.Tables, table) }) {
 			return join, true
 		}
 	}
-	return Join{}, false
+	return impliedJoin{}, false
 }
 
 // impliesFrom reports whether the statement's FROM clause can be left out.
-func (n *Notation) impliesFrom(s *statement) bool {
+func (n *notation) impliesFrom(s *statement) bool {
 	join, ok := n.join(s.withoutFrom())
 	return ok && strings.EqualFold(join.SQL, n.print(s.terms[s.from.start:s.from.end]))
 }
 
 // print writes terms as SQL, in the manner of the training queries.
-func (n *Notation) print(terms []term) string {
+func (n *notation) print(terms []term) string {
 	var sql strings.Builder
 	for i, t := range terms {
 		if i > 0 && !t.is(".") && !terms[i-1].is(".") && !slices.Contains(n.Tight, gap(terms[i-1], t)) {
@@ -226,7 +228,7 @@ func (n *Notation) print(terms []term) string {
 	return sql.String()
 }
 
-func (n *Notation) quoteString(value string) string {
+func (n *notation) quoteString(value string) string {
 	// SQLite takes a double-quoted string for a column, if there is one of that name.
 	isColumn := slices.ContainsFunc(n.Schema.Tables, func(table dataset.Table) bool { return table.Column(value) != nil })
 	if n.Quote == `"` && !isColumn && !strings.Contains(value, `"`) {

@@ -19,8 +19,8 @@ var operatorWords = map[string]string{
 const usualCallShare = 0.25
 
 // learnPhrases gives each word of the queries, and each name of the schema, a phrase that no other has.
-func (c *Codec) learnPhrases(statements []*statement) {
-	c.Phrases = map[string]Entry{}
+func (c *codec) learnPhrases(statements []*statement) {
+	c.Phrases = map[string]phraseEntry{}
 	if c.Compact {
 		c.learnUsualCalls(statements)
 	}
@@ -45,14 +45,14 @@ func (c *Codec) learnPhrases(statements []*statement) {
 	for _, qualified := range []bool{false, true} {
 		for _, t := range words {
 			if _, named := c.phraseOf[strings.ToLower(t.text)]; !named && qualified == (t.table != "") {
-				c.name(Entry{SQL: t.text, Table: t.table}, c.candidates(t)...)
+				c.name(phraseEntry{SQL: t.text, Table: t.table}, c.candidates(t)...)
 			}
 		}
 	}
 }
 
 // learnUsualCalls finds calls such as COUNT(DISTINCT t.id) that nearly always look the same.
-func (c *Codec) learnUsualCalls(statements []*statement) {
+func (c *codec) learnUsualCalls(statements []*statement) {
 	frequency, calls := tally{}, map[string][]term{}
 	for _, s := range statements {
 		for i := 0; i+5 <= len(s.terms); i++ {
@@ -64,7 +64,7 @@ func (c *Codec) learnUsualCalls(statements []*statement) {
 	}
 	for _, sql := range frequency.ranked() {
 		if float64(frequency[sql]) >= max(habitCases, usualCallShare*float64(len(statements))) {
-			entry := Entry{SQL: sql, Table: calls[sql][3].table}
+			entry := phraseEntry{SQL: sql, Table: calls[sql][3].table}
 			for _, t := range calls[sql] {
 				entry.Call = append(entry.Call, t.text)
 			}
@@ -74,7 +74,7 @@ func (c *Codec) learnUsualCalls(statements []*statement) {
 }
 
 // schemaWords spells every name of the schema as the queries spell their commonest column.
-func (c *Codec) schemaWords(used []term) []term {
+func (c *codec) schemaWords(used []term) []term {
 	qualified, quote := false, byte(0)
 	if i := slices.IndexFunc(used, func(t term) bool { return t.column != place{} }); i >= 0 {
 		qualified = used[i].table != ""
@@ -107,7 +107,7 @@ func (c *Codec) schemaWords(used []term) []term {
 }
 
 // candidates returns the phrases that a word may have, best first.
-func (c *Codec) candidates(t term) []string {
+func (c *codec) candidates(t term) []string {
 	if words, ok := operatorWords[t.text]; ok {
 		return []string{words}
 	}
@@ -144,7 +144,7 @@ func plainWords(name string) string {
 }
 
 // name gives entry the first free candidate.
-func (c *Codec) name(entry Entry, candidates ...string) {
+func (c *codec) name(entry phraseEntry, candidates ...string) {
 	for i := 0; ; i++ {
 		phrase := c.alphabet.fold(candidates[min(i, len(candidates)-1)]).text
 		if first, _ := utf8.DecodeRuneInString(phrase); phrase == "" || unicode.IsDigit(first) {

@@ -14,21 +14,21 @@ import (
 	"textsql/model/tokenizer"
 )
 
-// A Pair is one input of the model and its target.
-type Pair struct{ Input, Target string }
+// A textPair is one input of the model and its target.
+type textPair struct{ Input, Target string }
 
-// A Problem concerns the example at Index.
-type Problem struct {
+// A exampleProblem concerns the example at Index.
+type exampleProblem struct {
 	Index int
 	// LeftOut says that the example is not trained on.
 	LeftOut bool
 	Cause   string
 }
 
-// A Corpus is the training data of one database.
-type Corpus struct {
-	*Codec
-	Problems   []Problem
+// A corpus is the training data of one database.
+type corpus struct {
+	*codec
+	Problems   []exampleProblem
 	Duplicates int
 
 	examples []*example
@@ -44,37 +44,37 @@ type example struct {
 	mentions []mention
 }
 
-// Question returns what the model is asked for an example: its question, then any evidence.
-func Question(example dataset.Example) string {
+// questionOf returns what the model is asked for an example: its question, then any evidence.
+func questionOf(example dataset.Example) string {
 	return strings.TrimSpace(example.Question + " " + example.Evidence)
 }
 
-// Prepare learns a notation from the examples, drops duplicates, and checks that each
-// target gives its query back. Notation holds the choices: dialect, schema and compactness.
-func Prepare(examples []dataset.Example, notation Notation, tokenizer *tokenizer.Tokenizer) (*Corpus, error) {
-	corpus := &Corpus{Codec: NewCodec(&notation, tokenizer)}
+// prepareCorpus learns a notation from the examples, drops duplicates, and checks that each
+// target gives its query back. The choices are its dialect, schema and compactness.
+func prepareCorpus(examples []dataset.Example, choices notation, tokenizer *tokenizer.Tokenizer) (*corpus, error) {
+	corpus := &corpus{codec: newCodec(&choices, tokenizer)}
 	var distinct []*statement
 	var sources []dataset.Example
-	statements, seen := map[string]*statement{}, map[Pair]bool{}
+	statements, seen := map[string]*statement{}, map[textPair]bool{}
 	for _, source := range examples {
-		if tokens := max(len(corpus.Tokens(corpus.Input(Question(source)))), len(corpus.Tokens(source.SQL))); tokens > MaxTokens {
-			corpus.Problems = append(corpus.Problems, Problem{source.Index, true, fmt.Sprintf("it has %d tokens, and the limit is %d", tokens, MaxTokens)})
+		if tokens := max(len(corpus.Tokens(corpus.Input(questionOf(source)))), len(corpus.Tokens(source.SQL))); tokens > maxTokens {
+			corpus.Problems = append(corpus.Problems, exampleProblem{source.Index, true, fmt.Sprintf("it has %d tokens, and the limit is %d", tokens, maxTokens)})
 			continue
 		}
 		if statements[source.SQL] == nil {
-			s, err := analyze(source.SQL, notation.Schema, notation.Dialect)
+			s, err := analyze(source.SQL, choices.Schema, choices.Dialect)
 			if err != nil {
-				corpus.Problems = append(corpus.Problems, Problem{source.Index, true, err.Error()})
+				corpus.Problems = append(corpus.Problems, exampleProblem{source.Index, true, err.Error()})
 				continue
 			}
 			statements[source.SQL], distinct = s, append(distinct, s)
 		}
-		question := corpus.alphabet.fold(Question(source)).text
-		if seen[Pair{question, source.SQL}] {
+		question := corpus.alphabet.fold(questionOf(source)).text
+		if seen[textPair{question, source.SQL}] {
 			corpus.Duplicates++
 			continue
 		}
-		seen[Pair{question, source.SQL}] = true
+		seen[textPair{question, source.SQL}] = true
 		corpus.examples, sources = append(corpus.examples, &example{question: question, statement: statements[source.SQL]}), append(sources, source)
 	}
 	if len(corpus.examples) == 0 && len(corpus.Problems) > 0 {
@@ -92,15 +92,15 @@ func Prepare(examples []dataset.Example, notation Notation, tokenizer *tokenizer
 		if _, _, ok := e.tail(); ok {
 			corpus.withTail = append(corpus.withTail, e)
 		}
-		if err := corpus.checkRoundTrip(e, Question(sources[i])); err != nil {
-			corpus.Problems = append(corpus.Problems, Problem{sources[i].Index, false, err.Error()})
+		if err := corpus.checkRoundTrip(e, questionOf(sources[i])); err != nil {
+			corpus.Problems = append(corpus.Problems, exampleProblem{sources[i].Index, false, err.Error()})
 		}
 	}
 	return corpus, nil
 }
 
 // UseDatabase lets augmentation draw on the database's values as well.
-func (c *Corpus) UseDatabase(ctx context.Context, database engine.Database) error {
+func (c *corpus) UseDatabase(ctx context.Context, database engine.Database) error {
 	for _, e := range c.examples {
 		if err := c.readDatabase(ctx, database, e.terms); err != nil {
 			return err
@@ -109,7 +109,7 @@ func (c *Corpus) UseDatabase(ctx context.Context, database engine.Database) erro
 	return nil
 }
 
-func (c *Corpus) checkRoundTrip(e *example, question string) error {
+func (c *corpus) checkRoundTrip(e *example, question string) error {
 	tokenizer := c.alphabet.tokenizer
 	target := tokenizer.Decode(tokenizer.EncodeText(c.pair(e).Target).IDs, true)
 	s, err := c.read(target)
@@ -127,28 +127,28 @@ func (c *Corpus) checkRoundTrip(e *example, question string) error {
 }
 
 // Size returns the number of pairs.
-func (c *Corpus) Size() int { return len(c.examples) }
+func (c *corpus) Size() int { return len(c.examples) }
 
 // Pair returns a pair as it was given.
-func (c *Corpus) Pair(index int) Pair { return c.pair(c.examples[index]) }
+func (c *corpus) Pair(index int) textPair { return c.pair(c.examples[index]) }
 
 // mentioned is the likeness from which a range of the question counts as a value's mention.
 const mentioned = 0.6
 
 // pair lists conditions as the question does, where their order is restored anyway:
 // the model then has only to read from left to right.
-func (c *Corpus) pair(e *example) Pair {
+func (c *corpus) pair(e *example) textPair {
 	terms := e.terms
 	if c.ConditionOrder != nil && !slices.ContainsFunc(e.mentions, func(m mention) bool { return m.likeness < mentioned }) {
 		start := func(condition slot) int { return e.mentions[slices.Index(e.conditions, condition)].start }
 		terms = e.arranged(e.conditions, func(a, b slot) int { return start(a) - start(b) })
 	}
-	return Pair{Prefix + e.question, c.write(c.abridge(e.statement, terms))}
+	return textPair{inputPrefix + e.question, c.write(c.abridge(e.statement, terms))}
 }
 
 // WriteCSV writes the pairs with the paper's columns, text and sql. A cell starts
 // with the prefix or a query's first token, so a spreadsheet takes none for a formula.
-func (c *Corpus) WriteCSV(output io.Writer) error {
+func (c *corpus) WriteCSV(output io.Writer) error {
 	rows := [][]string{{"text", "sql"}}
 	for _, e := range c.examples {
 		pair := c.pair(e)

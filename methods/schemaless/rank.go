@@ -19,39 +19,39 @@ const (
 	askedCredit = 1.5
 	// repeatedPenalty is for a second equality on one column, which is idle or impossible.
 	repeatedPenalty = 3
-	// rehomedPenalty is for a condition that the model itself put on another column.
-	rehomedPenalty = 2.5
+	// movedPenalty is for a condition that the model itself put on another column.
+	movedPenalty = 2.5
 )
 
-// doubt sums what speaks against the recovered values of a query.
-func (c *Codec) doubt(s *statement, question folded) float64 {
-	doubt := 0.0
+// penalty sums what speaks against the recovered values of a query.
+func (c *codec) penalty(s *statement, question folded) float64 {
+	penalty := 0.0
 	for _, t := range s.terms {
 		if t.kind != textTerm || !t.equality {
 			continue
 		}
 		known := c.known(t.column)
 		if known.byForm[t.text] == nil {
-			doubt -= math.Log(known.novelty * known.lengthShare(t.text))
-			if c.homesOf(t.text) != nil {
-				doubt += misplacedPenalty
+			penalty -= math.Log(known.novelty * known.lengthShare(t.text))
+			if c.columnsWith(t.text) != nil {
+				penalty += misplacedPenalty
 			}
 		}
 		// A column with few values is also asked about in other words, as with "women" for F.
 		if likeness := find(question.text, t.text).likeness; known.novelty >= closedNovelty || likeness == 1 {
-			doubt += unaskedPenalty*(1-likeness) - askedCredit
+			penalty += unaskedPenalty*(1-likeness) - askedCredit
 		}
 	}
 	var fixed []place
 	for _, condition := range s.conditions {
 		if column := s.literal(condition).column; s.terms[condition.end-2].is("=") {
 			if slices.Contains(fixed, column) {
-				doubt += repeatedPenalty
+				penalty += repeatedPenalty
 			}
 			fixed = append(fixed, column)
 		}
 	}
-	return doubt
+	return penalty
 }
 
 // lengthShare estimates the share of the column's values that are about as long as form.
@@ -66,34 +66,34 @@ func (k *knownValues) lengthShare(form string) float64 {
 	return (float64(alike) + 0.5) / (float64(len(k.values)) + 1)
 }
 
-// homesOf returns the columns that have a text value. It looks only at the training
+// columnsWith returns the columns that have a text value. It looks only at the training
 // values, so that an answer does not depend on the questions before it.
-func (c *Codec) homesOf(form string) []place {
-	if c.homes == nil {
-		c.homes = map[string][]place{}
+func (c *codec) columnsWith(form string) []place {
+	if c.columnsByValue == nil {
+		c.columnsByValue = map[string][]place{}
 		for _, column := range c.places() {
 			for value := range c.Values[c.columnName(column)] {
-				if form := c.known(column).written(value); !startsNumber(form) && !slices.Contains(c.homes[form], column) {
-					c.homes[form] = append(c.homes[form], column)
+				if form := c.known(column).written(value); !startsNumber(form) && !slices.Contains(c.columnsByValue[form], column) {
+					c.columnsByValue[form] = append(c.columnsByValue[form], column)
 				}
 			}
 		}
 	}
-	return c.homes[form]
+	return c.columnsByValue[form]
 }
 
-// rehomed returns the variants of a query in which one value is tested against a column that is known to have it.
-func (c *Codec) rehomed(s *statement) []*statement {
+// withValueMoved returns the variants of a query in which one value is tested against a column that is known to have it.
+func (c *codec) withValueMoved(s *statement) []*statement {
 	var variants []*statement
 	for _, condition := range s.conditions {
 		literal := s.literal(condition)
-		homes := c.homesOf(literal.text)
-		if !literal.equality || condition.end-condition.start != 3 || slices.Contains(homes, literal.column) {
+		columns := c.columnsWith(literal.text)
+		if !literal.equality || condition.end-condition.start != 3 || slices.Contains(columns, literal.column) {
 			continue
 		}
-		for _, home := range homes {
+		for _, column := range columns {
 			terms := slices.Clone(s.terms)
-			terms[condition.start] = c.columnWord(home)
+			terms[condition.start] = c.columnWord(column)
 			// A column that the query's tables lack does not resolve.
 			if variant, err := c.read(c.write(c.abridge(s, terms))); err == nil {
 				variants = append(variants, variant)
@@ -104,7 +104,7 @@ func (c *Codec) rehomed(s *statement) []*statement {
 }
 
 // columnWord returns the word that names a column, preferring one that is qualified by its table.
-func (c *Codec) columnWord(column place) term {
+func (c *codec) columnWord(column place) term {
 	table := c.Schema.Tables[column.table-1]
 	var found term
 	for _, phrase := range slices.Sorted(maps.Keys(c.Phrases)) {

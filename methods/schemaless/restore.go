@@ -10,14 +10,14 @@ import (
 	"textsql/engine"
 )
 
-// A Candidate is a text that the model wrote, with its log probability.
-type Candidate struct {
+// A candidate is a text that the model wrote, with its log probability.
+type candidate struct {
 	Text  string  `json:"text"`
 	Score float64 `json:"score"`
 }
 
-// A Restored query is runnable SQL.
-type Restored struct {
+// A restored query is runnable SQL.
+type restored struct {
 	SQL string
 	// WithoutRecovery is the model's likeliest valid query, with only the spelling of its values restored.
 	WithoutRecovery string
@@ -27,8 +27,8 @@ type Restored struct {
 
 // Restore turns the model's candidates, likeliest first, into the best query that
 // resolves against the schema. The database may be nil. The error is the database's.
-func (c *Codec) Restore(ctx context.Context, database engine.Database, question string, candidates []Candidate) (Restored, error) {
-	result := Restored{Problem: errors.New("the model did not finish a query within the limit on tokens")}
+func (c *codec) Restore(ctx context.Context, database engine.Database, question string, candidates []candidate) (restored, error) {
+	result := restored{Problem: errors.New("the model did not finish a query within the limit on tokens")}
 	asked, bestScore := c.alphabet.fold(question), math.Inf(-1)
 	for rank, candidate := range candidates {
 		s, err := c.read(candidate.Text)
@@ -42,25 +42,25 @@ func (c *Codec) Restore(ctx context.Context, database engine.Database, question 
 			result.WithoutRecovery, result.Problem = c.spelled(s, asked), nil
 		}
 		score := candidate.Score
-		for _, variant := range append([]*statement{s}, c.rehomed(s)...) {
+		for _, variant := range append([]*statement{s}, c.withValueMoved(s)...) {
 			if err := c.readDatabase(ctx, database, variant.terms); err != nil {
-				return Restored{}, err
+				return restored{}, err
 			}
 			for i, t := range variant.terms {
 				if t.kind == textTerm && t.equality {
 					variant.terms[i].text = c.known(t.column).recover(t.text, asked)
 				}
 			}
-			if total := score - c.doubt(variant, asked); total > bestScore {
+			if total := score - c.penalty(variant, asked); total > bestScore {
 				result.SQL, bestScore = c.spelled(variant, asked), total
 			}
-			score = candidate.Score - rehomedPenalty
+			score = candidate.Score - movedPenalty
 		}
 	}
 	return result, nil
 }
 
-func (c *Codec) spelled(s *statement, question folded) string {
+func (c *codec) spelled(s *statement, question folded) string {
 	spelled := *s
 	spelled.terms = slices.Clone(s.terms)
 	for i, t := range s.terms {

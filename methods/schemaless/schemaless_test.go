@@ -33,7 +33,7 @@ func flanTokenizer(t *testing.T) *tokenizer.Tokenizer {
 }
 
 // prepareShop takes questions and queries in turn.
-func prepareShop(t *testing.T, compact bool, texts ...string) (*Corpus, engine.Database) {
+func prepareShop(t *testing.T, compact bool, texts ...string) (*corpus, engine.Database) {
 	t.Helper()
 	database, err := engine.BuildSQLite(t.Context(), shopScript)
 	if err != nil {
@@ -48,7 +48,7 @@ func prepareShop(t *testing.T, compact bool, texts ...string) (*Corpus, engine.D
 	for pair := range slices.Chunk(texts, 2) {
 		examples = append(examples, dataset.Example{Index: len(examples), Question: pair[0], SQL: pair[1]})
 	}
-	corpus, err := Prepare(examples, Notation{Dialect: dataset.SQLite, Schema: schema, Compact: compact}, flanTokenizer(t))
+	corpus, err := prepareCorpus(examples, notation{Dialect: dataset.SQLite, Schema: schema, Compact: compact}, flanTokenizer(t))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +81,7 @@ func TestTargetsComeBackAsTheyWere(t *testing.T) {
 			if want := map[bool]string{false: test.paper, true: test.compact}[compact]; want != "" && target != want {
 				t.Errorf("target\n got %s\nwant %s", target, want)
 			}
-			restored, err := corpus.Restore(t.Context(), nil, "Which?", []Candidate{{Text: target}})
+			restored, err := corpus.Restore(t.Context(), nil, "Which?", []candidate{{Text: target}})
 			if err != nil || restored.SQL != test.sql {
 				t.Errorf("restored\n got %+v, %v\nwant %s", restored, err, test.sql)
 			}
@@ -95,7 +95,7 @@ func TestPreparationReportsWhatIsLost(t *testing.T) {
 		"In  Bern?", "SELECT name FROM author WHERE city = 'BERN'",
 		"in bern, again?", "SELECT name FROM author WHERE city = 'Bern'",
 		"wrong", "SELECT age FROM author",
-		"long "+strings.Repeat("word ", MaxTokens), "SELECT name FROM author")
+		"long "+strings.Repeat("word ", maxTokens), "SELECT name FROM author")
 	var lost, leftOut []int
 	for _, problem := range corpus.Problems {
 		if problem.LeftOut {
@@ -135,7 +135,7 @@ func TestValueRecovery(t *testing.T) {
 			database = nil
 		}
 		const start = "SELECT id FROM author WHERE "
-		got, err := corpus.Restore(t.Context(), database, test.question, []Candidate{{Text: "select id from author where " + test.condition}})
+		got, err := corpus.Restore(t.Context(), database, test.question, []candidate{{Text: "select id from author where " + test.condition}})
 		if err != nil || got.SQL != start+test.want || test.wantWithout != "" && got.WithoutRecovery != start+test.wantWithout {
 			t.Errorf("%s: got %+v, %v", test.name, got, err)
 		}
@@ -158,7 +158,7 @@ func TestAValueThatIsSpelledOutIsNotSwapped(t *testing.T) {
 		}
 		corpus, _ := prepareShop(t, true, pairs...)
 		text := `select id from author where city = " ` + strings.ToLower(test.asked) + ` "`
-		got, err := corpus.Restore(t.Context(), nil, "Who lives in "+test.asked+"?", []Candidate{{Text: text}})
+		got, err := corpus.Restore(t.Context(), nil, "Who lives in "+test.asked+"?", []candidate{{Text: text}})
 		if err != nil || !strings.HasSuffix(got.SQL, "'"+test.want+"'") {
 			t.Errorf("%+v: got %+v, %v", test, got, err)
 		}
@@ -168,7 +168,7 @@ func TestAValueThatIsSpelledOutIsNotSwapped(t *testing.T) {
 func TestSpellingsThatDifferOnlyInCase(t *testing.T) {
 	corpus, database := prepareShop(t, true, "One?", "SELECT id FROM author WHERE code = 'T' AND city = 'bern'",
 		"Two?", "SELECT name FROM author WHERE code = 'T'", "Three?", "SELECT id FROM author WHERE code = 't'")
-	got, err := corpus.Restore(t.Context(), database, "the top authors of bern", []Candidate{{Text: corpus.Pair(0).Target}})
+	got, err := corpus.Restore(t.Context(), database, "the top authors of bern", []candidate{{Text: corpus.Pair(0).Target}})
 	if want := "SELECT id FROM author WHERE code = 'T' AND city = 'Bern'"; err != nil || got.SQL != want {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -181,8 +181,8 @@ func TestKnownValuesChooseTheColumn(t *testing.T) {
 	}
 	corpus, _ := prepareShop(t, true, texts...)
 	const want = "SELECT id FROM author WHERE city = 'Seattle'"
-	asName, asCity := Candidate{`select id from author where name = " seattle "`, -0.5}, Candidate{`select id from author where city = " seattle "`, -1.5}
-	for _, candidates := range [][]Candidate{{asName, asCity}, {asName}} {
+	asName, asCity := candidate{`select id from author where name = " seattle "`, -0.5}, candidate{`select id from author where city = " seattle "`, -1.5}
+	for _, candidates := range [][]candidate{{asName, asCity}, {asName}} {
 		got, err := corpus.Restore(t.Context(), nil, "Who is from Seattle?", candidates)
 		if err != nil || got.SQL != want || got.WithoutRecovery != "SELECT id FROM author WHERE name = 'Seattle'" {
 			t.Errorf("from %v: got %+v, %v", candidates, got, err)
@@ -192,12 +192,12 @@ func TestKnownValuesChooseTheColumn(t *testing.T) {
 
 func TestOnlyAQueryOverTheSchemaIsReturned(t *testing.T) {
 	corpus, _ := prepareShop(t, true, "Names?", `SELECT name FROM author WHERE city = "Bern"`)
-	invalid := []Candidate{{Text: "drop table author"}, {Text: "select title from author"}, {Text: `select name from author where city = " be`}}
+	invalid := []candidate{{Text: "drop table author"}, {Text: "select title from author"}, {Text: `select name from author where city = " be`}}
 	if got, err := corpus.Restore(t.Context(), nil, "?", invalid); err != nil || got.SQL != "" || got.Problem == nil {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	// In double quotes, as the training query has them, this value would be a column.
-	got, err := corpus.Restore(t.Context(), nil, "Who lives in Code?", append(invalid, Candidate{`select name from author where city = " code "`, -3}))
+	got, err := corpus.Restore(t.Context(), nil, "Who lives in Code?", append(invalid, candidate{`select name from author where city = " code "`, -3}))
 	if err != nil || got.SQL != "SELECT name FROM author WHERE city = 'Code'" || got.Problem != nil {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -217,12 +217,12 @@ func TestMIMICSQLSurvivesAndVariesTruly(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	corpus, err := Prepare(selection.Examples, Notation{Dialect: source.Dialect, Schema: schema, Compact: true}, flanTokenizer(t))
+	corpus, err := prepareCorpus(selection.Examples, notation{Dialect: source.Dialect, Schema: schema, Compact: true}, flanTokenizer(t))
 	// One lab label has two spellings that differ only in case.
 	if err != nil || len(corpus.Problems) != 1 {
 		t.Fatalf("problems %v: %v", corpus.Problems, err)
 	}
-	first, err := corpus.Restore(t.Context(), nil, "", []Candidate{{Text: corpus.Pair(0).Target}})
+	first, err := corpus.Restore(t.Context(), nil, "", []candidate{{Text: corpus.Pair(0).Target}})
 	if err != nil || first.SQL != selection.Examples[0].SQL || !strings.HasPrefix(corpus.Pair(0).Target, "select count where diagnoses short title = ") {
 		t.Errorf("%q gives %+v, %v", corpus.Pair(0).Target, first, err)
 	}

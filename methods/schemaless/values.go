@@ -38,7 +38,7 @@ type knownValue struct {
 	bigrams     bigrams
 }
 
-func (c *Codec) known(column place) *knownValues {
+func (c *codec) known(column place) *knownValues {
 	if known, ok := c.columns[column]; ok {
 		return known
 	}
@@ -78,7 +78,7 @@ func (k *knownValues) written(value string) string {
 }
 
 // readDatabase adds the text values of each column that the terms test for equality, once.
-func (c *Codec) readDatabase(ctx context.Context, database engine.Database, terms []term) error {
+func (c *codec) readDatabase(ctx context.Context, database engine.Database, terms []term) error {
 	for _, t := range terms {
 		if database == nil || t.kind != textTerm || !t.equality || c.known(t.column).read {
 			continue

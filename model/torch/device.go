@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/cpu"
+
+	"textsql/internal/options"
 )
 
 // A DType is a type of element, numbered as in c10::ScalarType.
@@ -69,13 +71,13 @@ func (o Options) Check() error {
 	index, numbered := strings.CutPrefix(o.Device, "cuda:")
 	if _, err := strconv.ParseUint(index, 10, 7); numbered && err != nil ||
 		!numbered && o.Device != "" && o.Device != "auto" && o.Device != "cpu" && o.Device != "cuda" {
-		return fmt.Errorf("unknown device %q: use auto, cpu, cuda or cuda:N", o.Device)
+		return options.Mistakef("unknown device %q: use auto, cpu, cuda or cuda:N", o.Device)
 	}
 	if _, known := o.dtype(CPU); !known {
-		return fmt.Errorf("unknown dtype %q: use auto, fp32 or bf16", o.DType)
+		return options.Mistakef("unknown dtype %q: use auto, fp32 or bf16", o.DType)
 	}
 	if o.Threads < 0 {
-		return fmt.Errorf("the number of threads cannot be %d", o.Threads)
+		return options.Mistakef("the number of threads cannot be %d", o.Threads)
 	}
 	return nil
 }

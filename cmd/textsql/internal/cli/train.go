@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"textsql/internal/provenance"
+	"textsql/internal/options"
 	"textsql/model/torch"
 	"textsql/train"
 )
@@ -33,70 +33,21 @@ Under torchrun --no-python or Slurm's srun, the processes train one model togeth
 	return command
 }
 
-// trainFlags are the flags of every trainer.
-type trainFlags struct {
-	options train.Options
-	flags   *pflag.FlagSet
-}
-
-// register adds the flags, with the values of the trainer's default preset.
-func (f *trainFlags) register(command *cobra.Command, defaults train.Options) {
-	f.options, f.flags = defaults, pflag.NewFlagSet("train", pflag.ContinueOnError)
-	flags, o := f.flags, &f.options
-	flags.StringVar(&o.Model, "model", o.Model, "Hugging Face id or folder of the `model` to start from")
-	flags.StringVar(&o.Out, "out", "", "the `folder` for the model, its log and its checkpoint")
-	flags.Int64Var(&o.Seed, "seed", o.Seed, "seed of all random choices")
-	flags.IntVar(&o.Epochs, "epochs", o.Epochs, "passes over the examples")
-	flags.IntVar(&o.MaxSteps, "max-steps", o.MaxSteps, "end the run and its schedule after `N` updates")
-	flags.IntVar(&o.BatchSize, "batch-size", o.BatchSize, "examples in one update, over all processes")
-	flags.Float64Var(&o.LearningRate, "learning-rate", o.LearningRate, "the highest learning `rate`")
-	flags.Float64Var(&o.FinalLearningRate, "final-learning-rate", o.FinalLearningRate, "the `rate` at the end of the schedule")
-	flags.Float64Var(&o.Warmup, "warmup", o.Warmup, "the `share` of the schedule over which the rate rises")
-	flags.StringVar(&o.Schedule, "schedule", o.Schedule, "how the rate falls: cosine, linear or constant")
-	flags.Float64Var(&o.WeightDecay, "weight-decay", o.WeightDecay, "AdamW's weight decay")
-	flags.Float64Var(&o.Clip, "clip", o.Clip, "the largest gradient `norm`; 0 clips nothing")
-	flags.IntVar(&o.LoRARank, "lora-rank", o.LoRARank, "the `rank` of LoRA; 0 trains every weight")
-	flags.Float64Var(&o.LoRAAlpha, "lora-alpha", o.LoRAAlpha, "LoRA's `alpha`: an adapter's term is scaled by alpha/rank")
-	flags.Float64Var(&o.LoRADropout, "lora-dropout", o.LoRADropout, "the `share` of an adapter's inputs that is dropped")
-	flags.IntVar(&o.ValidateEvery, "validate-every", o.ValidateEvery, "validate every `N` updates; 0 means each epoch")
-	flags.StringVar(&o.KeepBest, "keep-best", o.KeepBest, "keep the model with the best value of this validation `metric`, not the last")
-	flags.IntVar(&o.PassTokens, "pass-tokens", o.PassTokens, "the most `tokens` in one forward pass (default 1024 on a CPU, 4096 on a GPU)")
-	flags.DurationVar(&o.CheckpointEvery, "checkpoint-every", 5*time.Minute, "the `time` between checkpoints")
-	flags.DurationVar(&o.TimeLimit, "time-limit", 0, "pause after this `time`, with the model so far in OUT/snapshot")
-	flags.BoolVar(&o.Restart, "restart", false, "discard an earlier run in the output folder")
-	registerHardwareFlags(flags, &o.Hardware)
-	command.Flags().AddFlagSet(flags)
-}
-
-// resolve returns a preset's options with the flags that the user gave laid over
-// them. Inputs are the files that the run reads, for its provenance.
-func (f *trainFlags) resolve(command *cobra.Command, preset train.Options, inputs ...string) (train.Options, error) {
-	given := map[*pflag.Flag]string{}
-	f.flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed {
-			given[flag] = flag.Value.String()
+// addTrainerOptions is addOptions without those that only a preset sets, which have no help.
+func addTrainerOptions(command *cobra.Command, declaration any) {
+	options.Flags(declaration).VisitAll(func(flag *pflag.Flag) {
+		if flag.Usage != "" {
+			command.Flags().AddFlag(flag)
 		}
 	})
-	f.options = preset
-	for flag, value := range given {
-		if err := flag.Value.Set(value); err != nil {
-			return train.Options{}, err
-		}
-	}
-	options := f.options
-	if options.Out == "" {
-		return options, usageErrorf("--out is needed")
-	}
-	err := options.Check()
-	if err != nil {
-		return options, usageError{err}
-	}
-	options.Progress, options.Provenance = command.ErrOrStderr(), newProvenance(command, options.Seed)
+}
+
+// trainingProgress is where a trainer reports. Among several processes only the first does.
+func trainingProgress(command *cobra.Command) io.Writer {
 	if !torch.Leads() {
-		options.Progress = io.Discard
+		return io.Discard
 	}
-	options.Provenance.Inputs, err = provenance.Hash(command.Context(), inputs...)
-	return options, err
+	return command.ErrOrStderr()
 }
 
 // printTrainingResult says where the model is. Among several processes only the first prints.

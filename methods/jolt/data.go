@@ -1,4 +1,4 @@
-package train
+package jolt
 
 import (
 	"context"
@@ -14,7 +14,6 @@ import (
 	"textsql/ingest"
 	"textsql/internal/parallel"
 	"textsql/labels"
-	"textsql/methods/jolt"
 )
 
 // A linkedExample has its schema and its gold's links.
@@ -27,17 +26,19 @@ type linkedExample struct {
 
 func (e linkedExample) String() string { return fmt.Sprintf("%s index %d", e.source.Name, e.Index) }
 
-type joltData struct {
+type trainingData struct {
+	sources              []*ingest.Source
 	dialect              dataset.Dialect
 	training, validation []linkedExample
 }
 
-func readJOLTData(ctx context.Context, options JOLTOptions, sources []*ingest.Source) (*joltData, error) {
-	data := &joltData{}
+func readData(ctx context.Context, options TrainOptions, sources []*ingest.Source) (*trainingData, error) {
+	data := &trainingData{sources: sources}
 	var examples []linkedExample
 	var unlinked []string
 	for _, source := range sources {
-		if data.dialect = sources[0].Dialect; source.Dialect != data.dialect {
+		data.dialect = sources[0].Dialect
+		if source.Dialect != data.dialect {
 			return nil, fmt.Errorf("%s is in another dialect than %s", source.Path, sources[0].Path)
 		}
 		for example, err := range source.Examples() {
@@ -53,6 +54,9 @@ func readJOLTData(ctx context.Context, options JOLTOptions, sources []*ingest.So
 			} else {
 				examples = append(examples, linked)
 			}
+		}
+		for _, warning := range source.Warnings() {
+			fmt.Fprintln(options.Progress, "warning:", warning)
 		}
 	}
 	reportLeftOut(options.Progress, "their gold has no links", unlinked)
@@ -77,14 +81,16 @@ func holdOut(examples []linkedExample, share float64, random *rand.Rand) (traini
 	sizes := map[string]int{}
 	var ids []string
 	for _, example := range examples {
-		if sizes[example.DatabaseID]++; sizes[example.DatabaseID] == 1 {
+		sizes[example.DatabaseID]++
+		if sizes[example.DatabaseID] == 1 {
 			ids = append(ids, example.DatabaseID)
 		}
 	}
 	held := 0
 	for _, i := range random.Perm(len(ids)) {
 		if size := sizes[ids[i]]; held < quota && held+size <= min(2*quota, len(examples)-1) {
-			databases, held = append(databases, ids[i]), held+size
+			databases = append(databases, ids[i])
+			held += size
 		}
 	}
 	if held == 0 {
@@ -101,20 +107,20 @@ func holdOut(examples []linkedExample, share float64, random *rand.Rand) (traini
 	return training, validation, databases
 }
 
-func encodeJOLT(ctx context.Context, encoder *jolt.Encoder, kind jolt.Task, examples []linkedExample, purpose string, log io.Writer) ([]*jolt.Example, error) {
+func encodeAll(ctx context.Context, encoder *promptEncoder, kind objective, examples []linkedExample, purpose string, log io.Writer) ([]*encodedExample, error) {
 	type outcome struct {
-		example *jolt.Example
+		example *encodedExample
 		pruned  bool
 		tooLong string
 	}
 	encode := func(_ context.Context, linked linkedExample) (result outcome, err error) {
 		result.example, result.pruned, err = encoder.Training(kind, encoder.Block(linked.schema), linked.Example, linked.links)
-		if errors.Is(err, jolt.ErrTooLong) {
+		if errors.Is(err, errTooLong) {
 			return outcome{tooLong: fmt.Sprintf("%s: %v", linked, err)}, nil
 		}
 		return result, err
 	}
-	var encoded []*jolt.Example
+	var encoded []*encodedExample
 	var tooLong []string
 	pruned, tokens := 0, 0
 	for result, err := range parallel.Map(ctx, 0, parallel.Values(examples), encode) {
@@ -127,7 +133,8 @@ func encodeJOLT(ctx context.Context, encoder *jolt.Encoder, kind jolt.Task, exam
 		case result.pruned:
 			pruned++
 		}
-		encoded, tokens = append(encoded, result.example), tokens+result.example.Length()
+		encoded = append(encoded, result.example)
+		tokens += result.example.Length()
 	}
 	reportLeftOut(log, "they are over the length limit", tooLong)
 	if len(encoded) > 0 {

@@ -1,6 +1,7 @@
-package train
+package schemaless
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,113 +14,127 @@ import (
 	"textsql/engine"
 	"textsql/evaluate"
 	"textsql/ingest"
-	"textsql/methods/schemaless"
+	"textsql/internal/atomicfile"
+	"textsql/internal/options"
 	"textsql/model"
 	"textsql/model/hub"
 	"textsql/model/tokenizer"
 	"textsql/model/torch"
+	"textsql/train"
 )
 
-// SchemalessOptions say how a T5 is tuned to write one database's SQL from the question alone.
-type SchemalessOptions struct {
-	Options `json:"-"`
+// TrainOptions say how a T5 is tuned to write one database's SQL from the question alone. Start from Preset.
+type TrainOptions struct {
+	train.Options
+	// Preset names what the other fields started from.
+	Preset string `option:"preset" help:"the settings that other flags change: default or paper"`
 	// Compact writes short targets: see docs/schemaless.md. Without it only case and operators change.
-	Compact bool `json:"compact"`
-	// Augment swaps values and conditions between examples, and repeats those with rare columns.
-	Augment bool `json:"augment"`
+	Compact bool `option:"compact"`
+	// Augment also repeats the examples with rare columns.
+	Augment bool `option:"augment" help:"swap values and conditions between examples"`
 	// FullVocabulary trains the embedding and output layer, and scores every token at every step.
-	FullVocabulary bool    `json:"full_vocabulary"`
-	Dropout        float64 `json:"dropout"`
-	// Validation is the share of the distinct queries that is held out, with all their wordings.
-	Validation float64 `json:"validation"`
-	NoEvidence bool    `json:"no_evidence"`
+	FullVocabulary bool    `option:"full-vocabulary"`
+	Dropout        float64 `option:"dropout" help:"the <share> of activations that is dropped"`
+	// Validation counts distinct queries, each with all its wordings.
+	Validation float64 `option:"validation" help:"the <share> of the queries that is held out and scored"`
+	NoEvidence bool    `option:"no-evidence" help:"leave each example's evidence out of the input"`
 }
 
-// SchemalessPreset returns the options named "default" or "paper".
-func SchemalessPreset(name string) (SchemalessOptions, error) {
+// Preset returns the options named "default" or "paper".
+func Preset(name string) (TrainOptions, error) {
 	switch name {
 	case "default":
-		return SchemalessOptions{
-			Options: Options{
+		return TrainOptions{
+			Options: train.Options{
 				Model: "google/flan-t5-small", Epochs: 3, BatchSize: 8,
 				LearningRate: 7e-4, Schedule: "linear", Warmup: 0.05, Beta2: 0.99, Clip: 1, LoRAAlpha: 32,
 			},
-			Compact: true, Augment: true, Validation: 0.1,
+			Preset: name, Compact: true, Augment: true, Validation: 0.1,
 		}, nil
 	case "paper":
 		// Table 4, and for the rest the defaults of transformers' trainer.
-		return SchemalessOptions{
-			Options: Options{
+		return TrainOptions{
+			Options: train.Options{
 				Model: "google/flan-t5-base", Epochs: 5, BatchSize: 1,
 				LearningRate: 5e-5, Schedule: "linear", Clip: 1, LoRAAlpha: 32, Hardware: torch.Options{DType: "fp32"},
 			},
-			FullVocabulary: true, Dropout: 0.1, Validation: 0.1,
+			Preset: name, FullVocabulary: true, Dropout: 0.1, Validation: 0.1,
 		}, nil
 	}
-	return SchemalessOptions{}, fmt.Errorf("unknown preset %q: use default or paper", name)
+	return TrainOptions{}, options.Mistakef("unknown preset %q: use default or paper", name)
 }
 
 // Check reports an option that is out of range.
-func (o SchemalessOptions) Check() error {
+func (o TrainOptions) Check() error {
 	if !(o.Dropout >= 0 && o.Dropout < 1 && o.Validation >= 0 && o.Validation < 1) {
-		return errors.New("the dropout and the validation share lie from 0 to below 1")
+		return options.Mistakef("the dropout and the validation share lie from 0 to below 1")
 	}
 	return o.Options.Check()
 }
 
-// Schemaless tunes a T5 on the examples of one database.
-func Schemaless(ctx context.Context, source *ingest.Source, options SchemalessOptions) (Result, error) {
+// Train tunes a T5 on the examples of one database.
+func Train(ctx context.Context, source *ingest.Source, options TrainOptions) (train.Result, error) {
 	if err := options.Check(); err != nil {
-		return Result{}, err
+		return train.Result{}, err
 	}
-	placement, err := options.prepare()
+	placement, err := options.Prepare()
 	if err != nil {
-		return Result{}, err
+		return train.Result{}, err
 	}
-	task, repository, err := newSchemalessTask(ctx, source, options)
+	task, repository, err := newTask(ctx, source, options)
 	if err != nil {
-		return Result{}, err
+		return train.Result{}, err
 	}
 	if location := source.Locate(task.corpus.Schema.ID); !location.Missing {
 		if task.database, err = source.OpenDatabase(ctx, task.corpus.Schema.ID); err != nil {
-			return Result{}, err
+			return train.Result{}, err
 		}
 		defer task.database.Close()
 		if err := task.corpus.UseDatabase(ctx, task.database); err != nil {
-			return Result{}, err
+			return train.Result{}, err
 		}
 	}
 	network, err := model.Load(ctx, repository, placement, model.NewT5)
 	if err != nil {
-		return Result{}, err
+		return train.Result{}, err
 	}
 	defer network.Close()
 	network.DropoutRate = options.Dropout
-	if err := options.makeTrainable(network.Weights); err != nil {
-		return Result{}, err
+	if err := options.MakeTrainable(network.Weights); err != nil {
+		return train.Result{}, err
 	}
 	if !options.FullVocabulary {
 		if err := network.FixVocabulary(); err != nil {
-			return Result{}, err
+			return train.Result{}, err
 		}
 	}
 	task.model.Network = network
-	return fit(ctx, task, options.Options)
+	return train.Fit(ctx, task, options.Options)
 }
 
-// WriteSchemalessPairs writes what Schemaless would train on, before augmentation, as CSV. It needs no tensor runtime.
-func WriteSchemalessPairs(ctx context.Context, output io.Writer, source *ingest.Source, options SchemalessOptions) error {
-	task, _, err := newSchemalessTask(ctx, source, options)
+// WritePairs writes what Train would train on, before augmentation, as CSV. It needs no tensor runtime.
+func WritePairs(ctx context.Context, output io.Writer, source *ingest.Source, options TrainOptions) error {
+	task, _, err := newTask(ctx, source, options)
 	if err != nil {
 		return err
 	}
 	return task.corpus.WriteCSV(output)
 }
 
-type schemalessTask struct {
-	options  SchemalessOptions
-	corpus   *schemaless.Corpus
-	model    *schemaless.Model
+// ExportPairs is WritePairs to a file, which must be none of the source's.
+func ExportPairs(ctx context.Context, path string, source *ingest.Source, options TrainOptions) error {
+	options.Out = path
+	if err := cmp.Or(options.Check(), source.CheckOutput(path)); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, func(output io.Writer) error { return WritePairs(ctx, output, source, options) })
+}
+
+type trainingTask struct {
+	options  TrainOptions
+	source   *ingest.Source
+	corpus   *corpus
+	model    *tunedModel
 	database engine.Database // nil where there is only a schema
 	// pairs holds an index into the corpus for each example of an epoch.
 	pairs   []int
@@ -135,9 +150,9 @@ type schemalessTask struct {
 // leastEpoch is the fewest varied pairs in an epoch, so that the defaults suit a few dozen examples too.
 const leastEpoch = 1000
 
-func newSchemalessTask(ctx context.Context, source *ingest.Source, options SchemalessOptions) (*schemalessTask, *hub.Repository, error) {
-	task := &schemalessTask{options: options, step: -1}
-	examples, schema, err := task.split(ctx, source)
+func newTask(ctx context.Context, source *ingest.Source, options TrainOptions) (*trainingTask, *hub.Repository, error) {
+	task := &trainingTask{options: options, source: source, step: -1}
+	examples, schema, err := task.split(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -149,13 +164,13 @@ func newSchemalessTask(ctx context.Context, source *ingest.Source, options Schem
 	if err != nil {
 		return nil, nil, err
 	}
-	task.corpus, err = schemaless.Prepare(examples, schemaless.Notation{Dialect: source.Dialect, Schema: schema, Compact: options.Compact}, words)
+	task.corpus, err = prepareCorpus(examples, notation{Dialect: source.Dialect, Schema: schema, Compact: options.Compact}, words)
 	if err != nil {
 		return nil, nil, err
 	}
 	task.report()
 	// Validation gets a codec of its own, so that what it reads from the database never changes augmentation.
-	task.model = &schemaless.Model{Codec: schemaless.NewCodec(task.corpus.Notation, words), Bounds: task.corpus.Bounds(!options.FullVocabulary)}
+	task.model = &tunedModel{codec: newCodec(task.corpus.notation, words), answerBounds: task.corpus.Bounds(!options.FullVocabulary)}
 	for index := range task.corpus.Size() {
 		task.pairs = append(task.pairs, index)
 	}
@@ -168,8 +183,8 @@ func newSchemalessTask(ctx context.Context, source *ingest.Source, options Schem
 
 // split sets the held-out examples aside and returns the others. It goes by the
 // query, so that no other wording of a held-out question is trained on.
-func (t *schemalessTask) split(ctx context.Context, source *ingest.Source) ([]dataset.Example, *dataset.Schema, error) {
-	selection, err := source.Load()
+func (t *trainingTask) split(ctx context.Context) ([]dataset.Example, *dataset.Schema, error) {
+	selection, err := t.source.Load()
 	if err != nil {
 		return nil, nil, err
 	} else if len(selection.Examples) == 0 {
@@ -192,20 +207,24 @@ func (t *schemalessTask) split(ctx context.Context, source *ingest.Source) ([]da
 			examples = append(examples, example)
 		}
 	}
-	schema, err := source.Schema(ctx, id)
+	schema, err := t.source.Schema(ctx, id)
 	return examples, schema, err
 }
 
-func (t *schemalessTask) report() {
+func (t *trainingTask) report() {
 	output := t.options.Progress
 	if output == nil {
 		return
+	}
+	for _, warning := range t.source.Warnings() {
+		fmt.Fprintln(output, "warning:", warning)
 	}
 	leftOut := 0
 	for _, problem := range t.corpus.Problems {
 		fate := "cannot be reproduced"
 		if problem.LeftOut {
-			fate, leftOut = "is left out", leftOut+1
+			fate = "is left out"
+			leftOut++
 		}
 		fmt.Fprintf(output, "warning: example %d %s: %s\n", problem.Index, fate, problem.Cause)
 	}
@@ -213,52 +232,62 @@ func (t *schemalessTask) report() {
 		t.corpus.Size(), t.corpus.Duplicates, leftOut, len(t.heldOut))
 }
 
-func (t *schemalessTask) describe() taskDescription {
+func (t *trainingTask) Describe() train.Description {
 	lengths := make([]int, len(t.pairs))
 	for i, index := range t.pairs {
 		pair := t.corpus.Pair(index)
 		lengths[i] = len(t.corpus.Tokens(pair.Input)) + len(t.corpus.Tokens(pair.Target))
 	}
-	return taskDescription{weights: t.model.Network.Weights, lengths: lengths, settings: t.options}
+	return train.Description{Method: "schemaless", Sources: []*ingest.Source{t.source}, Weights: t.model.Network.Weights, Lengths: lengths, Settings: &t.options}
 }
 
-// loss is the mean over all target tokens of the update.
-func (t *schemalessTask) loss(u *update, examples []int) (*torch.Tensor, Metrics) {
-	if t.step != u.step {
-		t.step, t.inputs, t.targets, t.targetTokens = u.step, map[int][]int32{}, map[int][]int32{}, 0
-		t.vocabulary = slices.Clone(t.model.Vocabulary)
-		for _, example := range u.examples {
-			pair := t.corpus.Pair(t.pairs[example])
-			if t.options.Augment {
-				pair = t.corpus.Varied(t.pairs[example], u.random(example))
-			}
-			t.inputs[example], t.targets[example] = t.corpus.Tokens(pair.Input), t.corpus.Tokens(pair.Target)
-			t.targetTokens += len(t.targets[example])
-			if t.vocabulary != nil {
-				t.vocabulary = append(append(t.vocabulary, t.inputs[example]...), t.targets[example]...)
-			}
-		}
+// Loss is the mean over all target tokens of the update.
+func (t *trainingTask) Loss(u *train.Update, examples []int) (*torch.Tensor, train.Metrics) {
+	if t.step != u.Step {
+		t.drawBatch(u)
 	}
 	var inputs, targets [][]int32
 	for _, example := range examples {
-		inputs, targets = append(inputs, t.inputs[example]), append(targets, t.targets[example])
+		inputs = append(inputs, t.inputs[example])
+		targets = append(targets, t.targets[example])
 	}
 	return t.model.Network.Loss(inputs, targets, t.vocabulary).Div(t.targetTokens), nil
 }
 
-func (t *schemalessTask) validate(ctx context.Context) (Metrics, error) {
+// drawBatch varies and tokenizes all pairs of an update.
+func (t *trainingTask) drawBatch(u *train.Update) {
+	t.step = u.Step
+	t.inputs, t.targets = map[int][]int32{}, map[int][]int32{}
+	t.targetTokens = 0
+	t.vocabulary = slices.Clone(t.model.Vocabulary)
+	for _, example := range u.Examples {
+		pair := t.corpus.Pair(t.pairs[example])
+		if t.options.Augment {
+			pair = t.corpus.Varied(t.pairs[example], u.Random(example))
+		}
+		t.inputs[example] = t.corpus.Tokens(pair.Input)
+		t.targets[example] = t.corpus.Tokens(pair.Target)
+		t.targetTokens += len(t.targets[example])
+		if t.vocabulary != nil {
+			t.vocabulary = append(t.vocabulary, t.inputs[example]...)
+			t.vocabulary = append(t.vocabulary, t.targets[example]...)
+		}
+	}
+}
+
+func (t *trainingTask) Validate(ctx context.Context) (train.Metrics, error) {
 	if len(t.heldOut) == 0 {
 		return nil, nil
 	}
 	var questions []string
 	for _, example := range t.heldOut {
-		questions = append(questions, schemaless.Question(example))
+		questions = append(questions, questionOf(example))
 	}
 	answers, err := t.model.Answer(ctx, t.database, questions, 1, 0)
 	if err != nil {
 		return nil, err
 	}
-	metrics := Metrics{"lfa": 0, "lfa_without_recovery": 0}
+	metrics := train.Metrics{"lfa": 0, "lfa_without_recovery": 0}
 	for i, answer := range answers {
 		for name, sql := range map[string]string{"lfa": answer.SQL, "lfa_without_recovery": answer.WithoutRecovery} {
 			if evaluate.SameLogicalForm(t.heldOut[i].SQL, sql, t.corpus.Dialect) {
@@ -269,7 +298,7 @@ func (t *schemalessTask) validate(ctx context.Context) (Metrics, error) {
 	return metrics, nil
 }
 
-func (t *schemalessTask) save(ctx context.Context, folder string) error {
+func (t *trainingTask) Save(ctx context.Context, folder string) error {
 	save := t.model.Network.Save
 	if t.options.LoRARank > 0 {
 		save = t.model.Network.SaveAdapter

@@ -1,5 +1,4 @@
-// Package jolttest gives tests a Qwen2 model that is small enough to train in seconds.
-package jolttest
+package jolt
 
 import (
 	"encoding/json"
@@ -22,8 +21,8 @@ var words = []string{"Write one SQLite query that answers the question.", "List 
 	"### Question:", "### Schema:", "<schema>", "</schema>", "user", "assistant", "CREATE TABLE ", "PRIMARY KEY ", " INTEGER", " TEXT", ", Example: ",
 	"SELECT ", " FROM ", "count(*)", "pet", "owner", "name", "age", "city"}
 
-// TinyModel writes a model with random weights and its tokenizer, and returns their folder.
-func TinyModel(t testing.TB) string {
+// tinyModel writes a Qwen2 model with random weights and its tokenizer, and returns their folder.
+func tinyModel(t testing.TB) string {
 	t.Helper()
 	placement, folder := torchtest.Require(t), t.TempDir()
 	vocabulary := map[string]int{}

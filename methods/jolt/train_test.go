@@ -1,4 +1,4 @@
-package train
+package jolt
 
 import (
 	"context"
@@ -16,10 +16,9 @@ import (
 	"textsql/ingest"
 	"textsql/internal/atomicfile"
 	"textsql/labels"
-	"textsql/methods/jolt"
-	"textsql/methods/jolt/jolttest"
 	"textsql/model/torch"
 	"textsql/predict"
+	"textsql/train"
 )
 
 const petQuestions = `question,sql,db_id
@@ -46,30 +45,30 @@ func petSource(t *testing.T) *ingest.Source {
 	return source
 }
 
-func tinyJOLT(t *testing.T, steps int) JOLTOptions {
+func tinyOptions(t *testing.T, steps int) TrainOptions {
 	t.Helper()
-	options, _ := JOLTPreset("paper", dataset.Spider)
-	options.Model, options.Out, options.Hardware = jolttest.TinyModel(t), t.TempDir(), torch.Options{Device: "cpu", DType: "fp32", Threads: 1}
+	options, _ := Preset("paper", dataset.Spider)
+	options.Model, options.Out, options.Hardware = tinyModel(t), t.TempDir(), torch.Options{Device: "cpu", DType: "fp32", Threads: 1}
 	options.Epochs, options.MaxSteps, options.BatchSize, options.Beta = steps, steps, 4, 0.6
 	options.LearningRate, options.LoRARank, options.LoRAAlpha = 1e-2, 8, 16
 	return options
 }
 
-func mustJOLT(t *testing.T, options JOLTOptions, source *ingest.Source) Result {
+func mustTrain(t *testing.T, options TrainOptions, source *ingest.Source) train.Result {
 	t.Helper()
-	result, err := JOLT(t.Context(), options, source)
+	result, err := Train(t.Context(), options, source)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return result
 }
 
-func petAnswers(t *testing.T, source *ingest.Source, model string, adjust func(*predict.JOLTOptions)) ([]predict.Request, []predict.Answer) {
+func petAnswers(t *testing.T, source *ingest.Source, model string, adjust func(*PredictOptions)) ([]predict.Request, []predict.Answer) {
 	t.Helper()
-	options := predict.DefaultJOLTOptions()
+	options := DefaultPredictOptions()
 	options.Model, options.MaxNewTokens, options.Hardware = model, 12, torch.Options{Device: "cpu", DType: "fp32"}
 	adjust(&options)
-	method, err := predict.OpenJOLT(t.Context(), options, dataset.SQLite)
+	method, err := Open(t.Context(), options, dataset.SQLite)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,7 +85,7 @@ func petAnswers(t *testing.T, source *ingest.Source, model string, adjust func(*
 // plainQueries runs a whole saved model with no head and no markers, on the gold schema.
 func plainQueries(t *testing.T, source *ingest.Source, model string) (queries []string) {
 	t.Helper()
-	_, answers := petAnswers(t, source, model, func(o *predict.JOLTOptions) { o.Untuned, o.Schema = true, predict.GoldSchema })
+	_, answers := petAnswers(t, source, model, func(o *PredictOptions) { o.Untuned, o.Schema = true, GoldSchema })
 	for _, answer := range answers {
 		queries = append(queries, answer.SQL)
 	}
@@ -95,14 +94,14 @@ func plainQueries(t *testing.T, source *ingest.Source, model string) (queries []
 
 func TestEveryVariantLearnsToAnswer(t *testing.T) {
 	source := petSource(t)
-	for _, variant := range []string{"joint", "sft", "two-stage"} {
-		t.Run(variant, func(t *testing.T) {
-			options := tinyJOLT(t, 120)
+	for _, variant := range []Variant{Joint, Plain, TwoStage} {
+		t.Run(string(variant), func(t *testing.T) {
+			options := tinyOptions(t, 120)
 			options.Variant, options.LoRARank, options.LearningRate = variant, 0, 5e-3
-			if result := mustJOLT(t, options, source); result.Loss > 0.1 {
+			if result := mustTrain(t, options, source); result.Loss > 0.1 {
 				t.Errorf("the loss is still %v", result.Loss)
 			}
-			requests, answers := petAnswers(t, source, options.Out, func(*predict.JOLTOptions) {})
+			requests, answers := petAnswers(t, source, options.Out, func(*PredictOptions) {})
 			var queries []string
 			for _, request := range requests {
 				queries = append(queries, request.SQL)
@@ -132,28 +131,28 @@ func TestEveryVariantLearnsToAnswer(t *testing.T) {
 }
 
 func TestTheSchemaInputDecidesThePrompt(t *testing.T) {
-	source, options, merged := petSource(t), tinyJOLT(t, 3), t.TempDir()
-	mustJOLT(t, options, source)
-	if err := MergeJOLT(t.Context(), options.Out, merged, options.Hardware, dataset.Provenance{}); err != nil {
+	source, options, merged := petSource(t), tinyOptions(t, 3), t.TempDir()
+	mustTrain(t, options, source)
+	if err := Merge(t.Context(), options.Out, MergeOptions{Out: merged, Hardware: options.Hardware}); err != nil {
 		t.Fatal(err)
 	}
-	first := func(model string, adjust func(*predict.JOLTOptions)) predict.Answer {
+	first := func(model string, adjust func(*PredictOptions)) predict.Answer {
 		_, answers := petAnswers(t, source, model, adjust)
 		return answers[0]
 	}
-	linked := first(options.Out, func(o *predict.JOLTOptions) { o.LinkOnly = true })
-	if again := first(merged, func(o *predict.JOLTOptions) { o.LinkOnly = true }); len(linked.LinkScores) != 5 || fmt.Sprintf("%.4f", again.LinkScores["pet.age"]) != fmt.Sprintf("%.4f", linked.LinkScores["pet.age"]) {
+	linked := first(options.Out, func(o *PredictOptions) { o.LinkOnly = true })
+	if again := first(merged, func(o *PredictOptions) { o.LinkOnly = true }); len(linked.LinkScores) != 5 || fmt.Sprintf("%.4f", again.LinkScores["pet.age"]) != fmt.Sprintf("%.4f", linked.LinkScores["pet.age"]) {
 		t.Errorf("the adapter scores %v, and the merged model %v", linked.LinkScores, again.LinkScores)
 	}
 	at := func(threshold float64) int {
-		return first(merged, func(o *predict.JOLTOptions) {
+		return first(merged, func(o *PredictOptions) {
 			scores := map[string]float64{"pet.name": 0.6, "pet.age": 0.1, "owner.city": 0.1}
 			o.Threshold, o.LinkScores = threshold, map[int]map[string]float64{0: scores, 1: scores, 2: scores, 3: scores}
 		}).PromptTokens
 	}
-	full := first(merged, func(o *predict.JOLTOptions) { o.Schema = predict.FullSchema }).PromptTokens
-	gold := first(merged, func(o *predict.JOLTOptions) { o.Schema = predict.GoldSchema }).PromptTokens
-	untuned := first(options.Out, func(o *predict.JOLTOptions) { o.Untuned, o.Resamples = true, 2 })
+	full := first(merged, func(o *PredictOptions) { o.Schema = FullSchema }).PromptTokens
+	gold := first(merged, func(o *PredictOptions) { o.Schema = GoldSchema }).PromptTokens
+	untuned := first(options.Out, func(o *PredictOptions) { o.Untuned, o.Resamples = true, 2 })
 	if gold >= full || at(0.1) != full || at(0.5) != gold || at(0.9) != gold || untuned.PromptTokens != full || untuned.Attempts != 3 {
 		t.Errorf("the prompts have %d tokens when full, %d when gold, and %d, %d and %d by threshold; untuned: %+v", full, gold, at(0.1), at(0.5), at(0.9), untuned)
 	}
@@ -162,11 +161,11 @@ func TestTheSchemaInputDecidesThePrompt(t *testing.T) {
 func TestPredictionLeavesValuesOutAsTrainingDid(t *testing.T) {
 	source, lengths := petSource(t), map[bool][2]int{}
 	for _, noValues := range []bool{false, true} {
-		options := tinyJOLT(t, 1)
+		options := tinyOptions(t, 1)
 		options.NoValues = noValues
-		mustJOLT(t, options, source)
-		_, linked := petAnswers(t, source, options.Out, func(o *predict.JOLTOptions) { o.LinkOnly = true })
-		_, untuned := petAnswers(t, source, options.Out, func(o *predict.JOLTOptions) { o.Untuned = true })
+		mustTrain(t, options, source)
+		_, linked := petAnswers(t, source, options.Out, func(o *PredictOptions) { o.LinkOnly = true })
+		_, untuned := petAnswers(t, source, options.Out, func(o *PredictOptions) { o.Untuned = true })
 		lengths[noValues] = [2]int{linked[0].PromptTokens, untuned[0].PromptTokens}
 	}
 	if with, without := lengths[false], lengths[true]; without[0] >= with[0] || without[1] >= with[1] {
@@ -176,12 +175,12 @@ func TestPredictionLeavesValuesOutAsTrainingDid(t *testing.T) {
 
 // Pausing after every step tests the noise's cached weights and the dropout too.
 func TestJOLTResumesToTheSameWeights(t *testing.T) {
-	source, options := petSource(t), tinyJOLT(t, 6)
+	source, options := petSource(t), tinyOptions(t, 6)
 	options.BatchSize, options.ValidationShare = 2, 0.25
-	whole := mustJOLT(t, options, source)
+	whole := mustTrain(t, options, source)
 	options.Out, options.TimeLimit = t.TempDir(), time.Nanosecond
 	sittings := 1
-	for !mustJOLT(t, options, source).Finished {
+	for !mustTrain(t, options, source).Finished {
 		sittings++
 	}
 	for _, name := range []string{"adapter_model.safetensors", "jolt_head.safetensors"} {
@@ -196,9 +195,9 @@ func TestJOLTResumesToTheSameWeights(t *testing.T) {
 }
 
 func TestOnlyARunsOwnFilesAreRemoved(t *testing.T) {
-	source, options := petSource(t), tinyJOLT(t, 2)
+	source, options := petSource(t), tinyOptions(t, 2)
 	options.Variant, options.TimeLimit = "two-stage", time.Nanosecond
-	for !mustJOLT(t, options, source).Finished { //nolint:revive // Each sitting makes one step.
+	for !mustTrain(t, options, source).Finished { // Each sitting makes one step.
 	}
 	theirs := []string{"notes.txt", ".training.json.swp", "snapshot/scores.jsonl", "linker/notes.txt", "linker/deep/config.json", "linker/snapshot/scores.jsonl"}
 	for _, name := range theirs {
@@ -211,12 +210,12 @@ func TestOnlyARunsOwnFilesAreRemoved(t *testing.T) {
 		return err == nil
 	}
 	options.Restart = true
-	mustJOLT(t, options, source)
+	mustTrain(t, options, source)
 	if exists("linker/jolt.json") || !exists("snapshot/jolt.json") {
 		t.Error("after a restart and a pause, the old linker must be gone and the new snapshot there")
 	}
 	options.Restart = false
-	for !mustJOLT(t, options, source).Finished { //nolint:revive // As above.
+	for !mustTrain(t, options, source).Finished {
 	}
 	if !exists("linker/jolt.json") || exists("snapshot/jolt.json") || exists("linker/snapshot/jolt.json") {
 		t.Error("a finished run must have a linker and no snapshots")
@@ -229,23 +228,25 @@ func TestOnlyARunsOwnFilesAreRemoved(t *testing.T) {
 }
 
 func TestWhatTheQueryAttendsTo(t *testing.T) {
-	example := &jolt.Example{Gold: []bool{true, false, false}, Block: &labels.Block{Items: make([]string, 3)}}
+	example := &encodedExample{Gold: []bool{true, false, false}, Block: &labels.Block{Items: make([]string, 3)}}
 	for name, c := range map[string]struct {
-		recipe JOLTRecipe
+		recipe Recipe
 		want   string // the selections of many epochs
 	}{
-		"no selective attention": {JOLTRecipe{FullAttention: true}, "[true true true]"},
-		"before it begins":       {JOLTRecipe{FullAttentionFor: 301, Noise: "none"}, "[true true true]"},
-		"no noise":               {JOLTRecipe{FullAttentionFor: 300, Noise: "none", Beta: 1}, "[true false false]"},
-		"random noise":           {JOLTRecipe{Noise: "random", Beta: 0.5}, "[true false false] [true false true] [true true false]"},
-		"the first confusion":    {JOLTRecipe{Noise: "confusion", Beta: 1}, "[true false false] [true true false]"},
+		"no selective attention": {Recipe{FullAttention: true}, "[true true true]"},
+		"before it begins":       {Recipe{FullAttentionFor: 301, Noise: "none"}, "[true true true]"},
+		"no noise":               {Recipe{FullAttentionFor: 300, Noise: "none", Beta: 1}, "[true false false]"},
+		"random noise":           {Recipe{Noise: "random", Beta: 0.5}, "[true false false] [true false true] [true true false]"},
+		"the first confusion":    {Recipe{Noise: "confusion", Beta: 1}, "[true false false] [true true false]"},
 	} {
-		task := &joltTask{JOLTOptions: JOLTOptions{JOLTRecipe: c.recipe}, examples: []*jolt.Example{example}}
-		notes, probabilities := map[int][]float32{}, []float32{1, 1, 0}
+		task := &trainingTask{TrainOptions: TrainOptions{Recipe: c.recipe}, examples: []*encodedExample{example}}
+		probabilities := []float32{1, 1, 0}
+		notes := map[int][]float32{}
 		var seen []string
 		for epoch := range 40 {
-			u := &update{epoch: epoch, seen: 300, examples: []int{0}, notes: notes, newNotes: notes}
-			seen, probabilities = append(seen, fmt.Sprint(task.attended(u, 0, probabilities))), []float32{1, 0, 1}
+			u := &train.Update{Epoch: epoch, Seen: 300, Examples: []int{0}, Notes: notes, NewNotes: notes}
+			seen = append(seen, fmt.Sprint(task.attended(u, 0, probabilities)))
+			probabilities = []float32{1, 0, 1}
 		}
 		if slices.Sort(seen); strings.Join(slices.Compact(seen), " ") != c.want {
 			t.Errorf("%s: %v", name, seen)
@@ -280,9 +281,9 @@ func (p *memoryProbe) Err() error {
 }
 
 func TestJOLTMemoryIsFlatOver500Steps(t *testing.T) {
-	options, probe := tinyJOLT(t, 500), &memoryProbe{Context: context.Background()}
+	options, probe := tinyOptions(t, 500), &memoryProbe{Context: context.Background()}
 	options.BatchSize = 1
-	if _, err := JOLT(probe, options, petSource(t)); err != nil {
+	if _, err := Train(probe, options, petSource(t)); err != nil {
 		t.Fatal(err)
 	}
 	early, late := len(probe.tensors)-400, len(probe.tensors)-10

@@ -1,19 +1,18 @@
-package train_test
+package schemaless_test
 
 import (
 	"fmt"
 	"log"
 
-	"textsql/train"
+	"textsql/methods/schemaless"
 )
 
 // A trainer's options start from a preset. Check finds mistakes before any model is loaded.
-func ExampleOptions_Check() {
-	preset, err := train.SchemalessPreset("default")
+func ExampleTrainOptions_Check() {
+	options, err := schemaless.Preset("default")
 	if err != nil {
 		log.Fatal(err)
 	}
-	options := preset.Options
 	options.Out, options.Hardware.Device = "shop-model", "gpu"
 	fmt.Println(options.Check())
 	options.Hardware.Device = "cuda"

@@ -1,4 +1,4 @@
-package train
+package jolt
 
 import (
 	"cmp"
@@ -6,25 +6,27 @@ import (
 	"slices"
 
 	"textsql/evaluate"
-	"textsql/methods/jolt"
+	"textsql/ingest"
 	"textsql/model"
 	"textsql/model/tokenizer"
 	"textsql/model/torch"
+	"textsql/train"
 )
 
-// joltTask gives one model's examples and loss to the loop.
-type joltTask struct {
-	JOLTOptions
-	model             *jolt.Model
+// trainingTask gives one model's examples and loss to the loop.
+type trainingTask struct {
+	TrainOptions
+	sources           []*ingest.Source
+	model             *network
 	vocabulary        *tokenizer.Tokenizer
-	examples, heldOut []*jolt.Example
+	examples, heldOut []*encodedExample
 	// roomyTokens is the longest pass that runs without gradient checkpointing.
 	roomyTokens int
 }
 
-func (t *joltTask) describe() taskDescription {
+func (t *trainingTask) Describe() train.Description {
 	lengths := make([]int, len(t.examples))
-	longest := cmp.Or(t.PassTokens, t.model.PackTokens())
+	longest := cmp.Or(t.PassTokens, train.PassBudget(t.model.Device))
 	for i, example := range t.examples {
 		lengths[i] = example.Length()
 		longest = max(longest, lengths[i])
@@ -37,11 +39,11 @@ func (t *joltTask) describe() taskDescription {
 			t.roomyTokens = t.roomyTokens * 3 / 4
 		}
 	}
-	return taskDescription{weights: t.model.Weights, extra: t.model.Head(), lengths: lengths, settings: t.JOLTRecipe}
+	return train.Description{Method: "jolt", Sources: t.sources, Weights: t.model.Weights, Extra: t.model.Head(), Lengths: lengths, Settings: &t.Recipe}
 }
 
 // memoryFor estimates the bytes that training needs, beyond the weights, for a pass that keeps all its activations.
-func (t *joltTask) memoryFor(tokens int) float64 {
+func (t *trainingTask) memoryFor(tokens int) float64 {
 	m := t.model
 	perLayer := 10*m.Width + 4*m.InnerWidth
 	if t.LoRADropout > 0 { // Each adapter keeps its own dropped input, and the mask.
@@ -55,15 +57,15 @@ func (t *joltTask) memoryFor(tokens int) float64 {
 	return margin * float64(bytes)
 }
 
-// loss weighs each example's link loss equally, and each target token of the update.
-func (t *joltTask) loss(u *update, indices []int) (*torch.Tensor, Metrics) {
-	examples := make([]*jolt.Example, len(indices))
+// Loss weighs each example's link loss equally, and each target token of the update.
+func (t *trainingTask) Loss(u *train.Update, indices []int) (*torch.Tensor, train.Metrics) {
+	examples := make([]*encodedExample, len(indices))
 	tokens, targets := 0, 0
 	for i, index := range indices {
 		examples[i] = t.examples[index]
 		tokens += examples[i].Length()
 	}
-	for _, index := range u.examples {
+	for _, index := range u.Examples {
 		targets += len(t.examples[index].Target)
 	}
 	t.model.Checkpointing = tokens > t.roomyTokens
@@ -71,37 +73,37 @@ func (t *joltTask) loss(u *update, indices []int) (*torch.Tensor, Metrics) {
 		return t.attended(u, indices[i], probabilities)
 	})
 	sql = sql.Div(targets)
-	metrics := Metrics{"sql_loss": sql.Float(), "tokens": float64(tokens)}
+	metrics := train.Metrics{"sql_loss": sql.Float(), "tokens": float64(tokens)}
 	if link == nil {
 		return sql, metrics
 	}
-	link = link.Div(len(u.examples))
+	link = link.Div(len(u.Examples))
 	metrics["link_loss"] = link.Float()
 	return link.Mul(t.LinkWeight).Add(sql.Mul(t.SQLWeight)), metrics
 }
 
 // attended returns the items that an example's query sees in this update.
-func (t *joltTask) attended(u *update, index int, probabilities []float32) []bool {
+func (t *trainingTask) attended(u *train.Update, index int, probabilities []float32) []bool {
 	example := t.examples[index]
 	switch {
-	case t.FullAttention || u.seen+slices.Index(u.examples, index) < t.FullAttentionFor:
+	case t.FullAttention || u.Seen+slices.Index(u.Examples, index) < t.FullAttentionFor:
 		return example.Everything()
 	case t.Noise == "none":
 		return example.Gold
 	case t.Noise == "random":
-		return jolt.WithNoise(example.Gold, nil, t.Beta, u.random(index))
+		return withNoise(example.Gold, nil, t.Beta, u.Random(index))
 	}
 	// The first probabilities are kept: later ones come from a model that has learnt the example.
-	if first := u.recall(index); first != nil {
+	if first := u.Notes[index]; first != nil {
 		probabilities = first
 	} else {
-		u.remember(index, probabilities)
+		u.NewNotes[index] = slices.Clone(probabilities)
 	}
-	return jolt.WithNoise(example.Gold, probabilities, t.Beta, u.random(index))
+	return withNoise(example.Gold, probabilities, t.Beta, u.Random(index))
 }
 
-// validate lets each query see its gold items, so that its loss is the same measure under every ablation.
-func (t *joltTask) validate(ctx context.Context) (Metrics, error) {
+// Validate lets each query see its gold items, so that its loss is the same measure under every ablation.
+func (t *trainingTask) Validate(ctx context.Context) (train.Metrics, error) {
 	if len(t.heldOut) == 0 {
 		return nil, nil
 	}
@@ -116,7 +118,8 @@ func (t *joltTask) validate(ctx context.Context) (Metrics, error) {
 				records = append(records, linkRecord(pack[i], probabilities))
 				return pack[i].Gold
 			})
-			if sqlLoss += sql.Float(); link != nil {
+			sqlLoss += sql.Float()
+			if link != nil {
 				linkLoss += link.Float()
 			}
 		})
@@ -124,11 +127,11 @@ func (t *joltTask) validate(ctx context.Context) (Metrics, error) {
 			targets += float64(len(example.Target))
 		}
 	}
-	metrics := Metrics{"sql_loss": sqlLoss / targets, "loss": sqlLoss / targets}
+	metrics := train.Metrics{"sql_loss": sqlLoss / targets, "loss": sqlLoss / targets}
 	if len(records) > 0 {
 		metrics["link_loss"] = linkLoss / float64(len(records))
 		metrics["loss"] = t.LinkWeight*metrics["link_loss"] + t.SQLWeight*metrics["sql_loss"]
-		scores := (&evaluate.Run{LinkThreshold: jolt.PaperThreshold}).Summarize(records).Scores
+		scores := (&evaluate.Run{LinkThreshold: paperThreshold}).Summarize(records).Scores
 		for _, metric := range []evaluate.Metric{evaluate.LinkPrecision, evaluate.LinkRecall, evaluate.ROCAUC, evaluate.PRAUC} {
 			if score, defined := scores[metric]; defined {
 				metrics[string(metric)] = score.Value
@@ -138,7 +141,7 @@ func (t *joltTask) validate(ctx context.Context) (Metrics, error) {
 	return metrics, nil
 }
 
-func linkRecord(example *jolt.Example, probabilities []float32) evaluate.Record {
+func linkRecord(example *encodedExample, probabilities []float32) evaluate.Record {
 	record := evaluate.Record{Example: &evaluate.Example{}, LinkScores: map[string]float64{}}
 	for item, name := range example.Block.Items {
 		if record.LinkScores[name] = float64(probabilities[item]); example.Gold[item] {
@@ -148,6 +151,6 @@ func linkRecord(example *jolt.Example, probabilities []float32) evaluate.Record 
 	return record
 }
 
-func (t *joltTask) save(ctx context.Context, folder string) error {
+func (t *trainingTask) Save(ctx context.Context, folder string) error {
 	return cmp.Or(t.vocabulary.Save(ctx, folder), t.model.Save(folder, t.LoRARank == 0))
 }
