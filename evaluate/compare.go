@@ -19,6 +19,8 @@ type Outcome struct {
 	Result *engine.Result
 	// TiesUnknown marks a mismatch that the gold's ties, which could not be fetched, might have excused.
 	TiesUnknown bool
+	// Undecided marks a mismatch that a time limit or the search limit kept from being proved.
+	Undecided bool
 
 	// The rest is for showing the rows. Gold is nil if nothing was compared.
 	gold *reference
@@ -30,7 +32,10 @@ type Outcome struct {
 // A focus is the row of each result that a reason speaks of.
 type focus struct{ gold, predicted int }
 
-const wrongOrder = "returns the right rows in the wrong order"
+const (
+	wrongOrder  = "returns the right rows in the wrong order"
+	searchLimit = "no pairing of the columns and rows was found within the search limit"
+)
 
 // Compare judges two results that are already at hand. Ordered says whether
 // the order of the rows counts; BIRD ignores it. A Judge does more: it decides
@@ -64,7 +69,7 @@ func (c comparison) sameShape() bool {
 
 func (c comparison) outcome(ordered bool) Outcome {
 	if reason, focus := c.difference(ordered); reason != "" {
-		return Outcome{Verdict: Mismatch, Reason: reason, focus: focus}
+		return Outcome{Verdict: Mismatch, Reason: reason, Undecided: reason == searchLimit, focus: focus}
 	}
 	return c.match()
 }
@@ -98,12 +103,12 @@ func (c comparison) difference(ordered bool) (string, focus) {
 	switch {
 	case order:
 		return "", focus{}
+	case m.gaveUp():
+		return searchLimit, focus{}
 	case rows:
 		return wrongOrder, c.firstMisplaced(m)
 	case c.terse:
 		return "returns other rows than the gold", focus{}
-	case m.gaveUp():
-		return "no pairing of the columns and rows was found within the search limit", focus{}
 	}
 	return c.explain(m)
 }

@@ -141,6 +141,7 @@ func (r *Record) takeExecution(from *Record) {
 	r.EXStrict, r.StrictReason, r.SoftF1 = from.EXStrict, from.StrictReason, from.SoftF1
 	r.EXWitness, r.WitnessReason, r.Counterexample = from.EXWitness, from.WitnessReason, from.Counterexample
 	r.StrictGoldError, r.TiesUnknown, r.NewerSQLite = from.StrictGoldError, from.TiesUnknown, from.NewerSQLite
+	r.Undecided = from.Undecided
 	r.Rows, r.StrictRows, r.WitnessRows = from.Rows, from.StrictRows, from.WitnessRows
 }
 
@@ -201,6 +202,10 @@ func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
 		Verdict: outcome.Verdict, Reason: outcome.Reason, Vacuous: outcome.Vacuous,
 		EX: new(outcome.Verdict == Match), EXStrict: new(strict.Verdict == Match),
 		StrictGoldError: x.gold.Result != nil && x.strict.Result == nil, TiesUnknown: strict.TiesUnknown,
+		Undecided: outcome.Undecided || strict.Undecided,
+	}
+	if record.Undecided {
+		x.warn("some predictions count as wrong but may be right; their records are marked undecided. If a gold ran out of time, raise --timeout")
 	}
 	if outcome.Verdict == Match {
 		record.StrictReason = strict.Reason

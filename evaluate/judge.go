@@ -3,6 +3,7 @@ package evaluate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -171,23 +172,33 @@ func (g *Gold) check(ctx context.Context, database engine.Database, sql string, 
 		return predicted.failed(), nil //nolint:nilerr // A query that fails is a verdict.
 	}
 	var first Outcome
+	unproved := ""
 	for i := range g.references {
 		reference, err := g.reference(ctx, i)
 		if err != nil {
 			return Outcome{}, err
-		} else if reference.failure != nil {
+		}
+		if errors.Is(reference.failure, engine.ErrTimeout) {
+			unproved = fmt.Sprintf("; gold %d of %d ran out of time", i+1, len(g.references))
+		}
+		if reference.failure != nil {
 			continue
 		}
 		outcome, err := g.compare(ctx, reference, predicted.result, terse)
 		outcome.Result, outcome.gold, outcome.ran = predicted.result, reference, ifChanged(sql, predicted.sql)
 		if err != nil || outcome.Verdict == Match {
 			return outcome, err
-		} else if first.Verdict == "" || outcome.TiesUnknown && !first.TiesUnknown {
+		}
+		if first.Verdict == "" || outcome.mayBeRight() && !first.mayBeRight() {
 			first = outcome
 		}
 	}
+	first.Reason += unproved
+	first.Undecided = first.Undecided || unproved != ""
 	return first, nil
 }
+
+func (o Outcome) mayBeRight() bool { return o.TiesUnknown || o.Undecided }
 
 func (g *Gold) runPrediction(ctx context.Context, database engine.Database, sql string) (execution, error) {
 	sql = g.judge.Rule.rewrite(sql, database.Dialect())

@@ -145,6 +145,9 @@ type Record struct {
 	StrictGoldError bool `json:"strict_gold_error,omitempty"`
 	// TiesUnknown marks a mismatch under strict for which the gold's ties could not be fetched.
 	TiesUnknown bool `json:"ties_unknown,omitempty"`
+	// Undecided marks a mismatch, under the run's rule or strict, that may be a match: an
+	// alternative gold ran out of time, or the search for a pairing of the rows reached its limit.
+	Undecided bool `json:"undecided,omitempty"`
 	// NewerSQLite marks a match that uses a function which SQLite 3.40 lacks.
 	NewerSQLite bool `json:"newer_sqlite,omitempty"`
 	// Vacuous marks a match of two empty results.

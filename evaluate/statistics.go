@@ -1,7 +1,6 @@
 package evaluate
 
 import (
-	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -25,22 +24,20 @@ func Proportion(hits, count int) Score {
 	return Score{share, min(share, max(0, centre-margin)), max(share, min(1, centre+margin)), count}
 }
 
-func meanScore(metric Metric, values []float64) Score {
-	if metric.allOrNothing() {
-		return Proportion(int(floats.Sum(values)), len(values))
-	}
-	if metric == SoftF1 {
-		return meanShare(values)
-	}
+// shareOfHits is for values that are 0 or 1.
+func shareOfHits(values []float64) Score { return Proportion(int(floats.Sum(values)), len(values)) }
+
+// meanOfPositives is for values from 0 up.
+func meanOfPositives(values []float64) Score {
 	score, _ := studentMean(values)
 	score.Low = max(0, score.Low)
 	return score
 }
 
-// meanShare is for values between 0 and 1.
-func meanShare(values []float64) Score {
-	score, _ := studentMean(values)
-	score.Low, score.High = max(0, score.Low), min(1, score.High)
+// meanOfShares is for values between 0 and 1.
+func meanOfShares(values []float64) Score {
+	score := meanOfPositives(values)
+	score.High = min(1, score.High)
 	return score
 }
 
@@ -70,38 +67,39 @@ type Comparison struct {
 	P float64
 }
 
-// PairedTest compares two systems' records under a metric that is a mean over examples.
-func PairedTest(metric Metric, first, second []Record) (Comparison, error) {
-	if len(first) != len(second) {
-		return Comparison{}, fmt.Errorf("a paired test needs the same examples, and got %d and %d", len(first), len(second))
-	}
+// PairedTTest compares two lists of numbers, which must be of one length.
+func PairedTTest(first, second []float64) Comparison {
 	var comparison Comparison
-	var differences []float64
-	for i := range first {
-		if first[i].Index != second[i].Index {
-			return Comparison{}, fmt.Errorf("a paired test needs the same examples, and got index %d beside %d", first[i].Index, second[i].Index)
-		}
-		a, hasFirst := first[i].Value(metric)
-		b, hasSecond := second[i].Value(metric)
-		if hasFirst && hasSecond {
-			differences = append(differences, a-b)
-			comparison.Wins += int(fraction(a > b))
-			comparison.Losses += int(fraction(a < b))
-		}
-	}
-	if len(differences) == 0 {
-		return Comparison{}, fmt.Errorf("the two systems have no example with a value of %s", metric.Title())
-	}
+	differences := floats.SubTo(make([]float64, len(first)), first, second)
+	comparison.Wins = floats.Count(func(difference float64) bool { return difference > 0 }, differences)
+	comparison.Losses = floats.Count(func(difference float64) bool { return difference < 0 }, differences)
 	comparison.Difference, comparison.P = studentMean(differences)
-	if metric.allOrNothing() {
-		comparison.P = mcNemar(comparison.Wins, comparison.Losses)
-	}
-	return comparison, nil
+	return comparison
 }
 
-func mcNemar(wins, losses int) float64 {
-	if wins == losses {
+// mcNemarTest is the exact test for values that are 0 or 1.
+func mcNemarTest(first, second []float64) Comparison {
+	comparison := PairedTTest(first, second)
+	comparison.P = 1
+	if wins, losses := float64(comparison.Wins), float64(comparison.Losses); wins != losses {
+		comparison.P = min(1, 2*distuv.Binomial{N: wins + losses, P: 0.5}.CDF(min(wins, losses)))
+	}
+	return comparison
+}
+
+func fraction(hit bool) float64 {
+	if hit {
 		return 1
 	}
-	return min(1, 2*distuv.Binomial{N: float64(wins + losses), P: 0.5}.CDF(float64(min(wins, losses))))
+	return 0
+}
+
+func harmonicMean(a, b float64) float64 { return ratio(2*a*b, a+b) }
+
+// ratio is 0 where there is nothing to divide by.
+func ratio(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return part / whole
 }

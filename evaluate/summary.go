@@ -1,97 +1,6 @@
 package evaluate
 
-import (
-	"math"
-)
-
-// A Metric names a score. Every one is a fraction, which tables show in percent.
-type Metric string
-
-// The metrics.
-const (
-	EX            Metric = "ex"
-	EXStrict      Metric = "ex_strict"
-	EXWitness     Metric = "ex_witness"
-	EM            Metric = "em"
-	LFA           Metric = "lfa"
-	SoftF1        Metric = "soft_f1"
-	VES           Metric = "ves"
-	RVES          Metric = "r_ves"
-	LinkPrecision Metric = "link_precision"
-	LinkRecall    Metric = "link_recall"
-	LinkF1        Metric = "link_f1"
-	ROCAUC        Metric = "roc_auc"
-	PRAUC         Metric = "pr_auc"
-)
-
-// Metrics lists every metric, in the order of display.
-var Metrics = []Metric{EX, EXStrict, EXWitness, EM, LFA, SoftF1, VES, RVES, LinkPrecision, LinkRecall, LinkF1, ROCAUC, PRAUC}
-
-var metricTitles = map[Metric]string{
-	EX: "EX", EXStrict: "Strict EX", EXWitness: "Witness EX", EM: "EM", LFA: "LFA", SoftF1: "Soft F1", VES: "VES", RVES: "R-VES",
-	LinkPrecision: "Link precision", LinkRecall: "Link recall", LinkF1: "Link F1", ROCAUC: "ROC-AUC", PRAUC: "PR-AUC",
-}
-
-// Title returns the metric's name as a column heading.
-func (m Metric) Title() string { return metricTitles[m] }
-
-// Value returns the record's own score under a metric that is a mean over
-// examples. It reports false for link metrics, and where the score does not apply.
-func (r *Record) Value(metric Metric) (float64, bool) {
-	switch metric {
-	case EX:
-		return optional(r.EX, fraction)
-	case EXStrict:
-		return optional(r.EXStrict, fraction)
-	case EXWitness:
-		return optional(r.EXWitness, fraction)
-	case EM:
-		return optional(r.EM, fraction)
-	case LFA:
-		return fraction(r.LFA), true
-	case SoftF1:
-		return optional(r.SoftF1, func(score float64) float64 { return score })
-	case VES:
-		return optional(r.TimeRatio, math.Sqrt)
-	case RVES:
-		return optional(r.TimeRatio, func(ratio float64) float64 { return math.Sqrt(reward(ratio)) })
-	}
-	return 0, false
-}
-
-// allOrNothing reports whether each example scores 0 or 1.
-func (m Metric) allOrNothing() bool { return m != SoftF1 && m != VES && m != RVES }
-
-func optional[T any](value *T, score func(T) float64) (float64, bool) {
-	if value == nil {
-		return 0, false
-	}
-	return score(*value), true
-}
-
-func fraction(hit bool) float64 {
-	if hit {
-		return 1
-	}
-	return 0
-}
-
-// reward is R-VES's step function of the gold's time over the prediction's.
-func reward(ratio float64) float64 {
-	switch {
-	case ratio >= 2:
-		return 1.25
-	case ratio >= 1:
-		return 1
-	case ratio >= 0.5:
-		return 0.75
-	case ratio >= 0.25:
-		return 0.5
-	case ratio > 0:
-		return 0.25
-	}
-	return 0
-}
+import "fmt"
 
 // A Score is an estimate over Count examples with its 95% confidence interval.
 type Score struct {
@@ -133,17 +42,41 @@ func (r *Run) summarize(records []Record, resamples int) Summary {
 	}
 	var values []float64
 	for _, metric := range Metrics {
+		definition := definitions[metric]
 		values = values[:0]
-		for i := range records {
-			if value, ok := records[i].Value(metric); ok {
+		for i := 0; i < len(records) && !definition.OfLinks(); i++ {
+			if value, applies := definition.value(&records[i]); applies {
 				values = append(values, value)
 			}
 		}
 		if len(values) > 0 {
-			summary.Scores[metric] = meanScore(metric, values)
+			summary.Scores[metric] = definition.interval(values)
 		}
 	}
 	return summary
+}
+
+// PairedTest compares two systems' records under a metric that is a mean over examples.
+func PairedTest(metric Metric, first, second []Record) (Comparison, error) {
+	if len(first) != len(second) {
+		return Comparison{}, fmt.Errorf("a paired test needs the same examples, and got %d and %d", len(first), len(second))
+	}
+	var firstValues, secondValues []float64
+	for i := range first {
+		if first[i].Index != second[i].Index {
+			return Comparison{}, fmt.Errorf("a paired test needs the same examples, and got index %d beside %d", first[i].Index, second[i].Index)
+		}
+		a, hasFirst := first[i].Value(metric)
+		b, hasSecond := second[i].Value(metric)
+		if hasFirst && hasSecond {
+			firstValues = append(firstValues, a)
+			secondValues = append(secondValues, b)
+		}
+	}
+	if len(firstValues) == 0 {
+		return Comparison{}, fmt.Errorf("the two systems have no example with a value of %s", metric.Title())
+	}
+	return definitions[metric].test(firstValues, secondValues), nil
 }
 
 // A ComponentScore is one row of the table of Spider's partial matches: of the
@@ -193,20 +126,10 @@ func BreakdownScores(records []Record) map[string]Score {
 	}
 	scores := map[string]Score{}
 	if len(means) > 0 {
-		scores[partsMean] = meanShare(means)
+		scores[partsMean] = meanOfShares(means)
 	}
 	for name, count := range counts {
 		scores[name] = Proportion(hits[name], count)
 	}
 	return scores
-}
-
-func harmonicMean(a, b float64) float64 { return ratio(2*a*b, a+b) }
-
-// ratio is 0 where there is nothing to divide by.
-func ratio(part, whole float64) float64 {
-	if whole == 0 {
-		return 0
-	}
-	return part / whole
 }

@@ -28,12 +28,16 @@ func (o *goldOrder) accepts(ctx context.Context, judge Judge, database engine.Da
 	if ties == nil {
 		return false, !o.unknown, err
 	}
+	gaveUp := false
 	matches := func(expected expectation) bool {
 		expected.rows = markSingles(expected.rows, gold.Float32)
-		return newMatcher(expected, predicted, len(gold.Columns), judge.tolerance()).matchesPermuted()
+		m := newMatcher(expected, predicted, len(gold.Columns), judge.tolerance())
+		matched := m.matchesPermuted()
+		gaveUp = !matched && m.gaveUp()
+		return matched
 	}
 	if right := matches(*ties); right || !o.partial {
-		return right, true, nil
+		return right, !gaveUp, nil
 	}
 
 	// The tie may be of any size, so the engine first picks out the rows that the prediction could mean.
@@ -58,7 +62,7 @@ func (o *goldOrder) accepts(ctx context.Context, judge Judge, database engine.Da
 			return true, true, nil
 		// Only SQLite's own cells are sure to equal their literals.
 		case filter == "" || dialect == dataset.SQLite && !judge.AcrossEngines && len(tie.result.Rows) < candidateRows:
-			return false, true, nil
+			return false, !gaveUp, nil
 		}
 	}
 	return false, false, nil

@@ -107,6 +107,9 @@ func (t *trial) check(ctx context.Context, sql string) (Outcome, error) {
 	if err != nil || outcome.Verdict != Mismatch {
 		return outcome, err
 	}
+	if outcome.Undecided {
+		return Outcome{}, nil
+	}
 	if !HasContent(t.gold.Result) && !HasContent(outcome.Result) {
 		return Outcome{}, nil // Both find nothing, and say so in two ways.
 	}

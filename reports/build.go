@@ -288,29 +288,36 @@ func signed(format func(float64) string, value float64) string {
 
 // differsSignificantly is false where no paired test applies, as to areas under curves.
 func differsSignificantly(name string, first, second []*Entry) bool {
-	metric, a, b := evaluate.Metric(name), first[0].Records, second[0].Records
-	if len(first) > 1 || len(second) > 1 {
-		// Means over seeds are fractions, which is what soft F1's test is made for.
-		metric, a, b = evaluate.SoftF1, meansOverSeeds(metric, first), meansOverSeeds(metric, second)
+	metric := evaluate.Metric(name)
+	if len(first) == 1 && len(second) == 1 {
+		comparison, err := evaluate.PairedTest(metric, first[0].Records, second[0].Records)
+		return err == nil && comparison.P < significance
 	}
-	comparison, err := evaluate.PairedTest(metric, a, b)
-	return err == nil && comparison.P < significance
-}
-
-func meansOverSeeds(metric evaluate.Metric, entries []*Entry) []evaluate.Record {
-	means := make([]evaluate.Record, len(entries[0].Records))
-	for i := range means {
-		means[i] = evaluate.Record{Index: entries[0].Records[i].Index, SoftF1: new(float64)}
-		for _, entry := range entries {
-			value, found := entry.Records[i].Value(metric)
-			if !found {
-				means[i].SoftF1 = nil
-				break
-			}
-			*means[i].SoftF1 += value / float64(len(entries))
+	// Means over seeds are fractions under any metric. Cells that are compared have the same examples.
+	var firstMeans, secondMeans []float64
+	for position := range first[0].Records {
+		a, hasFirst := meanOverSeeds(metric, first, position)
+		b, hasSecond := meanOverSeeds(metric, second, position)
+		if hasFirst && hasSecond {
+			firstMeans = append(firstMeans, a)
+			secondMeans = append(secondMeans, b)
 		}
 	}
-	return means
+	return len(firstMeans) > 0 && evaluate.PairedTTest(firstMeans, secondMeans).P < significance
+}
+
+func meanOverSeeds(metric evaluate.Metric, entries []*Entry, position int) (mean float64, applies bool) {
+	for _, entry := range entries {
+		if position >= len(entry.Records) {
+			return 0, false
+		}
+		value, applies := entry.Records[position].Value(metric)
+		if !applies {
+			return 0, false
+		}
+		mean += value / float64(len(entries))
+	}
+	return mean, true
 }
 
 func (b *builder) writeLegend() {

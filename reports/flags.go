@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"slices"
 
 	"textsql/evaluate"
@@ -12,6 +13,7 @@ const (
 	flagOverturned      = "overturned"
 	flagStrictGoldError = "strict_gold_error"
 	flagTiesUnknown     = "ties_unknown"
+	flagUndecided       = "undecided"
 	flagNewerSQLite     = "newer_sqlite"
 )
 
@@ -43,6 +45,10 @@ var flags = []flag{
 	{
 		flagTiesUnknown, "Ties unknown", "the gold's tied rows could not be fetched, so strict may have rejected a right answer.",
 		func(record *evaluate.Record) bool { return record.TiesUnknown }, isDetailed,
+	},
+	{
+		flagUndecided, "Undecided", "counted as wrong, but it may be right: an alternative gold ran out of time, or the rows could not be paired within the search limit.",
+		func(record *evaluate.Record) bool { return record.Undecided }, isDetailed,
 	},
 	{
 		flagNewerSQLite, "Newer SQLite", "a match that uses a function which SQLite 3.40 lacks, so an official scorer may reject it.",
@@ -79,26 +85,17 @@ func (e *Entry) positions(metric string) (positions []int, known bool) {
 	return positions, flag.checked == nil || flag.checked(e.Run) || len(positions) > 0
 }
 
-// meanings explains the other metrics in a line each.
-var meanings = map[string]string{
-	string(evaluate.EX):            "execution accuracy, the share of predictions that give the gold's result under the run's rule.",
-	string(evaluate.EXStrict):      "the same with both queries run as written, counting repeated rows and the gold's order.",
-	string(evaluate.EXWitness):     "EX that also holds on generated witness databases.",
-	string(evaluate.EM):            "Spider's exact set match, which compares the clauses and ignores values.",
-	string(evaluate.LFA):           "logical form accuracy, the share of predictions that have the gold's tokens.",
-	string(evaluate.SoftF1):        "BIRD's overlap between the cells of the two results.",
-	string(evaluate.VES):           "EX weighted by the prediction's speed against the gold's.",
-	string(evaluate.RVES):          "EX weighted by a reward that rises in steps with that speed.",
-	string(evaluate.LinkPrecision): "the share of the linked schema items that the gold uses.",
-	string(evaluate.LinkRecall):    "the share of the gold's schema items that are linked.",
-	string(evaluate.LinkF1):        "the harmonic mean of link precision and recall.",
-	string(evaluate.ROCAUC):        "the chance that a schema item which the gold uses scores above one which it does not.",
-	string(evaluate.PRAUC):         "the area under link precision against recall, over all thresholds.",
-	string(evaluate.Match):         "the prediction gives the gold's answer.",
-	string(evaluate.Mismatch):      "it gives another answer.",
-	string(evaluate.Failed):        "the engine rejects it, or its result passes a cap.",
-	string(evaluate.Timeout):       "it runs out of time.",
-	string(evaluate.Refused):       "it is not one read-only query, and is not run.",
-	string(evaluate.NoAnswer):      "the reply holds no SQL.",
-	string(evaluate.GoldError):     "no gold runs, which counts as wrong.",
+// meaningOf explains a metric, a flag or a verdict in a line, or returns "".
+func meaningOf(metric string) string {
+	return cmp.Or(definitionOf(metric).Meaning, flagNamed(metric).meaning, verdictMeanings[evaluate.Verdict(metric)])
+}
+
+var verdictMeanings = map[evaluate.Verdict]string{
+	evaluate.Match:     "the prediction gives the gold's answer.",
+	evaluate.Mismatch:  "it gives another answer.",
+	evaluate.Failed:    "the engine rejects it, or its result passes a cap.",
+	evaluate.Timeout:   "it runs out of time.",
+	evaluate.Refused:   "it is not one read-only query, and is not run.",
+	evaluate.NoAnswer:  "the reply holds no SQL.",
+	evaluate.GoldError: "no gold runs, which counts as wrong.",
 }

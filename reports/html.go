@@ -3,7 +3,6 @@ package reports
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -137,7 +136,7 @@ func (p page) meanings(t *Table) {
 				continue
 			}
 			p.explained[cell.metric] = true
-			meaning := cmp.Or(meanings[cell.metric], flagNamed(cell.metric).meaning)
+			meaning := meaningOf(cell.metric)
 			line := Note{Text: title(cell.metric, nil) + ": " + meaning}
 			if meaning != "" && !slices.Contains(t.Notes, line) {
 				p.notes([]Note{line})

@@ -25,12 +25,18 @@ const (
 	breakdownPrefix = "breakdown."
 )
 
-// defaultMetrics are shown where the runs have them, before those of links.
-var defaultMetrics = []evaluate.Metric{evaluate.EX, evaluate.EXStrict, evaluate.EXWitness, evaluate.EM, evaluate.LFA}
+// definitionOf returns the zero Definition for any name but a metric of package evaluate.
+func definitionOf(metric string) evaluate.Definition { return evaluate.Metric(metric).Definition() }
 
-var linkMetrics = []evaluate.Metric{evaluate.LinkPrecision, evaluate.LinkRecall, evaluate.LinkF1, evaluate.ROCAUC, evaluate.PRAUC}
+func isLinkMetric(metric string) bool { return definitionOf(metric).OfLinks() }
 
-func isLinkMetric(metric string) bool { return slices.Contains(linkMetrics, evaluate.Metric(metric)) }
+// usualMetrics are shown where the runs have them. A system that only links brings in all link metrics.
+func usualMetrics(entries []*Entry) []string {
+	allLinks := slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.linksOnly })
+	return slices.DeleteFunc(names(evaluate.Metrics), func(metric string) bool {
+		return !definitionOf(metric).Usual && (!allLinks || !isLinkMetric(metric))
+	})
+}
 
 func isPercent(metric string) bool {
 	return slices.Contains(evaluate.Metrics, evaluate.Metric(metric)) ||
@@ -178,10 +184,8 @@ func CheckMetric(name string) error {
 // resolveMetrics expands each "prefix.*" and rejects names that mean nothing.
 func resolveMetrics(entries []*Entry, wanted []string) ([]string, error) {
 	switch {
-	case len(wanted) == 0 && slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.linksOnly }):
-		return names(slices.Concat(defaultMetrics, linkMetrics)), nil
 	case len(wanted) == 0:
-		return names(append(slices.Clip(defaultMetrics), evaluate.ROCAUC, evaluate.PRAUC)), nil
+		return usualMetrics(entries), nil
 	case !slices.ContainsFunc(wanted, func(metric string) bool { return !slices.Contains(builtInMetrics(), metric) }):
 		return distinct(wanted), nil
 	}

@@ -35,10 +35,10 @@ var scoringSteps = [...]scoringStep{
 			return versionIf(entry.engine != "" && entry.Run.Rule != evaluate.Strict, entry.Run.StrictVersion)
 		},
 		func(metric string) bool {
-			return metric == string(evaluate.EXStrict) || metric == flagStrictGoldError || metric == flagTiesUnknown
+			return definitionOf(metric).UsesStrictRule || metric == flagStrictGoldError || metric == flagTiesUnknown
 		},
 	},
-	{"witnesses", func(entry *Entry) int { return versionIf(entry.Run.Witnesses > 0, entry.Run.WitnessVersion) }, restsOnWitnesses},
+	{"witnesses", func(entry *Entry) int { return versionIf(entry.Run.Witnesses > 0, entry.Run.WitnessVersion) }, usesWitnesses},
 	{
 		"SQL extraction",
 		func(entry *Entry) int { return versionIf(!entry.linksOnly, entry.Run.Extraction.Version) },
@@ -55,8 +55,8 @@ func versionIf(applies bool, stored int) int {
 	return max(1, stored)
 }
 
-func restsOnWitnesses(metric string) bool {
-	return metric == string(evaluate.EXWitness) || metric == flagOverturned
+func usesWitnesses(metric string) bool {
+	return definitionOf(metric).UsesWitnesses || metric == flagOverturned
 }
 
 func basisOf(entry *Entry, metric string) basis {
@@ -67,9 +67,9 @@ func basisOf(entry *Entry, metric string) basis {
 		}
 	}
 	switch {
-	case restsOnWitnesses(metric):
+	case usesWitnesses(metric):
 		basis.setting = counted(entry.Run.Witnesses, "witness database")
-	case isLinkMetric(metric) && metric != string(evaluate.ROCAUC) && metric != string(evaluate.PRAUC):
+	case definitionOf(metric).UsesLinkThreshold:
 		basis.setting = fmt.Sprintf("links from a score of %g", entry.Run.LinkThreshold)
 	}
 	return basis
