@@ -121,6 +121,16 @@ func (c *column) copiesGolds() bool { return c.golds > 0 && c.golds == c.filled 
 
 func (c *column) copiesQuestions() bool { return 2*c.questions > c.filled && c.golds == 0 }
 
+var (
+	plainQueryName = regexp.MustCompile(`(?i)^(sql|query|sql_?query)$`)
+	draftName      = regexp.MustCompile(`(?i)draft|initial|first|previous|intermediate`)
+)
+
+// hasUsualName reports whether systems commonly give their final answer this name.
+func (c *column) hasUsualName() bool {
+	return c.role >= roleReply && !draftName.MatchString(c.path) || plainQueryName.MatchString(c.path)
+}
+
 // maxColumns bounds the paths of one file, which objects keyed by data would multiply.
 const maxColumns = 100_000
 
@@ -235,6 +245,10 @@ func (s *Selection) answerColumns(columns []*column) ([]*column, error) {
 	}
 	if len(copies) > 0 && !slices.ContainsFunc(faint, func(c *column) bool { return c.role >= roleAnswer }) {
 		faint, strange = nil, append(faint, strange...)
+	}
+	if len(copies) > 0 && len(likely) > 0 && !slices.ContainsFunc(likely, (*column).hasUsualName) {
+		// Right answers look like copies of the golds, and a draft beside them like the answers.
+		return nil, fmt.Errorf("%s equals the golds, so the answers may be there or in %s: name their field with --prediction-field", pathsOf(copies), pathsOf(likely))
 	}
 	switch {
 	case len(likely) > 0:

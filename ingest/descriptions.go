@@ -40,7 +40,13 @@ func (c *Catalog) descriptionFiles(id string) []string {
 		return nil
 	}
 	var files []string
-	for _, name := range listFolder(folder).names() {
+	listing := listFolder(folder)
+	names := listing.names()
+	if listing.err != nil {
+		c.warnf("ignoring %v", inFile(folder, listing.err))
+		return nil
+	}
+	for _, name := range names {
 		if strings.EqualFold(filepath.Ext(name), ".csv") && name[0] != '.' {
 			files = append(files, filepath.Join(folder, name))
 		}

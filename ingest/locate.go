@@ -63,7 +63,7 @@ func (r root) locate(id string) (Location, bool) {
 	if r.folder == nil {
 		return Location{Path: r.path}, engine.IsURL(r.path) || foldName(r.soleID()) == foldName(id)
 	}
-	if own := r.folder.find(id); isFolder(own) {
+	if own := r.folder.find(id); isFolder(own) || isDenied(own) {
 		folder := listFolder(own)
 		if path := folder.findDatabase(id); path != "" {
 			location := Location{Path: path}
@@ -99,7 +99,10 @@ func listFolder(path string) *listedFolder {
 	folder := &listedFolder{path: path}
 	folder.names = sync.OnceValue(func() (names []string) {
 		entries, err := os.ReadDir(path)
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		if err == nil {
+			_, err = os.Stat(path + "/.") // The right to list a folder is not the right to enter it.
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
 			folder.err = err
 		}
 		for _, entry := range entries {
@@ -132,11 +135,17 @@ func (f *listedFolder) find(name string) string {
 
 func (f *listedFolder) findDatabase(id string) string {
 	for _, extension := range databaseExtensions {
-		if path := f.find(id + extension); isFile(path) {
+		if path := f.find(id + extension); isFile(path) || isDenied(path) {
 			return path
 		}
 	}
 	return ""
+}
+
+// isDenied reports whether permissions hide what is at path. That must not pass for nothing being there.
+func isDenied(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrPermission)
 }
 
 // addGiven adds a place that the user named.
@@ -157,7 +166,7 @@ func (c *Catalog) addGiven(location string) error {
 }
 
 func (c *Catalog) addFolder(path string) {
-	if isFolder(path) && !slices.ContainsFunc(c.roots, func(r root) bool { return r.path == path }) {
+	if (isFolder(path) || isDenied(path)) && !slices.ContainsFunc(c.roots, func(r root) bool { return r.path == path }) {
 		c.roots = append(c.roots, root{path, listFolder(path)})
 	}
 }
@@ -171,7 +180,9 @@ func (c *Catalog) addSurroundings(path, split string) {
 	for _, name := range ownSplitFirst(folder.names(), split) {
 		if kind := strings.ToLower(name[strings.LastIndexByte(name, '_')+1:]); kind == "database" || kind == "databases" {
 			c.addFolder(filepath.Join(path, name))
-			c.addFolder(filepath.Join(path, name, name)) // BIRD's archives unpack so.
+			if nested := filepath.Join(path, name, name); isFolder(nested) { // BIRD's archives unpack so.
+				c.addFolder(nested)
+			}
 		}
 	}
 	c.addFolder(path)

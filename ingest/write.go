@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"textsql/dataset"
+	"textsql/internal/atomicfile"
 	"textsql/internal/jsonlines"
 	"textsql/internal/parallel"
 	"textsql/sqlparse"
@@ -35,6 +36,43 @@ func ParsePredictionFormat(name string) (PredictionFormat, error) {
 		return "", fmt.Errorf("unknown format %q: use spider, bird or jsonl", name)
 	}
 	return format, nil
+}
+
+// Set reads a format as ParsePredictionFormat does.
+func (f *PredictionFormat) Set(name string) (err error) {
+	*f, err = ParsePredictionFormat(name)
+	return err
+}
+
+// ExportOptions say how and where Export writes.
+type ExportOptions struct {
+	// Format defaults to JSONLines.
+	Format PredictionFormat `option:"format" help:"the <layout> to write: spider, bird or jsonl"`
+	// Out is empty for the writer that Export is given.
+	Out string `option:"out,operational" help:"the <file> to write (default: standard output)"`
+}
+
+// Export writes one system's predictions, from one file or from its shards, in
+// another format. It returns their number. A file is written whole or not at all.
+func (s *Source) Export(writer io.Writer, paths []string, options ExportOptions) (int, error) {
+	if err := s.CheckOutput(options.Out, paths...); err != nil {
+		return 0, err
+	}
+	selection, err := s.Load()
+	if err != nil {
+		return 0, err
+	}
+	system, err := MergePredictions(paths, selection)
+	if err != nil {
+		return 0, err
+	}
+	write := func(writer io.Writer) error {
+		return WritePredictions(writer, cmp.Or(options.Format, JSONLines), selection, system, s.Dialect)
+	}
+	if options.Out == "" {
+		return len(system.Predictions), write(writer)
+	}
+	return len(system.Predictions), atomicfile.Write(options.Out, write)
 }
 
 // noAnswer fills the place of a missing answer. A blank would start a new

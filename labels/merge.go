@@ -2,6 +2,7 @@ package labels
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"textsql/dataset"
+	"textsql/ingest"
+	"textsql/internal/atomicfile"
+	"textsql/internal/options"
 	"textsql/internal/provenance"
 )
 
@@ -23,6 +27,9 @@ import (
 func Merge(ctx context.Context, out string, shards []string) (rows int, err error) {
 	format, err := FormatOf(out)
 	if err != nil {
+		return 0, err
+	}
+	if err := atomicfile.CheckNotInput(out, shards...); err != nil {
 		return 0, err
 	}
 	for _, shard := range shards {
@@ -66,23 +73,23 @@ func joinRecords(shards []string) (dataset.Provenance, error) {
 		if err != nil {
 			return joined, err
 		}
-		var index, count int
-		if _, err := fmt.Sscanf(record.Options["shard"], "%d/%d", &index, &count); err != nil || count == 0 {
+		shard, err := ingest.ParseShard(record.Options["shard"])
+		if err != nil {
 			return joined, fmt.Errorf("%s was not written with --shard", path)
 		}
 		delete(record.Options, "shard")
 		if i == 0 {
-			joined, total = record, count
+			joined, total = record, shard.Count
 		}
-		switch difference := provenance.Difference(record, joined); {
-		case count != total:
-			return joined, fmt.Errorf("%s is one of %d shards, but %s is one of %d", path, count, shards[0], total)
+		switch difference := differenceOf(record, joined); {
+		case shard.Count != total:
+			return joined, fmt.Errorf("%s is one of %d shards, but %s is one of %d", path, shard.Count, shards[0], total)
 		case difference != "":
 			return joined, fmt.Errorf("%s and %s are from different runs: %s", path, shards[0], difference)
-		case paths[index] != "":
-			return joined, fmt.Errorf("shard %d/%d is given twice: %s and %s", index, total, paths[index], path)
+		case paths[shard.Index] != "":
+			return joined, fmt.Errorf("shard %s is given twice: %s and %s", shard, paths[shard.Index], path)
 		}
-		paths[index] = path
+		paths[shard.Index] = path
 		joined.Inputs = append(joined.Inputs, record.Inputs...)
 	}
 	for index := range total {
@@ -93,6 +100,15 @@ func joinRecords(shards []string) (dataset.Provenance, error) {
 	slices.SortFunc(joined.Inputs, func(a, b dataset.Input) int { return strings.Compare(a.Path, b.Path) })
 	joined.Inputs = slices.Compact(joined.Inputs)
 	return joined, nil
+}
+
+// differenceOf names what tells the runs of two shards apart, or returns "".
+func differenceOf(one, other dataset.Provenance) string {
+	inOptions := options.Difference(one.Options, other.Options, &FileOptions{}, &ingest.Options{})
+	// The data set's name is recorded among the options, but nothing declares it.
+	one.Options = map[string]string{"dataset": one.Options["dataset"]}
+	other.Options = map[string]string{"dataset": other.Options["dataset"]}
+	return cmp.Or(inOptions, provenance.Difference(one, other))
 }
 
 // interleave merges files that are each in the order of their rows' indexes.

@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"textsql/dataset"
+	"textsql/internal/lazy"
 	"textsql/model/tokenizer"
 )
 
@@ -21,7 +22,7 @@ const DefaultMarker = "<|endoftext|>"
 const (
 	openingTag = "<schema>\n"
 	closingTag = "</schema>\n"
-	// The cache of blocks starts afresh at this much schema text, about 100 MB in all.
+	// The cache of blocks is emptied at this much schema text, about 100 MB in all.
 	cachedTextLimit = 12 << 20
 )
 
@@ -67,18 +68,15 @@ type Builder struct {
 	reserved []string
 	openers  string
 
-	cache struct {
-		sync.Mutex
-		blocks map[*dataset.Schema]*Block
-		text   int
-	}
+	blocks lazy.Map[*dataset.Schema, *Block]
+	// cachedText counts the bytes of text in blocks.
+	cachedText atomic.Int64
 }
 
 // NewBuilder checks that the options fit together.
 func NewBuilder(options Options) (*Builder, error) {
 	options.Dialect = cmp.Or(options.Dialect, dataset.SQLite)
 	b := &Builder{options: options, reserved: []string{strings.TrimSpace(openingTag), strings.TrimSpace(closingTag)}}
-	b.cache.blocks = map[*dataset.Schema]*Block{}
 	if !options.NoMarkers {
 		if err := b.chooseMarker(); err != nil {
 			return nil, err
@@ -151,16 +149,15 @@ func (b *Builder) Marker() string { return b.marker }
 
 // Block renders a schema, or recalls it: the schema must not change afterwards.
 func (b *Builder) Block(schema *dataset.Schema) *Block {
-	b.cache.Lock()
-	defer b.cache.Unlock()
-	block := b.cache.blocks[schema]
-	if block == nil {
-		block = b.render(schema)
-		if b.cache.text += len(block.Text); b.cache.text > cachedTextLimit {
-			clear(b.cache.blocks)
-			b.cache.text = len(block.Text)
-		}
-		b.cache.blocks[schema] = block
+	block, _ := b.blocks.Get(schema, func() (*Block, error) {
+		block := b.render(schema)
+		b.cachedText.Add(int64(len(block.Text)))
+		return block, nil
+	})
+	// A block that is too large by itself stays until the next one comes.
+	if total := b.cachedText.Load(); total > cachedTextLimit && total > int64(len(block.Text)) {
+		b.cachedText.Store(0)
+		b.blocks.Clear()
 	}
 	return block
 }

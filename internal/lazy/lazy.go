@@ -31,6 +31,9 @@ func (m *Map[Key, Value]) Get(key Key, build func() (Value, error)) (Value, erro
 	return e.value, err
 }
 
+// Clear forgets every value.
+func (m *Map[Key, Value]) Clear() { m.entries.Clear() }
+
 // Values yields the values that have been made, in any order. No Get may run meanwhile.
 func (m *Map[Key, Value]) Values(yield func(Value) bool) {
 	for _, stored := range m.entries.Range {

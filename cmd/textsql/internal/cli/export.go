@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -13,8 +12,7 @@ func init() { commands = append(commands, exportCommand) }
 
 func exportCommand() *cobra.Command {
 	var data datasetFlags
-	var out string
-	format := ingest.JSONLines
+	options := ingest.ExportOptions{Format: ingest.JSONLines}
 	command := &cobra.Command{
 		Use:   "export DATASET PREDICTIONS... [--format spider|bird|jsonl] [--out FILE]",
 		Short: "Write predictions in a submission format, or merge their shards",
@@ -24,32 +22,21 @@ func exportCommand() *cobra.Command {
 			"  textsql export spider/dev.json shards/*.jsonl --out mine.jsonl",
 		Args: cobra.MinimumNArgs(2),
 		RunE: data.withSource(func(command *cobra.Command, source *ingest.Source, paths []string) error {
-			if err := source.CheckOutput(out, paths...); err != nil {
-				return err
+			if isStandardOutput(options.Out) {
+				options.Out = ""
 			}
-			selection, err := source.Load()
-			if err != nil {
-				return err
-			}
+			count, err := source.Export(command.OutOrStdout(), paths, options)
 			printWarnings(command, source.Warnings())
-			system, err := ingest.MergePredictions(paths, selection)
-			if err != nil {
+			if err != nil || options.Out == "" {
 				return err
 			}
-			write := func(writer io.Writer) error {
-				return ingest.WritePredictions(writer, format, selection, system, source.Dialect)
-			}
-			if err := writeOutput(command, out, write); err != nil || isStandardOutput(out) {
-				return err
-			}
-			_, err = fmt.Fprintf(command.OutOrStdout(), "Wrote %d predictions to %s\n", len(system.Predictions), out)
+			_, err = fmt.Fprintf(command.OutOrStdout(), "Wrote %d predictions to %s\n", count, options.Out)
 			return err
 		}),
 	}
 	data.options.GoldsOptional = true
 	data.register(command)
 	data.registerPredictions(command)
-	command.Flags().Var(parsedFlag[ingest.PredictionFormat]{&format, ingest.ParsePredictionFormat}, "format", "the `layout` to write: spider, bird or jsonl")
-	command.Flags().StringVar(&out, "out", "", "the `file` to write (default: standard output)")
+	addOptions(command, &options)
 	return command
 }

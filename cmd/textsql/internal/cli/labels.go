@@ -2,27 +2,20 @@ package cli
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
-	"textsql/dataset"
-	"textsql/internal/atomicfile"
-	"textsql/internal/progress"
-	"textsql/internal/provenance"
+	"textsql/internal/options"
 	"textsql/labels"
 )
 
 func init() { commands = append(commands, labelsCommand) }
 
 type labelsFlags struct {
-	dataset                datasetFlags
-	prompt                 promptFlags
-	out, tokenizer, marker string
-	chat, merge, noValues  bool
+	dataset datasetFlags
+	Options labels.FileOptions
+	Merge   bool `option:"merge" help:"join the given files, which --shard wrote, into the unsharded one"`
 }
-
-const noValuesUsage = "leave the columns' example values out of the prompt"
 
 func labelsCommand() *cobra.Command {
 	var f labelsFlags
@@ -38,76 +31,32 @@ func labelsCommand() *cobra.Command {
 	f.dataset.options.QuestionsNeeded = true
 	f.dataset.register(command)
 	f.dataset.registerShard(command)
-	f.prompt.register(command)
-	flags := command.Flags()
-	flags.StringVar(&f.out, "out", "", "the .parquet or .jsonl `file` to write")
-	flags.StringVar(&f.tokenizer, "tokenizer", "", "add the ids and token spans of this `model`, a Hugging Face id or a folder")
-	flags.StringVar(&f.marker, "marker", "", "the `text` after each schema item (default: the tokenizer's padding token, or "+labels.DefaultMarker+")")
-	flags.BoolVar(&f.noValues, "no-values", false, noValuesUsage)
-	flags.BoolVar(&f.chat, "chat", false, "write chat messages without markers, for other trainers")
-	flags.BoolVar(&f.merge, "merge", false, "join the given files, which --shard wrote, into the unsharded one")
+	addOptions(command, &f)
 	return command
 }
 
 func (f *labelsFlags) run(command *cobra.Command, arguments []string) error {
-	format, err := labels.FormatOf(f.out)
-	switch {
-	case f.out == "":
-		return usageErrorf("--out is needed")
-	case err != nil:
-		return usageError{err}
-	case f.merge:
-		return f.mergeShards(command, arguments)
-	case len(arguments) > 1:
-		return usageErrorf("labels takes one DATASET, not %d", len(arguments))
-	case f.chat && (format != labels.JSONLines || f.tokenizer != "" || f.marker != ""):
-		return usageErrorf("--chat writes a .jsonl file, and takes no --tokenizer or --marker")
-	case f.chat:
-		format = labels.Chat
+	if err := f.Options.Check(); err != nil {
+		return err
 	}
-	return f.write(command, arguments[0], format)
-}
-
-func (f *labelsFlags) write(command *cobra.Command, path string, format labels.Format) error {
-	ctx := command.Context()
-	source, err := f.dataset.open(ctx, path)
+	if f.Merge {
+		return f.mergeShards(command, arguments)
+	}
+	if len(arguments) > 1 {
+		return options.Mistakef("labels takes one DATASET, not %d", len(arguments))
+	}
+	source, err := f.dataset.open(command.Context(), arguments[0])
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	if err := source.CheckOutput(f.out); err != nil {
-		return err
-	}
-	options := labels.Options{
-		Dialect: source.Dialect, NoEvidence: f.prompt.noEvidence, Descriptions: f.prompt.descriptions,
-		NoValues: f.noValues, Marker: f.marker, NoMarkers: f.chat,
-	}
-	if f.tokenizer != "" {
-		if options.Tokenizer, err = labels.LoadTokenizer(ctx, f.tokenizer); err != nil {
-			return err
-		}
-	}
-	builder, err := labels.NewBuilder(options)
-	if err != nil {
-		return err
-	}
-	var summary labels.Summary
-	err = provenance.WriteFile(f.out, func(out io.Writer) (record dataset.Provenance, err error) {
-		bar := progress.New(command.ErrOrStderr(), "labelling", progress.Unknown)
-		defer bar.Close()
-		if summary, err = builder.Write(ctx, out, format, source, bar.Add); err != nil {
-			return record, err
-		}
-		record = newProvenance(command, 0)
-		record.Options["dataset"] = source.Name
-		record.Inputs, err = provenance.Hash(ctx, source.Inputs()...)
-		return record, err
-	})
+	f.Options.Progress = command.ErrOrStderr()
+	summary, err := labels.WriteFile(command.Context(), source, f.Options)
 	if err != nil {
 		return err
 	}
 	printWarnings(command, source.Warnings())
-	printLabelsSummary(command, f.out, summary)
+	printLabelsSummary(command, f.Options.Out, summary)
 	return nil
 }
 
@@ -132,15 +81,12 @@ func printLabelsSummary(command *cobra.Command, path string, summary labels.Summ
 
 func (f *labelsFlags) mergeShards(command *cobra.Command, shards []string) error {
 	if command.Flags().NFlag() > 2 {
-		return usageErrorf("--merge takes no other option than --out")
+		return options.Mistakef("--merge takes no other option than --out")
 	}
-	if err := atomicfile.CheckNotInput(f.out, shards...); err != nil {
-		return err
-	}
-	rows, err := labels.Merge(command.Context(), f.out, shards)
+	rows, err := labels.Merge(command.Context(), f.Options.Out, shards)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(command.OutOrStdout(), "Wrote %s: %d examples from %d shards\n", f.out, rows, len(shards))
+	fmt.Fprintf(command.OutOrStdout(), "Wrote %s: %d examples from %d shards\n", f.Options.Out, rows, len(shards))
 	return nil
 }
