@@ -130,7 +130,7 @@ type answerReader struct {
 	*Selection
 	columns          map[string]*column
 	chosen           []*column
-	golds, questions printSet
+	golds, questions fingerprintSet
 }
 
 func (s *Selection) newAnswerReader(columns []*column) (*answerReader, error) {
@@ -139,8 +139,8 @@ func (s *Selection) newAnswerReader(columns []*column) (*answerReader, error) {
 	for _, c := range columns {
 		reader.columns[c.path] = c
 	}
-	reader.golds = sortedPrints(s.allIdentities(), func(i identity) uint64 { return i.gold })
-	reader.questions = sortedPrints(s.allIdentities(), func(i identity) uint64 { return i.question })
+	reader.golds = sortedFingerprints(s.allIdentities(), func(i identity) uint64 { return i.gold })
+	reader.questions = sortedFingerprints(s.allIdentities(), func(i identity) uint64 { return i.question })
 	return reader, err
 }
 

@@ -80,7 +80,7 @@ func roleOfName(name string) role {
 	return roleUnknown
 }
 
-var printSeed = maphash.MakeSeed()
+var fingerprintSeed = maphash.MakeSeed()
 
 // fingerprint is the same for copies of a text that differ in case, spacing, quotes, a fence or a final semicolon. It is 0 for no text.
 func fingerprint(text string) uint64 {
@@ -97,7 +97,7 @@ func fingerprint(text string) uint64 {
 	if len(plain) == 0 {
 		return 0
 	}
-	return maphash.Bytes(printSeed, plain)
+	return maphash.Bytes(fingerprintSeed, plain)
 }
 
 // A column sums up the cells under one path of a prediction file.
@@ -107,8 +107,8 @@ type column struct {
 	// filled counts the cells with text; golds and questions, those that are some example's.
 	filled, golds, questions int
 	hasSQL                   bool
-	// suspect marks text that may be an answer, though neither name nor content says so.
-	suspect bool
+	// mayAnswer marks text that may be an answer, though neither name nor content says so.
+	mayAnswer bool
 	// identifiers has each record's text, where the role is to identify.
 	identifiers []string
 }
@@ -137,8 +137,8 @@ const maxColumns = 100_000
 // surveyColumns is the first of two passes over a prediction file. It also counts the records.
 func (s *Selection) surveyColumns(path string) (columns []*column, count int, err error) {
 	identities := s.allIdentities()
-	golds := sortedPrints(identities, func(i identity) uint64 { return i.gold })
-	questions := sortedPrints(identities, func(i identity) uint64 { return i.question })
+	golds := sortedFingerprints(identities, func(i identity) uint64 { return i.gold })
+	questions := sortedFingerprints(identities, func(i identity) uint64 { return i.question })
 	byPath := map[string]*column{}
 	for entry, err := range s.entries(path) {
 		if err != nil {
@@ -166,7 +166,7 @@ func (s *Selection) surveyColumns(path string) (columns []*column, count int, er
 	return columns, count, nil
 }
 
-func (c *column) add(text string, record int, golds, questions printSet) {
+func (c *column) add(text string, record int, golds, questions fingerprintSet) {
 	if text = strings.TrimSpace(text); text == "" {
 		return
 	}
@@ -184,18 +184,18 @@ func (c *column) add(text string, record int, golds, questions printSet) {
 	case questions.has(mark):
 		c.questions++
 	case c.role == roleOther:
-		c.suspect = c.suspect || opensQuery.MatchString(text)
+		c.mayAnswer = c.mayAnswer || opensQuery.MatchString(text)
 	case !c.hasSQL && c.role != roleDatabase && c.identifiers == nil:
 		c.hasSQL = mentionsQuery.MatchString(text)
-		c.suspect = c.suspect || strings.Contains(text, " ")
+		c.mayAnswer = c.mayAnswer || strings.Contains(text, " ")
 	}
 }
 
-// A printSet is sorted, which takes a fraction of a map's memory.
-type printSet []uint64
+// A fingerprintSet is sorted, which takes a fraction of a map's memory.
+type fingerprintSet []uint64
 
-func sortedPrints(identities []identity, pick func(identity) uint64) printSet {
-	prints := make(printSet, len(identities))
+func sortedFingerprints(identities []identity, pick func(identity) uint64) fingerprintSet {
+	prints := make(fingerprintSet, len(identities))
 	for i, identity := range identities {
 		prints[i] = pick(identity)
 	}
@@ -203,7 +203,7 @@ func sortedPrints(identities []identity, pick func(identity) uint64) printSet {
 	return slices.Compact(prints)
 }
 
-func (p printSet) has(mark uint64) bool {
+func (p fingerprintSet) has(mark uint64) bool {
 	_, found := slices.BinarySearch(p, mark)
 	return found && mark != 0
 }
@@ -218,12 +218,13 @@ func (s *Selection) answerColumns(columns []*column) ([]*column, error) {
 		}
 		return nil, fmt.Errorf("no record has the field %q of --prediction-field; the file has: %s", s.field, pathsOf(columns))
 	}
-	var copies, likely, faint, strange []*column
+	// namedOnly have an answer's name but no SQL; possible have neither, and cannot be ruled out.
+	var copies, likely, namedOnly, possible []*column
 	for _, c := range columns {
 		root, _, _ := strings.Cut(c.path, ".")
 		switch {
-		case c.role == roleOther && c.suspect && !slices.Contains(s.fieldNames, root) && root != "details":
-			strange = append(strange, c)
+		case c.role == roleOther && c.mayAnswer && !slices.Contains(s.fieldNames, root) && root != "details":
+			possible = append(possible, c)
 		case c.role != roleUnknown && c.role < roleQuery, c.copiesQuestions() && c.role < roleAnswer:
 		case c.copiesGolds() && c.role <= roleReply:
 			copies = append(copies, c)
@@ -232,9 +233,9 @@ func (s *Selection) answerColumns(columns []*column) ([]*column, error) {
 		case c.hasSQL || c.role >= roleAnswer && (c.filled > 0 || c.role == roleDecisive) || c.role == roleQuery && root == c.path:
 			likely = append(likely, c)
 		case c.role >= roleQuery:
-			faint = append(faint, c)
-		case c.suspect || c.filled == 0:
-			strange = append(strange, c)
+			namedOnly = append(namedOnly, c)
+		case c.mayAnswer || c.filled == 0:
+			possible = append(possible, c)
 		}
 	}
 	if slices.ContainsFunc(likely, func(c *column) bool { return c.hasSQL }) {
@@ -243,8 +244,8 @@ func (s *Selection) answerColumns(columns []*column) ([]*column, error) {
 	if slices.ContainsFunc(likely, func(c *column) bool { return c.role == roleDecisive && !c.copiesGolds() }) {
 		likely = slices.DeleteFunc(likely, func(c *column) bool { return c.role < roleAnswer })
 	}
-	if len(copies) > 0 && !slices.ContainsFunc(faint, func(c *column) bool { return c.role >= roleAnswer }) {
-		faint, strange = nil, append(faint, strange...)
+	if len(copies) > 0 && !slices.ContainsFunc(namedOnly, func(c *column) bool { return c.role >= roleAnswer }) {
+		namedOnly, possible = nil, append(namedOnly, possible...)
 	}
 	if len(copies) > 0 && len(likely) > 0 && !slices.ContainsFunc(likely, (*column).hasUsualName) {
 		// Right answers look like copies of the golds, and a draft beside them like the answers.
@@ -253,10 +254,10 @@ func (s *Selection) answerColumns(columns []*column) ([]*column, error) {
 	switch {
 	case len(likely) > 0:
 		return likely, nil
-	case len(faint) > 0:
-		return faint, nil
-	case len(copies) > 0 && len(strange) > 0:
-		return nil, fmt.Errorf("%s holds the golds, and %s may hold the answers: name their field with --prediction-field", pathsOf(copies), pathsOf(strange))
+	case len(namedOnly) > 0:
+		return namedOnly, nil
+	case len(copies) > 0 && len(possible) > 0:
+		return nil, fmt.Errorf("%s holds the golds, and %s may hold the answers: name their field with --prediction-field", pathsOf(copies), pathsOf(possible))
 	case len(copies) > 0 || slices.ContainsFunc(columns, func(c *column) bool { return c.path == "link_scores" || isErrorPath(c.path) && c.filled > 0 }):
 		return copies, nil
 	}

@@ -19,17 +19,17 @@ type identity struct {
 }
 
 func identityOf(example dataset.Example) identity {
-	return identity{example.Index, idPrint(example.ID), fingerprint(example.Question), fingerprint(example.SQL), fingerprint(example.DatabaseID)}
+	return identity{example.Index, idFingerprint(example.ID), fingerprint(example.Question), fingerprint(example.SQL), fingerprint(example.DatabaseID)}
 }
 
-func idPrint(id string) uint64 {
+func idFingerprint(id string) uint64 {
 	if id = strings.TrimSpace(id); id == "" {
 		return 0
 	}
 	if number, ok := wholeNumber(id); ok {
 		id = strconv.Itoa(number)
 	}
-	return maphash.String(printSeed, id)
+	return maphash.String(fingerprintSeed, id)
 }
 
 // allIdentities lists the examples of the whole file, in order.
@@ -67,21 +67,21 @@ func (p *pairing) pair(columns []*column) error {
 			identifying = append(identifying, c)
 		}
 	}
-	readings, doubt, err := p.agreedReadings(identifying)
+	readings, misfit, err := p.agreedReadings(identifying)
 	if err != nil {
 		return err
 	}
 	// Labels that only count the rows give way to all else: a data frame gets new ones when it is sorted.
 	if readings == nil {
-		var countingDoubt error
-		readings, countingDoubt, err = p.agreedReadings(counting)
-		doubt = cmp.Or(doubt, countingDoubt, err)
+		var countingMisfit error
+		readings, countingMisfit, err = p.agreedReadings(counting)
+		misfit = cmp.Or(misfit, countingMisfit, err)
 	}
-	if doubt != nil || readings == nil {
+	if misfit != nil || readings == nil {
 		if copied := p.byCopies(); copied != nil {
 			readings = []reading{copied}
-		} else if doubt != nil && (readings == nil || len(identifying) > 0 && !slices.ContainsFunc(identifying, func(c *column) bool { return len(p.readings(c)) > 0 })) {
-			return doubt
+		} else if misfit != nil && (readings == nil || len(identifying) > 0 && !slices.ContainsFunc(identifying, func(c *column) bool { return len(p.readings(c)) > 0 })) {
+			return misfit
 		}
 	}
 	if readings == nil {
@@ -101,14 +101,14 @@ func (p *pairing) pair(columns []*column) error {
 	return nil
 }
 
-// agreedReadings returns the readings that all the columns allow. Doubt says why a column that
+// agreedReadings returns the readings that all the columns allow. Misfit says why a column that
 // allows none speaks against going by position.
-func (p *pairing) agreedReadings(columns []*column) (agreed []reading, doubt, err error) {
+func (p *pairing) agreedReadings(columns []*column) (agreed []reading, misfit, err error) {
 	var first *column
 	for _, c := range columns {
 		readings := p.readings(c)
 		if len(readings) == 0 {
-			doubt = cmp.Or(doubt, p.doubt(c))
+			misfit = cmp.Or(misfit, p.misfit(c))
 			continue
 		}
 		contradiction := p.contradiction(readings[0], c.path)
@@ -126,7 +126,7 @@ func (p *pairing) agreedReadings(columns []*column) (agreed []reading, doubt, er
 			return nil, nil, fmt.Errorf("the fields %q and %q name different examples: remove the one that is wrong", first.path, c.path)
 		}
 	}
-	return agreed, doubt, nil
+	return agreed, misfit, nil
 }
 
 // readings lists the ways to take a column: those that answer the whole selection, or else the plainest, as for a shard.
@@ -138,9 +138,9 @@ func (p *pairing) readings(c *column) []reading {
 	if c.role == roleIndex {
 		return []reading{numbers}
 	}
-	byID := p.match(func(e identity) uint64 { return e.id }, func(i int) uint64 { return idPrint(c.identifiers[i]) })
+	byID := p.match(func(e identity) uint64 { return e.id }, func(i int) uint64 { return idFingerprint(c.identifiers[i]) })
 	if byID == nil && numbers != nil {
-		byID = p.match(func(e identity) uint64 { return e.id }, func(i int) uint64 { return idPrint(strconv.Itoa(numbers[i])) })
+		byID = p.match(func(e identity) uint64 { return e.id }, func(i int) uint64 { return idFingerprint(strconv.Itoa(numbers[i])) })
 	}
 	var all []reading
 	if byID != nil {
@@ -170,17 +170,17 @@ func (p *pairing) covers(r reading) bool {
 	return len(p.unanswered(slices.Values(r))) == 0
 }
 
-// doubt is nil for identifiers that are the file's own affair, such as a server's ids for its replies.
-func (p *pairing) doubt(c *column) error {
-	ids := sortedPrints(p.examples, func(e identity) uint64 { return e.id })
+// misfit is nil for identifiers that are the file's own affair, such as a server's ids for its replies.
+func (p *pairing) misfit(c *column) error {
+	ids := sortedFingerprints(p.examples, func(e identity) uint64 { return e.id })
 	numbers := numbersIn(c.identifiers)
-	stranger := slices.IndexFunc(c.identifiers, func(id string) bool { return !ids.has(idPrint(id)) })
-	if c.role == roleID && slices.IsSorted(numbers) && !slices.ContainsFunc(c.identifiers, func(id string) bool { return ids.has(idPrint(id)) }) {
+	unknown := slices.IndexFunc(c.identifiers, func(id string) bool { return !ids.has(idFingerprint(id)) })
+	if c.role == roleID && slices.IsSorted(numbers) && !slices.ContainsFunc(c.identifiers, func(id string) bool { return ids.has(idFingerprint(id)) }) {
 		return nil
-	} else if stranger < 0 {
+	} else if unknown < 0 {
 		return fmt.Errorf("the field %q is missing from some records, or repeats among the examples: give each record its index", c.path)
 	}
-	return p.answers[stranger].errorf("%q, in the field %q, is neither an example's id nor its position: give each record its index or its question", c.identifiers[stranger], c.path)
+	return p.answers[unknown].errorf("%q, in the field %q, is neither an example's id nor its position: give each record its index or its question", c.identifiers[unknown], c.path)
 }
 
 // byCopies pairs by the question, or else by the gold, if every record has a copy.
