@@ -27,7 +27,7 @@ import (
 type Options struct {
 	// RequestOptions shape a model's prompts and bound each query. With a Server, code must give the gold's rows there too.
 	predict.RequestOptions
-	// Progress gets a bar if it is a terminal.
+	// Progress gets a bar if it is a terminal and, from Run, notes and warnings.
 	Progress io.Writer
 }
 
@@ -54,7 +54,8 @@ func NewJob(ctx context.Context, source *ingest.Source, pool *demopool.Pool, opt
 	j := &Job{Options: options, source: source, pool: pool, examples: selection.Examples, failures: map[demopool.Key]demopool.Failure{}}
 	for _, example := range j.examples {
 		key := demopool.KeyOf(example)
-		if j.keys = append(j.keys, key); source.Locate(example.DatabaseID).Missing {
+		j.keys = append(j.keys, key)
+		if source.Locate(example.DatabaseID).Missing {
 			j.failures[key] = demopool.Failure{Cause: NoDatabase, Reason: "the database " + example.DatabaseID + " was not found"}
 		}
 	}
@@ -79,7 +80,8 @@ func (j *Job) cover(entries []demopool.Entry) {
 }
 
 func (j *Job) note(v verdict) {
-	if key := demopool.KeyOf(v.example); v.entry == nil {
+	key := demopool.KeyOf(v.example)
+	if v.entry == nil {
 		j.failures[key] = v.failure
 	} else if !j.covered[key] {
 		j.covered[key] = true
@@ -98,7 +100,8 @@ func (j *Job) Pending() []dataset.Example {
 	seen := map[demopool.Key]bool{}
 	for i, key := range j.keys {
 		if !j.covered[key] && !seen[key] && !hopeless(j.failures[key].Cause) {
-			pending, seen[key] = append(pending, j.examples[i]), true
+			pending = append(pending, j.examples[i])
+			seen[key] = true
 		}
 	}
 	return pending
@@ -106,14 +109,14 @@ func (j *Job) Pending() []dataset.Example {
 
 // Convert turns each gold into code by rule, and adds what is verified.
 func (j *Job) Convert(ctx context.Context) error {
-	return j.pass(ctx, "converting", demopool.Converted, func(s *site, example dataset.Example) (string, error) {
-		return s.classes.FromSQL(example.SQL, s.database.Dialect())
+	return j.pass(ctx, "converting", demopool.Converted, func(c *checker, example dataset.Example) (string, error) {
+		return c.classes.FromSQL(example.SQL, c.database.Dialect())
 	})
 }
 
 // Screen only finds the examples for which no code could be verified, so that no model is paid for them.
 func (j *Job) Screen(ctx context.Context) error {
-	return j.pass(ctx, "running the golds", "", func(*site, dataset.Example) (string, error) {
+	return j.pass(ctx, "running the golds", "", func(*checker, dataset.Example) (string, error) {
 		return "", errors.New("no model has answered it yet")
 	})
 }
@@ -128,7 +131,7 @@ func (j *Job) Import(ctx context.Context) error {
 		}
 		code = append(code, snippet.Code)
 	}
-	return j.pass(ctx, "verifying", demopool.Imported, func(_ *site, example dataset.Example) (string, error) {
+	return j.pass(ctx, "verifying", demopool.Imported, func(_ *checker, example dataset.Example) (string, error) {
 		if example.Index >= len(code) {
 			return "", nil
 		}
@@ -144,20 +147,20 @@ const (
 )
 
 // pass verifies, for each pending example, the code that write gives.
-func (j *Job) pass(ctx context.Context, description, author string, write func(*site, dataset.Example) (string, error)) error {
+func (j *Job) pass(ctx context.Context, description, author string, write func(*checker, dataset.Example) (string, error)) error {
 	pending := j.Pending()
 	bar := progress.New(j.Progress, description, len(pending))
 	defer bar.Close()
 	work := func(ctx context.Context, batch []dataset.Example) ([]verdict, error) {
-		site, err := j.verifier.open(ctx, batch[0].DatabaseID)
+		checker, err := j.verifier.open(ctx, batch[0].DatabaseID)
 		if err != nil {
 			return nil, err
 		}
-		defer site.close()
+		defer checker.close()
 		verdicts := make([]verdict, len(batch))
 		for i, example := range batch {
-			code, obstacle := write(site, example)
-			if verdicts[i], err = site.verify(ctx, example, code); err != nil {
+			code, obstacle := write(checker, example)
+			if verdicts[i], err = checker.verify(ctx, example, code); err != nil {
 				return nil, err
 			} else if obstacle != nil && verdicts[i].failure.Cause == NoCode {
 				verdicts[i].failure.Reason = obstacle.Error()
@@ -172,7 +175,8 @@ func (j *Job) pass(ctx context.Context, description, author string, write func(*
 		}
 		var entries []demopool.Entry
 		for _, v := range verdicts {
-			if j.note(v); v.entry != nil {
+			j.note(v)
+			if v.entry != nil {
 				v.entry.Author = author
 				entries = append(entries, *v.entry)
 			}

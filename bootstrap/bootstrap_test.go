@@ -79,9 +79,9 @@ func TestSeedsAreVerified(t *testing.T) {
 	}
 	// Other dialects' prompts compile them on the part of the schema that they carry.
 	for _, seed := range demopool.Seeds() {
-		site := &site{classes: orm.NewModel(seed.Schema), transpiler: transpile.New(seed.Schema, nil)}
+		checker := &checker{classes: orm.NewModel(seed.Schema), transpiler: transpile.New(seed.Schema, nil)}
 		for _, dialect := range dataset.Dialects {
-			if _, err := site.compile(t.Context(), seed.Code, dialect); err != nil {
+			if _, err := checker.compile(t.Context(), seed.Code, dialect); err != nil {
 				t.Errorf("seed %d on %s: %v", seed.Index, dialect, err)
 			}
 		}

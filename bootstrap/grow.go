@@ -14,6 +14,7 @@ import (
 	"textsql/dataset"
 	"textsql/demopool"
 	"textsql/internal/progress"
+	"textsql/methods/prompted"
 	"textsql/model/llm"
 	"textsql/predict"
 	"textsql/retriever"
@@ -21,14 +22,43 @@ import (
 
 // A Loop is the part of a job that asks a model.
 type Loop struct {
-	Model     *llm.Client
+	Model     predict.LanguageModel
 	Retriever *retriever.Retriever
-	// K and Attempts are as in predict.PromptOptions.
-	K, Attempts int
-	// Rounds is the most to run.
-	Rounds int
-	// Report is told how things stand after each round, those of an earlier run included.
+	K         int `option:"k" short:"k" help:"the number of demonstrations"`
+	Attempts  int `option:"attempts" help:"the most replies to ask for in a round until one runs"`
+	Rounds    int `option:"rounds" help:"the most rounds"`
+	// Report, unless nil, is told how things stand after each round, those of an earlier run included.
 	Report func(Status) error
+}
+
+// modelName is recorded as the author of the model's entries.
+func (l Loop) modelName() string {
+	if model, named := l.Model.(interface{ Name() string }); named {
+		return model.Name()
+	}
+	return fmt.Sprintf("%T", l.Model)
+}
+
+func (l Loop) modelIdentity() string {
+	if model, known := l.Model.(interface{ Identity() string }); known {
+		return model.Identity()
+	}
+	return l.modelName()
+}
+
+func (l Loop) promptOptions(round int) prompted.PromptOptions {
+	options := prompted.DefaultPromptOptions(prompted.DialectStyle)
+	options.K = l.K
+	options.Attempts = l.Attempts
+	options.FirstSample = (round - 1) * l.Attempts
+	return options
+}
+
+func (l Loop) report(status Status) error {
+	if l.Report == nil {
+		return nil
+	}
+	return l.Report(status)
 }
 
 // A Stop is the reason for which the loop ended.
@@ -70,7 +100,7 @@ func (j *Job) runRounds(ctx context.Context, loop Loop) (Stop, error) {
 		j.cover(round.Entries)
 		if number == 1 {
 			last = j.Status()
-			if err := loop.Report(last); err != nil {
+			if err := loop.report(last); err != nil {
 				return "", err
 			}
 		}
@@ -84,7 +114,7 @@ func (j *Job) runRounds(ctx context.Context, loop Loop) (Stop, error) {
 		}
 		status := j.Status()
 		status.Round = number
-		switch err := loop.Report(status); {
+		switch err := loop.report(status); {
 		case err != nil:
 			return "", err
 		case overBudget:
@@ -102,7 +132,7 @@ func (j *Job) runRounds(ctx context.Context, loop Loop) (Stop, error) {
 // name identifies the work, so that another model or data set starts at round 1.
 func (j *Job) name(loop Loop) string {
 	hash := sha256.New()
-	fmt.Fprintln(hash, loop.Model.Identity(), loop.Retriever.Identity(), loop.K, loop.Attempts, j.NoEvidence, j.Descriptions)
+	fmt.Fprintln(hash, loop.modelIdentity(), loop.Retriever.Identity(), loop.K, loop.Attempts, j.NoEvidence, j.Descriptions)
 	if j.Server != nil {
 		fmt.Fprintln(hash, j.Server.Dialect())
 	}
@@ -128,7 +158,7 @@ func (j *Job) runRound(ctx context.Context, loop Loop, round *demopool.Round, nu
 		return err
 	}
 	var tasks []task
-	var queries []retriever.Query
+	var asked []predict.Request
 	for i, example := range examples {
 		key := demopool.KeyOf(example)
 		if failure, tried := round.Failures[key]; tried {
@@ -136,7 +166,8 @@ func (j *Job) runRound(ctx context.Context, loop Loop, round *demopool.Round, nu
 		} else if stored[key] != nil {
 			j.note(verdict{example: example, entry: stored[key]})
 		} else {
-			tasks, queries = append(tasks, task{example, requests[i]}), append(queries, requests[i].Query())
+			tasks = append(tasks, task{example, requests[i]})
+			asked = append(asked, requests[i])
 		}
 	}
 	if len(tasks) == 0 {
@@ -144,14 +175,12 @@ func (j *Job) runRound(ctx context.Context, loop Loop, round *demopool.Round, nu
 	}
 	index, err := loop.Retriever.Index(ctx, slices.Concat(round.Entries, demopool.Seeds()))
 	if err == nil {
-		err = loop.Retriever.Prepare(ctx, queries)
+		err = loop.Retriever.Prepare(ctx, prompted.Queries(asked...))
 	}
 	if err != nil {
 		return err
 	}
-	options := predict.DefaultPromptOptions(predict.DialectStyle)
-	options.K, options.Attempts, options.FirstSample = loop.K, loop.Attempts, (number-1)*loop.Attempts
-	method, err := predict.NewPrompted(loop.Model, index, j.source.Catalog, options)
+	method, err := prompted.New(loop.Model, index, j.source.Catalog, loop.promptOptions(number))
 	if err != nil {
 		return err
 	}
@@ -162,8 +191,11 @@ func (j *Job) runRound(ctx context.Context, loop Loop, round *demopool.Round, nu
 		var entries []demopool.Entry
 		var failures []demopool.Failure
 		for _, v := range verdicts {
-			if j.note(v); v.entry != nil {
-				v.entry.Author, v.entry.Round, v.entry.Hard = loop.Model.Name(), number, len(round.Entries) > 0
+			j.note(v)
+			if v.entry != nil {
+				v.entry.Author = loop.modelName()
+				v.entry.Round = number
+				v.entry.Hard = len(round.Entries) > 0
 				entries = append(entries, *v.entry)
 			} else if v.failure.Cause != TooLong { // That cost nothing, and the next run may find the server's context larger.
 				failures = append(failures, v.failure)
@@ -233,10 +265,10 @@ func (j *Job) verifyAnswer(ctx context.Context, example dataset.Example, answer 
 	if answer.Code == "" {
 		return failed(example, NoCode, answer.Error, ""), nil
 	}
-	site, err := j.verifier.open(ctx, example.DatabaseID)
+	checker, err := j.verifier.open(ctx, example.DatabaseID)
 	if err != nil {
 		return verdict{}, err
 	}
-	defer site.close()
-	return site.verify(ctx, example, answer.Code)
+	defer checker.close()
+	return checker.verify(ctx, example, answer.Code)
 }

@@ -53,8 +53,8 @@ func newVerifier(source *ingest.Source, server *engine.Server, limits engine.Lim
 
 func (v *verifier) close() { v.transpilers.Close() }
 
-// A site is one open database.
-type site struct {
+// A checker verifies code on one open database.
+type checker struct {
 	*verifier
 	schema     *dataset.Schema
 	classes    *orm.Model
@@ -66,39 +66,39 @@ type site struct {
 	witnesses *evaluate.Witnesses
 }
 
-func (v *verifier) open(ctx context.Context, id string) (_ *site, err error) {
-	s := &site{verifier: v}
-	if s.schema, err = v.source.Schema(ctx, id); err != nil {
+func (v *verifier) open(ctx context.Context, id string) (_ *checker, err error) {
+	c := &checker{verifier: v}
+	if c.schema, err = v.source.Schema(ctx, id); err != nil {
 		return nil, err
 	}
-	if s.classes, err = v.models.For(ctx, id); err != nil {
+	if c.classes, err = v.models.For(ctx, id); err != nil {
 		return nil, err
 	}
-	if s.transpiler, err = v.transpilers.For(ctx, id); err != nil {
+	if c.transpiler, err = v.transpilers.For(ctx, id); err != nil {
 		return nil, err
 	}
-	if s.database, err = v.source.OpenDatabase(ctx, id); err != nil {
+	if c.database, err = v.source.OpenDatabase(ctx, id); err != nil {
 		return nil, err
 	}
 	if v.server != nil {
-		if s.migrated, err = v.server.Database(ctx, id); err == nil {
-			err = engine.CheckCopy(ctx, s.database, s.migrated)
+		if c.migrated, err = v.server.Database(ctx, id); err == nil {
+			err = engine.CheckCopy(ctx, c.database, c.migrated)
 		}
 		if err != nil {
-			s.database.Close()
+			c.database.Close()
 			return nil, err
 		}
 	}
-	if s.database.Dialect() == dataset.SQLite {
-		s.witnesses = evaluate.NewWitnesses(s.database, s.schema)
+	if c.database.Dialect() == dataset.SQLite {
+		c.witnesses = evaluate.NewWitnesses(c.database, c.schema)
 	}
-	return s, nil
+	return c, nil
 }
 
-func (s *site) close() {
-	s.database.Close()
-	if s.migrated != nil {
-		s.migrated.Close()
+func (c *checker) close() {
+	c.database.Close()
+	if c.migrated != nil {
+		c.migrated.Close()
 	}
 }
 
@@ -119,8 +119,8 @@ type rejection struct{ cause, reason string }
 func (r rejection) Error() string { return r.cause + ": " + r.reason }
 
 // verify judges code for an example. Without code it judges whether any could be verified.
-func (s *site) verify(ctx context.Context, example dataset.Example, code string) (verdict, error) {
-	proof, err := s.check(ctx, example, code)
+func (c *checker) verify(ctx context.Context, example dataset.Example, code string) (verdict, error) {
+	proof, err := c.check(ctx, example, code)
 	if ctx.Err() != nil {
 		return verdict{}, ctx.Err()
 	} else if rejected, is := errors.AsType[rejection](err); is {
@@ -128,63 +128,63 @@ func (s *site) verify(ctx context.Context, example dataset.Example, code string)
 	} else if err != nil {
 		return verdict{}, fmt.Errorf("database %s: %w", example.DatabaseID, err)
 	}
-	engines := fmt.Sprint(s.database.Dialect(), " ", s.database.Version())
-	if s.migrated != nil {
-		engines += fmt.Sprint(", ", s.migrated.Dialect(), " ", s.migrated.Version())
+	engines := fmt.Sprint(c.database.Dialect(), " ", c.database.Version())
+	if c.migrated != nil {
+		engines += fmt.Sprint(", ", c.migrated.Dialect(), " ", c.migrated.Version())
 	}
 	return verdict{example: example, entry: &demopool.Entry{
-		DatabaseID: example.DatabaseID, Question: example.Question, Evidence: example.Evidence, SQL: example.SQL, Dialect: s.database.Dialect(),
-		Code: code, Origin: s.source.Name, Index: example.Index, Verified: proof, Engines: engines, Schema: s.schema,
+		DatabaseID: example.DatabaseID, Question: example.Question, Evidence: example.Evidence, SQL: example.SQL, Dialect: c.database.Dialect(),
+		Code: code, Origin: c.source.Name, Index: example.Index, Verified: proof, Engines: engines, Schema: c.schema,
 	}}, nil
 }
 
-func (s *site) check(ctx context.Context, example dataset.Example, code string) (demopool.Proof, error) {
+func (c *checker) check(ctx context.Context, example dataset.Example, code string) (demopool.Proof, error) {
 	// Only the gold that the entry will show counts, and none of its alternatives.
-	gold, err := s.judge.Gold(ctx, s.database, example.SQL)
+	gold, err := c.judge.Gold(ctx, c.database, example.SQL)
 	if err != nil {
 		return "", err
 	} else if gold.Result == nil {
 		return "", rejection{GoldFails, gold.Failure}
 	}
-	sql, err := s.compile(ctx, code, s.database.Dialect())
+	sql, err := c.compile(ctx, code, c.database.Dialect())
 	if _, rejected := errors.AsType[rejection](err); rejected && !evaluate.HasContent(gold.Result) {
 		// No other code is worth paying for, if none could be told from a wrong one.
-		if _, failure := s.prove(ctx, example, example.SQL); failure != nil {
+		if _, failure := c.prove(ctx, example, example.SQL); failure != nil {
 			return "", failure
 		}
 	}
 	if err != nil {
 		return "", err
 	}
-	switch outcome, err := gold.Check(ctx, s.database, sql); {
+	switch outcome, err := gold.Check(ctx, c.database, sql); {
 	case err != nil:
 		return "", err
 	case outcome.Verdict == evaluate.Mismatch:
-		return "", rejection{diagnose(example.SQL, sql, s.schema, s.database.Dialect()), outcome.Reason}
+		return "", rejection{diagnose(example.SQL, sql, c.schema, c.database.Dialect()), outcome.Reason}
 	case outcome.Verdict != evaluate.Match:
 		return "", rejection{DoesNotRun, outcome.Reason}
 	}
 	proof := demopool.ByRows
 	if !evaluate.HasContent(gold.Result) {
-		if proof, err = s.prove(ctx, example, sql); err != nil {
+		if proof, err = c.prove(ctx, example, sql); err != nil {
 			return "", err
 		}
 	}
-	return proof, s.checkOnServer(ctx, example, code)
+	return proof, c.checkOnServer(ctx, example, code)
 }
 
-func (s *site) compile(ctx context.Context, code string, dialect dataset.Dialect) (string, error) {
+func (c *checker) compile(ctx context.Context, code string, dialect dataset.Dialect) (string, error) {
 	if code == "" {
 		return "", rejection{NoCode, "there is no code"}
 	}
-	compiled, err := s.classes.Compile(code)
+	compiled, err := c.classes.Compile(code)
 	if err != nil {
 		return "", rejection{BadCode, err.Error()}
 	} else if len(compiled.Warnings) > 0 {
 		// Even if its rows are right, it would teach the mistake.
 		return "", rejection{Misleading, compiled.Warnings[0].Error()}
 	}
-	sql, err := s.transpiler.Query(ctx, compiled.Query, dialect)
+	sql, err := c.transpiler.Query(ctx, compiled.Query, dialect)
 	if err != nil && !errors.Is(err, engine.ErrUnavailable) {
 		err = rejection{BadCode, err.Error()}
 	}
@@ -192,36 +192,36 @@ func (s *site) compile(ctx context.Context, code string, dialect dataset.Dialect
 }
 
 // prove decides where the gold finds nothing, which any wrong query may also do.
-func (s *site) prove(ctx context.Context, example dataset.Example, sql string) (demopool.Proof, error) {
-	if s.witnesses == nil {
+func (c *checker) prove(ctx context.Context, example dataset.Example, sql string) (demopool.Proof, error) {
+	if c.witnesses == nil {
 		return "", rejection{NoProof, "witness databases are made for SQLite only"}
 	}
-	switch outcome, err := s.witnesses.Check(ctx, s.judge, []string{example.SQL}, sql, witnesses); {
+	switch outcome, err := c.witnesses.Check(ctx, c.judge, []string{example.SQL}, sql, witnesses); {
 	case err != nil:
 		return "", err
 	case outcome.Reason != "":
-		return "", rejection{diagnose(example.SQL, sql, s.schema, dataset.SQLite), "on a witness database: " + outcome.Reason}
+		return "", rejection{diagnose(example.SQL, sql, c.schema, dataset.SQLite), "on a witness database: " + outcome.Reason}
 	case outcome.Informative == 0:
 		return "", rejection{NoProof, "it finds nothing on any witness database either"}
 	}
 	return demopool.ByWitness, nil
 }
 
-func (s *site) checkOnServer(ctx context.Context, example dataset.Example, code string) error {
-	if s.migrated == nil {
+func (c *checker) checkOnServer(ctx context.Context, example dataset.Example, code string) error {
+	if c.migrated == nil {
 		return nil
 	}
-	sql, err := s.compile(ctx, code, s.migrated.Dialect())
+	sql, err := c.compile(ctx, code, c.migrated.Dialect())
 	if err != nil {
 		return err
 	}
-	across := s.judge
+	across := c.judge
 	across.AcrossEngines = true
-	gold, err := across.Gold(ctx, s.database, example.SQL)
+	gold, err := across.Gold(ctx, c.database, example.SQL)
 	if err != nil {
 		return err
 	}
-	outcome, err := gold.Check(ctx, s.migrated, sql)
+	outcome, err := gold.Check(ctx, c.migrated, sql)
 	if err == nil && outcome.Verdict != evaluate.Match {
 		err = rejection{WrongServer, outcome.Reason}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/internal/jsonlines"
+	"textsql/internal/options"
 	"textsql/internal/provenance"
 )
 
@@ -45,6 +46,8 @@ type journalHeader struct {
 	Version   int                `json:"unfinished_run_format"`
 	Run       dataset.Provenance `json:"run"`
 	Questions string             `json:"questions_sha256"`
+
+	declared []any
 }
 
 // openJournal locks the journal of out and reads back what it holds.
@@ -100,13 +103,25 @@ func (h journalHeader) admits(line []byte) error {
 	if json.Unmarshal(line, &stored) != nil || stored.Version != h.Version {
 		return errors.New("is not an unfinished run that this textsql can read")
 	}
-	if difference := provenance.Difference(h.Run, stored.Run); difference != "" {
+	if difference := h.difference(stored.Run); difference != "" {
 		return fmt.Errorf("holds an unfinished run with other settings (%s)", difference)
 	}
 	if stored.Questions != h.Questions {
 		return errors.New("holds an unfinished run over other questions or schemas")
 	}
 	return nil
+}
+
+// difference leaves out textsql's version, since answers that are paid for must outlive an upgrade.
+func (h journalHeader) difference(stored dataset.Provenance) string {
+	stored.Version = h.Run.Version
+	if h.declared != nil {
+		if difference := options.Difference(h.Run.Options, stored.Options, h.declared...); difference != "" {
+			return difference
+		}
+		stored.Options = h.Run.Options
+	}
+	return provenance.Difference(h.Run, stored)
 }
 
 func (j *journal) append(answers []Answer) error {

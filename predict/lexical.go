@@ -15,6 +15,9 @@ import (
 // words that its name shares with the question. It writes no SQL.
 type Lexical struct{}
 
+// Open implements MethodOptions, of which Lexical has none.
+func (Lexical) Open(context.Context, *Job) (Method, error) { return Lexical{}, nil }
+
 // Pace implements Method.
 func (Lexical) Pace() Pace { return Pace{Batch: 256, Concurrency: runtime.GOMAXPROCS(0)} }
 

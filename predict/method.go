@@ -1,5 +1,6 @@
-// Package predict holds the methods that answer a question with SQL, and the
-// driver that runs one of them over a data set.
+// Package predict holds the contract of a method that answers questions with SQL,
+// the driver that runs one over a data set, and a baseline that needs no model.
+// The papers' methods are under methods/.
 package predict
 
 import (

@@ -8,16 +8,34 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
+	"textsql/internal/options"
 	"textsql/internal/parallel"
 )
 
 // RequestOptions decide what every method is shown.
 type RequestOptions struct {
-	NoEvidence   bool
-	Descriptions bool
+	NoEvidence   bool `option:"no-evidence" help:"leave the evidence out of the prompt"`
+	Descriptions bool `option:"descriptions" help:"put the columns' descriptions in the prompt"`
+	// Engine is what Connect sets Server from.
+	Engine string `option:"engine" help:"run the queries on the server at this <URL>, which holds the migrated databases"`
 	// Server, if set, gives the dialect to answer in and runs the methods' queries.
 	Server *engine.Server
 	Limits engine.Limits
+}
+
+// Connect sets Server where Engine is a URL, and returns what closes it.
+func (o *RequestOptions) Connect(ctx context.Context) (disconnect func(), err error) {
+	dialect, _ := dataset.ParseDialect(o.Engine)
+	if o.Engine == "" || dialect == dataset.SQLite {
+		return func() {}, nil
+	}
+	if !engine.IsURL(o.Engine) {
+		return nil, options.Mistakef("--engine takes a server's URL, or sqlite for the dataset's own files")
+	}
+	if o.Server, err = engine.Connect(ctx, o.Engine); err != nil {
+		return nil, err
+	}
+	return func() { o.Server.Close() }, nil
 }
 
 // Requests pairs examples, whose golds are in the given dialect, with their schemas and databases.
@@ -26,7 +44,8 @@ func Requests(ctx context.Context, catalog *ingest.Catalog, dialect dataset.Dial
 	templates := map[string]Request{}
 	for _, example := range examples {
 		if _, seen := templates[example.DatabaseID]; !seen {
-			ids, templates[example.DatabaseID] = append(ids, example.DatabaseID), Request{}
+			ids = append(ids, example.DatabaseID)
+			templates[example.DatabaseID] = Request{}
 		}
 	}
 	prepare := func(ctx context.Context, id string) (Request, error) {
@@ -42,10 +61,13 @@ func Requests(ctx context.Context, catalog *ingest.Catalog, dialect dataset.Dial
 		case options.Server != nil:
 			request.Dialect = options.Server.Dialect()
 			request.Open = func(ctx context.Context) (engine.Database, error) { return options.Server.Database(ctx, id) }
+			if !location.Missing && !location.IsURL() {
+				err = checkCopy(ctx, catalog, request)
+			}
 		case !location.Missing && (location.IsURL() || dialect == dataset.SQLite): // A file runs no other dialect.
 			request.Open = func(ctx context.Context) (engine.Database, error) { return catalog.OpenDatabase(ctx, id) }
 		}
-		return request, nil
+		return request, err
 	}
 	for template, err := range parallel.Map(ctx, 0, parallel.Values(ids), prepare) {
 		if err != nil {
@@ -62,6 +84,21 @@ func Requests(ctx context.Context, catalog *ingest.Catalog, dialect dataset.Dial
 		requests[i].Example = example
 	}
 	return requests, nil
+}
+
+// checkCopy refuses a server's copy of a database whose file has changed since it was migrated.
+func checkCopy(ctx context.Context, catalog *ingest.Catalog, request Request) error {
+	original, err := catalog.OpenDatabase(ctx, request.DatabaseID)
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	copied, err := request.Open(ctx)
+	if err != nil {
+		return fmt.Errorf("database %s: %w", request.DatabaseID, err)
+	}
+	defer copied.Close()
+	return engine.CheckCopy(ctx, original, copied)
 }
 
 func withoutDescriptions(schema *dataset.Schema) *dataset.Schema {

@@ -18,15 +18,16 @@ import (
 
 // RunOptions say where a run goes and how it was set up.
 type RunOptions struct {
-	// Out is the JSON Lines file to write.
-	Out string
+	Out     string `option:"out,operational" help:"the JSON Lines <file> to write"`
+	Restart bool   `option:"restart,operational" help:"discard an unfinished run instead of resuming it"`
 	// Provenance is stored beside Out. An unfinished run resumes only if it had
-	// the same, so its options should be those that decide the answers.
+	// the same options and inputs. Dataset fills it in.
 	Provenance dataset.Provenance
-	// Restart discards an unfinished run.
-	Restart bool
-	// Progress gets a bar if it is a terminal.
+	// Progress gets a bar if it is a terminal and, from Dataset, notes and warnings.
 	Progress io.Writer
+
+	// declared are the structs that Provenance's options come from, if they are known.
+	declared []any
 }
 
 // A Result is a finished run.
@@ -35,6 +36,8 @@ type Result struct {
 	Answers []Answer
 	// Resumed counts the answers that an earlier, unfinished run had given.
 	Resumed int
+	// DryRun is the report of a dry run, which has no answers.
+	DryRun string
 }
 
 // Run answers the requests, whose indexes must differ. Answers are appended to
@@ -44,7 +47,7 @@ func Run(ctx context.Context, method Method, requests []Request, options RunOpti
 	if info, err := os.Stat(options.Out); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("cannot write %s: it exists and is not a plain file", options.Out)
 	}
-	journal, err := openJournal(options.Out, journalHeader{journalVersion, options.Provenance, digest(requests)}, options.Restart)
+	journal, err := openJournal(options.Out, journalHeader{journalVersion, options.Provenance, digest(requests), options.declared}, options.Restart)
 	if err != nil {
 		return nil, err
 	}

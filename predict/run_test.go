@@ -120,6 +120,18 @@ func TestOtherQuestionsNeedARestart(t *testing.T) {
 	}
 }
 
+func TestARunResumesAfterAnUpgrade(t *testing.T) {
+	options, requests := RunOptions{Out: filepath.Join(t.TempDir(), "out.jsonl")}, numbered(5)
+	options.Provenance.Version = "1.0"
+	if _, err := Run(t.Context(), failingAt(40), requests, options); err == nil {
+		t.Fatal("the failure was lost")
+	}
+	options.Provenance.Version = "1.1"
+	if result, err := Run(t.Context(), failingAt(-1), requests, options); err != nil || result.Resumed != 4 {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
 func TestASecondRunOnOneFileIsRefused(t *testing.T) {
 	options := RunOptions{Out: filepath.Join(t.TempDir(), "out.jsonl")}
 	var second error

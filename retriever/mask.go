@@ -35,6 +35,12 @@ func ParseMask(name string) (Mask, error) {
 	return "", fmt.Errorf("unknown mask %q: use none, values or all", name)
 }
 
+// Set makes a Mask the value of a flag.
+func (m *Mask) Set(name string) (err error) {
+	*m, err = ParseMask(name)
+	return err
+}
+
 // The words that stand for what is hidden. Plain words suit an encoder better than symbols.
 const valueWord, schemaWord = "value", "item"
 

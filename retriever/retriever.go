@@ -47,6 +47,7 @@ type Match struct {
 type Retriever struct {
 	masker     masker
 	embeddings *embeddings // nil for BM25
+	release    func()      // closes an embedder that Choice.Open opened
 }
 
 // New returns a Retriever. The Embedder stays the caller's to close.
@@ -56,6 +57,13 @@ func New(options Options) *Retriever {
 		r.embeddings = &embeddings{Options: options, known: map[string][]float32{}}
 	}
 	return r
+}
+
+// Close frees the model of a Retriever that Choice.Open returned.
+func (r *Retriever) Close() {
+	if r.release != nil {
+		r.release()
+	}
 }
 
 // Identity is equal for retrievers that find the same entries.

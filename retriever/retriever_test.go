@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"textsql/dataset"
 	"textsql/demopool"
 	"textsql/internal/testenv"
+	"textsql/model/llm"
 	"textsql/model/llm/llmtest"
 	"textsql/model/torch"
 	"textsql/model/torch/torchtest"
@@ -147,6 +149,15 @@ func TestEncoderEqualsSentenceTransformers(t *testing.T) {
 	}
 	if t.Log("the lowest cosine is", lowest); len(identities) != 3 {
 		t.Errorf("three poolings have %d identities", len(identities))
+	}
+}
+
+func TestAutomaticChoiceDoesNotHideABrokenEncoder(t *testing.T) {
+	for name, value := range map[string]string{"TEXTSQL_LIBTORCH": t.TempDir(), "HF_HUB_CACHE": t.TempDir(), "HF_HUB_OFFLINE": "1"} {
+		t.Setenv(name, value)
+	}
+	if _, err := DefaultChoice().Open(t.Context(), llm.Options{}, io.Discard); err == nil || !strings.Contains(err.Error(), "--retriever bm25") {
+		t.Errorf("got %v", err)
 	}
 }
 

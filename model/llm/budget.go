@@ -15,20 +15,10 @@ const unboundedReply = 8192
 
 // A Budget caps what one client spends. Cached replies are free. Zero means no cap.
 type Budget struct {
-	Tokens int
-	Cost   float64
-	// PromptPrice and CompletionPrice are for a million tokens, in the currency of Cost.
-	PromptPrice, CompletionPrice float64
-}
-
-func (b Budget) check() error {
-	switch {
-	case b.Tokens < 0 || !(b.Cost >= 0 && b.PromptPrice >= 0 && b.CompletionPrice >= 0):
-		return errors.New("budgets and prices must not be negative")
-	case b.Cost > 0 && (b.PromptPrice == 0 || b.CompletionPrice == 0):
-		return errors.New("--max-cost needs --prompt-price and --completion-price")
-	}
-	return nil
+	Tokens          int     `option:"max-total-tokens,operational" help:"stop before this run uses more tokens"`
+	Cost            float64 `option:"max-cost,operational" help:"stop before this run costs more, at the two prices"`
+	PromptPrice     float64 `option:"prompt-price,operational" help:"the price of a million prompt tokens"`
+	CompletionPrice float64 `option:"completion-price,operational" help:"the price of a million completion tokens"`
 }
 
 // Price returns the cost of so many tokens.

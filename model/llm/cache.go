@@ -10,6 +10,18 @@ import (
 	"path/filepath"
 )
 
+// CacheFolder returns Cache or, where that is empty, the folder textsql in the user's cache.
+func (o Options) CacheFolder() (string, error) {
+	if o.Cache != "" {
+		return o.Cache, nil
+	}
+	folder, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; name a folder with --cache", err)
+	}
+	return filepath.Join(folder, "textsql"), nil
+}
+
 // A replyCache is a folder with one file for each reply, which needs no lock and
 // so can be shared by the jobs of a cluster. The empty one keeps nothing.
 type replyCache string

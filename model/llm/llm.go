@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"textsql/internal/options"
 	"textsql/model/torch"
 )
 
@@ -41,45 +42,56 @@ var ErrTooLong = errors.New("the prompt is too long for the model")
 
 // Options choose a model and how it is used.
 type Options struct {
-	// Model is a name on the server or, without Server.URL, a Hugging Face id or a folder.
-	Model    string
+	Model    string `option:"llm,input" alias:"model" help:"the <model>: its name on the server or, without --base-url, a Hugging Face id or a folder"`
 	Server   ServerOptions
 	Hardware torch.Options
 	Sampling
 	Budget Budget
-	// Cache is a folder; empty means none.
-	Cache string
+	// Cache is a folder. Open keeps no replies where it is empty; a command takes CacheFolder.
+	Cache string `option:"cache,operational" help:"the <folder> for replies and embeddings (default: textsql in the user's cache folder)"`
 	// AllowCutPrompts takes a reply with PromptCut, which is otherwise ErrTooLong.
-	AllowCutPrompts bool
+	AllowCutPrompts bool `option:"allow-cut-prompts,operational" help:"take a reply even if the server counts far fewer tokens than the prompt has"`
 	// Warn, unless nil, is told once of each thing that may spoil the answers.
 	Warn func(message string)
 }
 
-// Sampling holds the options that decide a reply.
+// Sampling holds the options that decide a reply. Its JSON is part of the key of every cached reply.
 type Sampling struct {
-	// Temperature and TopP are the server's own where nil.
-	Temperature, TopP *float64
-	// MaxTokens bounds a reply, reasoning included. Zero leaves that to the server.
-	MaxTokens int
-	Seed      int
-	// Fields is a JSON object of further fields for a server's requests.
-	Fields string
+	Temperature *float64 `option:"temperature" help:"the sampling temperature (default: the server's; 0.6 for a local model)"`
+	TopP        *float64 `option:"top-p" help:"sample among the likeliest tokens up to this probability (default: the server's; 0.9 for a local model)"`
+	MaxTokens   int      `option:"max-new-tokens" help:"the most tokens of a reply, reasoning included; 0 sets no limit"`
+	Seed        int      `option:"seed,signed" help:"another seed gives other samples; one that is not 0 is also sent to the server"`
+	Fields      string   `option:"request-fields" help:"a <JSON> object of further fields for each request"`
+}
+
+// DefaultOptions returns the defaults of the flags.
+func DefaultOptions() Options {
+	return Options{
+		Server: ServerOptions{
+			KeyVariable: "OPENAI_API_KEY", Concurrency: DefaultConcurrency, Timeout: DefaultTimeout, Retries: DefaultRetries, MaxTokensField: "auto",
+		},
+		Hardware: torch.Options{Device: "auto", DType: "auto"},
+		Sampling: Sampling{MaxTokens: 2048},
+	}
 }
 
 // Check reports options that cannot work. It needs no model.
 func (o Options) Check() error {
 	switch {
 	case o.Model == "":
-		return errors.New("--llm is needed: a model's name on the server at --base-url, or a local model")
-	case o.Temperature != nil && !(*o.Temperature >= 0), o.TopP != nil && !(*o.TopP > 0 && *o.TopP <= 1):
-		return errors.New("--temperature must not be negative, and --top-p lies above 0 and up to 1")
-	case o.MaxTokens < 0:
-		return errors.New("--max-new-tokens must not be negative")
+		return options.Mistakef("--llm is needed: a model's name on the server at --base-url, or a local model")
+	case o.TopP != nil && !(*o.TopP > 0 && *o.TopP <= 1):
+		return options.Mistakef("--top-p lies above 0 and up to 1")
 	case o.Fields != "" && o.Server.URL == "":
-		return errors.New("--request-fields needs --base-url")
+		return options.Mistakef("--request-fields needs --base-url")
+	case o.Budget.Cost > 0 && (o.Budget.PromptPrice == 0 || o.Budget.CompletionPrice == 0):
+		return options.Mistakef("--max-cost needs --prompt-price and --completion-price")
 	}
-	_, err := o.extraFields()
-	return cmp.Or(err, o.Server.check(), o.Budget.check(), o.Hardware.Check())
+	_, fieldsErr := o.extraFields()
+	if err := cmp.Or(options.Check(&o), fieldsErr, o.Server.check(), o.Hardware.Check()); err != nil {
+		return options.Mistake{Err: err}
+	}
+	return nil
 }
 
 // A backend is a model without cache or budget.

@@ -135,7 +135,8 @@ func (l *local) generate(ctx context.Context, batch []*waiter) {
 	start := time.Now()
 	answers, err := model.Generate(ctx, l.decoder, prompts, options)
 	for i, w := range batch {
-		if w.done, w.err = true, err; err == nil {
+		w.done, w.err = true, err
+		if err == nil {
 			w.reply = Reply{
 				Text: l.tokenizer.Decode(answers[i].Tokens, true), Cut: answers[i].Cut || options.Complete(i, answers[i].Tokens),
 				PromptTokens: len(w.prompt), CompletionTokens: len(answers[i].Tokens), Seconds: time.Since(start).Seconds() / float64(len(batch)),

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,18 +27,34 @@ import (
 // ServerOptions say where an OpenAI-compatible server is, and how hard it may be driven.
 type ServerOptions struct {
 	// URL is what comes before /chat/completions.
-	URL string
-	Key string
-	// Concurrency is the most requests in flight; 0 means DefaultConcurrency.
-	Concurrency int
-	// RequestsPerMinute and TokensPerMinute are unlimited where 0.
-	RequestsPerMinute, TokensPerMinute int
-	// Timeout bounds one request; 0 means DefaultTimeout.
-	Timeout time.Duration
-	// Retries is how often a request that may yet succeed is sent again.
-	Retries int
-	// MaxTokensField is max_tokens or max_completion_tokens. Empty or auto tries the first, then the second.
-	MaxTokensField string
+	URL string `option:"base-url" help:"an OpenAI-compatible server's <URL>, such as https://api.openai.com/v1"`
+	// Key, where it is empty, is read from KeyVariable.
+	Key         string
+	KeyVariable string `option:"api-key-env,operational" help:"the environment <variable> that holds the server's key"`
+	// Concurrency and Timeout take their defaults where they are 0, and the rates are then unlimited.
+	Concurrency       int           `option:"concurrency,operational" help:"the most requests in flight"`
+	Timeout           time.Duration `option:"request-timeout,operational,positive" help:"the <time> that one request may take"`
+	RequestsPerMinute int           `option:"requests-per-minute,operational" help:"a limit on the rate of requests"`
+	TokensPerMinute   int           `option:"tokens-per-minute,operational" help:"a limit on the rate of tokens, counting each prompt and --max-new-tokens"`
+	Retries           int           `option:"retries,operational" help:"how often to repeat a request after a 429, a 5xx or a broken connection"`
+	MaxTokensField    string        `option:"max-tokens-field,operational" help:"the request's <field> for --max-new-tokens: max_tokens, max_completion_tokens, or auto to try them in turn"`
+}
+
+// At returns the same settings for another URL. The key stays behind if it is that of another server.
+func (o ServerOptions) At(address string) ServerOptions {
+	if o.URL != "" && origin(o.URL) != origin(address) {
+		o.Key, o.KeyVariable = "", ""
+	}
+	o.URL = address
+	return o
+}
+
+func origin(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return address
+	}
+	return parsed.Scheme + "://" + parsed.Host
 }
 
 // The defaults of ServerOptions and of their flags.
@@ -95,7 +112,7 @@ type server struct {
 func newServer(options ServerOptions) *server {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 0, options.concurrency()
-	options.Key = strings.TrimSpace(options.Key)
+	options.Key = strings.TrimSpace(cmp.Or(options.Key, os.Getenv(options.KeyVariable)))
 	s := &server{
 		ServerOptions: options,
 		url:           strings.TrimSuffix(strings.TrimRight(options.URL, "/"), "/chat/completions"),

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
+	"textsql/internal/options"
 	"textsql/internal/shorten"
 	"textsql/predict"
 )
@@ -28,39 +28,36 @@ const (
 	shownLinks      = 10
 )
 
-type askFlags struct {
-	answerFlags
-	evidence string
-	rows     int
+type askOptions struct {
+	Evidence string `option:"evidence" help:"knowledge that the question relies on"`
+	Rows     int    `option:"max-rows" help:"print at most this many rows; 0 prints all"`
+	// shared holds the options that ask has in common with predict.
+	shared predict.Options
 }
 
 func askCommand() *cobra.Command {
-	var f askFlags
 	command := &cobra.Command{
 		Use:   `ask DATABASE "question" --method M`,
 		Short: "Answer one question on your own database",
 		Long: `Answer one question on a SQLite file or a server's URL: print the SQL and its rows.
 The query runs read-only and within --timeout.`,
 		Example: `  textsql ask shop.sqlite "Which books cost more than 20?" --method jolt --model runs/jolt`,
-		Args:    cobra.ExactArgs(2),
-		RunE:    f.run,
 	}
-	command.Flags().StringVar(&f.evidence, "evidence", "", "knowledge that the question relies on")
-	command.Flags().IntVar(&f.rows, "max-rows", 100, "print at most this many rows; 0 prints all")
-	f.register(command)
+	o := askOptions{Rows: 100}
+	o.shared.Limits.Timeout = engine.DefaultTimeout
+	addOnly(command, &o.shared, "method", "no-evidence", "descriptions", "timeout")
+	addOptions(command, &o)
+	runWithMethod(command, 2, o.run)
 	return command
 }
 
-func (f *askFlags) run(command *cobra.Command, arguments []string) error {
+func (o *askOptions) run(command *cobra.Command, methodOptions predict.MethodOptions, arguments []string) error {
 	ctx, out := command.Context(), command.OutOrStdout()
-	open, _, err := f.method.choose()
-	switch {
-	case err != nil:
+	if strings.TrimSpace(arguments[1]) == "" {
+		return options.Mistakef("the question is empty")
+	}
+	if err := options.Check(o); err != nil {
 		return err
-	case strings.TrimSpace(arguments[1]) == "":
-		return usageErrorf("the question is empty")
-	case f.rows < 0:
-		return usageErrorf("--max-rows must not be negative")
 	}
 	catalog, id, err := ingest.OpenSingle(arguments[0])
 	if err != nil {
@@ -72,44 +69,38 @@ func (f *askFlags) run(command *cobra.Command, arguments []string) error {
 		return err
 	}
 	defer database.Close()
-	example := dataset.Example{DatabaseID: id, Question: arguments[1], Evidence: f.evidence}
-	requests, err := predict.Requests(ctx, catalog, database.Dialect(), []dataset.Example{example}, f.requestOptions())
+	example := dataset.Example{DatabaseID: id, Question: arguments[1], Evidence: o.Evidence}
+	requests, err := predict.Requests(ctx, catalog, database.Dialect(), []dataset.Example{example}, o.shared.RequestOptions)
 	if err != nil {
 		return err
 	}
 	printWarnings(command, catalog.Warnings())
-	job := f.job(command, catalog, requests)
-	answer, err := askOnce(ctx, open, job)
-	switch {
-	case err != nil || job.done:
+	job := predict.Job{Catalog: catalog, Requests: requests, Descriptions: o.shared.Descriptions, Log: command.ErrOrStderr()}
+	method, err := job.Open(ctx, methodOptions)
+	if err != nil {
 		return err
+	}
+	if dryRun, isDry := method.(predict.DryRun); isDry {
+		return printDryRun(command, dryRun.Report)
+	}
+	answers, err := predict.Ask(ctx, method, requests...)
+	method.Close()
+	if err != nil {
+		return err
+	}
+	answer := answers[0]
+	switch {
 	case answer.SQL == "" && answer.Error == "" && answer.LinkScores != nil:
 		return printLinkScores(out, answer.LinkScores)
 	case answer.SQL == "":
 		return errors.New("no answer: " + printable(cmp.Or(answer.Error, "the reply holds no SQL"), ""))
 	}
 	fmt.Fprintf(out, "%s\n\n", printable(answer.SQL, "\n\t"))
-	result, err := database.Query(ctx, answer.SQL, f.limits)
+	result, err := database.Query(ctx, answer.SQL, o.shared.Limits)
 	if err != nil {
 		return errors.New("the query did not run: " + printable(err.Error(), "\n"))
 	}
-	return printRows(out, result, f.rows)
-}
-
-func askOnce(ctx context.Context, open methodOpener, job *methodJob) (predict.Answer, error) {
-	method, err := open(ctx, job)
-	if err != nil {
-		return predict.Answer{}, err
-	}
-	defer method.Close()
-	if job.done {
-		return predict.Answer{}, nil
-	}
-	answers, err := predict.Ask(ctx, method, job.requests...)
-	if err != nil {
-		return predict.Answer{}, err
-	}
-	return answers[0], nil
+	return printRows(out, result, o.Rows)
 }
 
 func printLinkScores(out io.Writer, scores map[string]float64) error {

@@ -194,6 +194,17 @@ func TestBootstrapStopsAndGoesOn(t *testing.T) {
 	}
 }
 
+func TestBootstrapRefusesAGoldFile(t *testing.T) {
+	folder := filepath.Dir(sampleToLabel(t, 1))
+	golds := filepath.Join(folder, "gold.sql")
+	if err := os.WriteFile(golds, []byte("SELECT title FROM book\tbookshop\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if _, stderr, status := run(t, "bootstrap", golds, "--pool", filepath.Join(folder, "pool.db")); status != 1 || !strings.Contains(stderr, "question") {
+		t.Errorf("status %d: %s", status, stderr)
+	}
+}
+
 func TestPoolCommands(t *testing.T) {
 	world := newPromptWorld(t)
 	file, copied := filepath.Join(world.folder, "pool.jsonl"), filepath.Join(world.folder, "copy.db")

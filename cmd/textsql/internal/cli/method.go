@@ -1,9 +1,6 @@
 package cli
 
 import (
-	"context"
-	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -11,130 +8,107 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"textsql/ingest"
 	"textsql/internal/options"
 	"textsql/predict"
 )
 
 // methods holds the choices of --method; each method_NAME.go adds its own.
-var methods = map[string]method{}
+var methods = map[string]method{
+	"lexical": declaredMethod("scores schema items by the words that they share with the question; no model and no SQL",
+		func() predict.MethodOptions { return &predict.Lexical{} }),
+}
 
 // A method is one way for predict and ask to answer.
 type method struct {
-	summary string
-	// register declares the method's flags on a set of its own, so methods may
-	// give one name different defaults, and returns what opens the method.
-	register func(flags *pflag.FlagSet) methodOpener
+	summary  string
+	defaults func() predict.MethodOptions
+	// extends names a method all of whose flags this one has, so that the help shows them once.
+	extends string
 }
-
-type methodOpener func(ctx context.Context, job *methodJob) (predict.Method, error)
 
 // declaredMethod is a method whose flags come from its typed options.
 func declaredMethod(summary string, defaults func() predict.MethodOptions) method {
-	return method{summary, func(flags *pflag.FlagSet) methodOpener {
-		declared := defaults()
-		flags.AddFlagSet(options.Flags(declared))
-		return func(ctx context.Context, job *methodJob) (predict.Method, error) {
-			opened, err := declared.Open(ctx, &predict.Job{
-				Catalog: job.catalog, Requests: job.requests, Source: job.source, Selection: job.selection, Descriptions: job.descriptions, Log: job.stderr,
-			})
-			if reader, reads := opened.(predict.FileReader); reads && err == nil {
-				job.inputs = append(job.inputs, reader.Inputs()...)
-			}
-			return opened, err
-		}
-	}}
+	return method{summary: summary, defaults: defaults}
 }
 
-// A methodJob tells a method about the work that it is opened for.
-type methodJob struct {
-	stdout, stderr io.Writer
-	catalog        *ingest.Catalog
-	// requests are all the questions of the job, answered already or not.
-	requests []predict.Request
-	// source and selection are what the requests were made from; ask has neither.
-	source    *ingest.Source
-	selection *ingest.Selection
-	// descriptions says whether the requests' schemas keep their descriptions.
-	descriptions bool
-	// inputs are the files of the data set or database. A method appends those
-	// that its answers depend on: a run resumes only while their contents stay.
-	inputs []string
-	// done is set by a method that has done all there is to do, as in a dry run. No question is then asked.
-	done bool
-}
+func methodNames() []string { return slices.Sorted(maps.Keys(methods)) }
 
-func (f *answerFlags) job(command *cobra.Command, catalog *ingest.Catalog, requests []predict.Request) *methodJob {
-	ids := map[string]bool{}
-	for _, request := range requests {
-		ids[request.DatabaseID] = true
-	}
-	return &methodJob{
-		stdout: command.OutOrStdout(), stderr: command.ErrOrStderr(), catalog: catalog,
-		requests: requests, descriptions: f.prompt.descriptions, inputs: catalog.Inputs(slices.Collect(maps.Keys(ids))...),
-	}
-}
-
-// methodFlags gives a command --method and the flags of every method.
-type methodFlags struct {
-	name  string
-	given [][2]string // flag and value, held until the method is known
-}
-
-// A heldValue passes what the command line gives for one flag to methodFlags.
-type heldValue struct {
-	flags      *methodFlags
-	name, kind string
-}
-
-func (v heldValue) String() string { return "" }
-func (v heldValue) Type() string   { return v.kind }
-func (v heldValue) Set(value string) error {
-	v.flags.given = append(v.flags.given, [2]string{v.name, value})
-	return nil
-}
-
-func (f *methodFlags) register(command *cobra.Command) {
-	names := slices.Sorted(maps.Keys(methods))
-	command.Flags().StringVar(&f.name, "method", "", "how to answer: "+strings.Join(names, ", "))
-	var help strings.Builder
-	for _, name := range names {
-		own := pflag.NewFlagSet(name, pflag.ContinueOnError)
-		methods[name].register(own)
-		fmt.Fprintf(&help, "\n--method %s: %s\n%s", name, methods[name].summary, own.FlagUsages())
-		own.VisitAll(func(flag *pflag.Flag) {
-			if command.Flags().Lookup(flag.Name) == nil {
-				command.Flags().AddFlag(&pflag.Flag{
-					Name: flag.Name, Shorthand: flag.Shorthand, NoOptDefVal: flag.NoOptDefVal, Hidden: true,
-					Value: heldValue{f, flag.Name, flag.Value.Type()},
-				})
-			}
-		})
-	}
-	command.Long += "\n" + help.String()
-}
-
-// choose returns the chosen method's opener, and the options that decide its answers.
-func (f *methodFlags) choose() (methodOpener, map[string]string, error) {
-	chosen, known := methods[f.name]
+// addMethod gives a command the flags of one method, and returns the options that they write into.
+func addMethod(command *cobra.Command, name string) (predict.MethodOptions, error) {
+	chosen, known := methods[name]
 	if !known {
-		return nil, nil, usageErrorf("--method must be one of %s", strings.Join(slices.Sorted(maps.Keys(methods)), ", "))
+		return nil, options.Mistakef("--method must be one of %s", strings.Join(methodNames(), ", "))
 	}
-	own := pflag.NewFlagSet(f.name, pflag.ContinueOnError)
-	open := chosen.register(own)
-	for _, given := range f.given {
-		if own.Lookup(given[0]) == nil {
-			return nil, nil, usageErrorf("--%s does not apply to --method %s", given[0], f.name)
+	declared := chosen.defaults()
+	addOptions(command, declared)
+	return declared, nil
+}
+
+// runWithMethod sets the job of a command that has --method and takes so many arguments.
+// The command parses its own line, since which flags it has depends on the method.
+func runWithMethod(command *cobra.Command, count int, job func(*cobra.Command, predict.MethodOptions, []string) error) {
+	command.Flags().Lookup("method").Usage += ": " + strings.Join(methodNames(), ", ")
+	command.Long += "\n" + methodsHelp()
+	command.DisableFlagParsing = true
+	command.RunE = func(command *cobra.Command, line []string) error {
+		declared, err := parseWithMethod(command, line)
+		if err != nil {
+			return err
 		}
-		if err := own.Set(given[0], given[1]); err != nil {
-			return nil, nil, usageError{err}
+		arguments := command.Flags().Args()
+		if err := cobra.ExactArgs(count)(command, arguments); err != nil {
+			return options.Mistake{Err: err}
 		}
+		return job(command, declared, arguments)
 	}
-	values := map[string]string{"method": f.name}
-	own.VisitAll(func(flag *pflag.Flag) {
-		if _, operational := flag.Annotations[operationalAnnotation]; !operational && !options.Has(flag, options.Operational) {
-			values[flag.Name] = flag.Value.String()
-		}
+}
+
+// parseWithMethod reads a line twice: for --method, and then with that method's flags.
+func parseWithMethod(command *cobra.Command, line []string) (predict.MethodOptions, error) {
+	all := pflag.NewFlagSet("", pflag.ContinueOnError)
+	all.AddFlagSet(command.Flags())
+	for _, name := range methodNames() {
+		all.AddFlagSet(options.Flags(methods[name].defaults()))
+	}
+	given := map[string]string{}
+	err := all.ParseAll(line, func(flag *pflag.Flag, value string) error {
+		given[flag.Name] = value
+		return nil
 	})
-	return open, values, nil
+	if err != nil {
+		return nil, options.Mistake{Err: err}
+	}
+	if given["help"] == "true" {
+		return nil, pflag.ErrHelp
+	}
+	declared, err := addMethod(command, given["method"])
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if command.Flags().Lookup(name) == nil {
+			return nil, options.Mistakef("--%s does not apply to --method %s", name, given["method"])
+		}
+	}
+	if err := command.Flags().Parse(line); err != nil {
+		return nil, options.Mistake{Err: err}
+	}
+	return declared, nil
+}
+
+func methodsHelp() string {
+	var help strings.Builder
+	for _, name := range methodNames() {
+		method := methods[name]
+		flags := options.Flags(method.defaults())
+		help.WriteString("\n--method " + name + ": " + method.summary)
+		if method.extends != "" {
+			help.WriteString("; takes the flags of " + method.extends + " too")
+			options.Flags(methods[method.extends].defaults()).VisitAll(func(shared *pflag.Flag) {
+				flags.Lookup(shared.Name).Hidden = true
+			})
+		}
+		help.WriteString("\n" + flags.FlagUsages())
+	}
+	return help.String()
 }

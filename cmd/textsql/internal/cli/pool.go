@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,9 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"textsql/bootstrap"
 	"textsql/demopool"
 	"textsql/ingest"
 	"textsql/internal/atomicfile"
+	"textsql/internal/options"
 	"textsql/internal/parallel"
 	"textsql/model/llm"
 	"textsql/retriever"
@@ -28,7 +31,8 @@ func poolCommand() *cobra.Command {
 }
 
 func poolImportCommand() *cobra.Command {
-	var f verifyFlags
+	var f poolFlags
+	var o bootstrap.ImportOptions
 	command := &cobra.Command{
 		Use:   "import POOL FILE...",
 		Short: "Verify demonstrations and add them",
@@ -37,28 +41,24 @@ A record has db_id, question, sql and code, or SQL and query as in Dialect-SQL's
 		Example: "  textsql pool import pool.db spider-train-orm.json --databases spider/database",
 		Args:    cobra.MinimumNArgs(2),
 		RunE: func(command *cobra.Command, arguments []string) error {
-			if f.failures != "" && len(arguments) > 2 {
-				return usageErrorf("--failures takes the failures of one FILE")
+			if f.Failures != "" && len(arguments) > 2 {
+				return options.Mistakef("--failures takes the failures of one FILE")
 			}
+			o.Pool = arguments[0]
+			f.apply(command, &o)
 			for _, path := range arguments[1:] {
-				err := f.withJob(command, path, arguments[0], "", func(job openJob) error {
-					if err := job.noteRun(command, 0); err != nil {
-						return err
-					}
-					if err := job.Import(command.Context()); err != nil {
-						return err
-					}
-					printOutcome(command.OutOrStdout(), arguments[0], job.Job)
-					return nil
-				})
+				result, err := bootstrap.Import(command.Context(), path, o)
 				if err != nil {
+					return err
+				}
+				if err := f.print(command, o.Pool, result); err != nil {
 					return err
 				}
 			}
 			return nil
 		},
 	}
-	f.register(command)
+	f.register(command, &o)
 	return command
 }
 
@@ -74,7 +74,7 @@ func poolExportCommand() *cobra.Command {
 			if extension := strings.ToLower(filepath.Ext(out)); extension == ".parquet" {
 				write = demopool.WriteParquet
 			} else if extension != ".jsonl" && !isStandardOutput(out) {
-				return usageErrorf("--out must end in .jsonl or .parquet")
+				return options.Mistakef("--out must end in .jsonl or .parquet")
 			}
 			if err := atomicfile.CheckNotInput(out, arguments[0]); err != nil {
 				return err
@@ -94,14 +94,17 @@ func poolExportCommand() *cobra.Command {
 	return command
 }
 
-type searchFlags struct {
-	retrievalFlags
-	database string
-	jsonl    bool
+type searchOptions struct {
+	Retriever retriever.Choice
+	K         int    `option:"k" short:"k" help:"the number of demonstrations"`
+	Database  string `option:"database,input" help:"the SQLite <file> or URL that the question is about"`
+	JSONLines bool   `option:"jsonl" help:"print each entry, with its score, as JSON"`
+	// shared holds the cache, the key and the hardware of an embedding model.
+	shared llm.Options
 }
 
 func poolSearchCommand() *cobra.Command {
-	var f searchFlags
+	o := searchOptions{Retriever: retriever.DefaultChoice(), K: 8, shared: llm.DefaultOptions()}
 	command := &cobra.Command{
 		Use:   `search POOL "question"`,
 		Short: "Show the demonstrations that are most like a question",
@@ -109,27 +112,26 @@ func poolSearchCommand() *cobra.Command {
 With --database they are those that a prompt would hold. Without, there is no schema whose words could be masked, so --mask defaults to none.`,
 		Example: `  textsql pool search pool.db "Which singers are older than 30?" --retriever bm25`,
 		Args:    cobra.ExactArgs(2),
-		RunE:    f.run,
+		RunE:    o.run,
 	}
-	f.register(command.Flags())
-	command.Flags().StringVar(&f.database, "database", "", "the SQLite `file` or URL that the question is about")
-	command.Flags().BoolVar(&f.jsonl, "jsonl", false, "print each entry, with its score, as JSON")
+	addOptions(command, &o, &o.shared.Hardware)
+	addOnly(command, &o.shared, "api-key-env", "cache")
 	return command
 }
 
-func (f *searchFlags) run(command *cobra.Command, arguments []string) error {
+func (o *searchOptions) run(command *cobra.Command, arguments []string) error {
 	ctx, query := command.Context(), retriever.Query{Question: arguments[1]}
-	if err := f.check(); err != nil {
+	if err := cmp.Or(options.Check(o), o.Retriever.Check()); err != nil {
 		return err
 	} else if strings.TrimSpace(query.Question) == "" {
-		return usageErrorf("the question is empty")
+		return options.Mistakef("the question is empty")
 	}
 	entries, err := demopool.Read(ctx, arguments[0])
 	if err != nil {
 		return err
 	}
-	if f.database != "" {
-		catalog, id, err := ingest.OpenSingle(f.database)
+	if o.Database != "" {
+		catalog, id, err := ingest.OpenSingle(o.Database)
 		if err != nil {
 			return err
 		}
@@ -138,21 +140,21 @@ func (f *searchFlags) run(command *cobra.Command, arguments []string) error {
 			return err
 		}
 	} else if !command.Flags().Changed("mask") {
-		f.mask = retriever.MaskNone
+		o.Retriever.Mask = retriever.MaskNone
 	}
-	finder, release, err := f.openRetriever(ctx, command.ErrOrStderr(), llm.ServerOptions{Retries: llm.DefaultRetries})
+	finder, err := o.Retriever.Open(ctx, o.shared, command.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer finder.Close()
 	index, err := finder.Index(ctx, entries)
 	if err != nil {
 		return err
 	}
-	matches, err := index.Search(ctx, query, f.k)
+	matches, err := index.Search(ctx, query, o.K)
 	if err != nil {
 		return err
-	} else if f.jsonl {
+	} else if o.JSONLines {
 		return writeJSONLines(command, "", parallel.Values(matches))
 	}
 	for _, match := range matches {

@@ -9,35 +9,32 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"textsql/internal/options"
 	"textsql/predict"
 )
 
 // fixedMethod gives one reply to every question, and breaks down at one index.
 type fixedMethod struct {
 	predict.Lexical
-	reply  string
-	failAt int
+	Reply  string `option:"reply"`
+	FailAt int    `option:"fail-at,operational,signed"`
 }
+
+func (m fixedMethod) Open(context.Context, *predict.Job) (predict.Method, error) { return m, nil }
 
 func (fixedMethod) Pace() predict.Pace { return predict.Pace{} }
 
 func (m fixedMethod) Answer(_ context.Context, requests []predict.Request) ([]predict.Answer, error) {
-	if requests[0].Index == m.failAt {
+	if requests[0].Index == m.FailAt {
 		return nil, errors.New("the server is down")
 	}
 	answers := make([]predict.Answer, 1)
-	answers[0].SQL = m.reply
+	answers[0].SQL = m.Reply
 	return answers, nil
 }
 
 func addFixedMethod(t *testing.T) {
-	methods["fixed"] = method{register: func(flags *pflag.FlagSet) methodOpener {
-		var fixed fixedMethod
-		flags.StringVar(&fixed.reply, "reply", "SELECT 1", "")
-		flags.IntVar(&fixed.failAt, "fail-at", -1, "")
-		markOperational(flags, "fail-at")
-		return func(context.Context, *methodJob) (predict.Method, error) { return fixed, nil }
-	}}
+	methods["fixed"] = declaredMethod("", func() predict.MethodOptions { return &fixedMethod{Reply: "SELECT 1", FailAt: -1} })
 	t.Cleanup(func() { delete(methods, "fixed") })
 }
 
@@ -75,9 +72,7 @@ func TestAnotherMethodsFlagIsAUsageError(t *testing.T) {
 func TestMethodsAgreeOnWhichFlagsAreSwitches(t *testing.T) {
 	switches := map[string]string{}
 	for name, method := range methods {
-		flags := pflag.NewFlagSet(name, pflag.ContinueOnError)
-		method.register(flags)
-		flags.VisitAll(func(flag *pflag.Flag) {
+		options.Flags(method.defaults()).VisitAll(func(flag *pflag.Flag) {
 			if earlier, seen := switches[flag.Name]; seen && earlier != flag.NoOptDefVal {
 				t.Errorf("--%s of %s differs from another method's", flag.Name, name)
 			}

@@ -42,24 +42,16 @@ func (Tool) Check(line experiment.Command) ([]string, error) {
 		command = choices[i]
 	}
 
-	name, flags := strings.Join(line.Words, " "), pflag.NewFlagSet("", pflag.ContinueOnError)
-	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		if _, held := flag.Value.(heldValue); !held {
-			flags.AddFlag(flag)
-		}
-	})
+	name, flags := strings.Join(line.Words, " "), command.Flags()
 	if command.Name() == "predict" {
-		chosen := methodFlags{}
+		var method string
 		if i := slices.IndexFunc(line.Flags, func(flag experiment.Flag) bool { return flag.Name == "method" }); i >= 0 {
-			chosen.name = line.Flags[i].Value
+			method = line.Flags[i].Value
 		}
-		if _, _, err := chosen.choose(); err != nil {
+		if _, err := addMethod(command, method); err != nil {
 			return nil, &experiment.FlagError{Name: "method", Err: err}
 		}
-		own := pflag.NewFlagSet("", pflag.ContinueOnError)
-		methods[chosen.name].register(own)
-		flags.AddFlagSet(own)
-		name += " --method " + chosen.name
+		name += " --method " + method
 	}
 	operational := slices.Clone(operationalFlags)
 	flags.VisitAll(func(flag *pflag.Flag) {

@@ -1,4 +1,4 @@
-package predict
+package prompted
 
 import (
 	"strings"
@@ -11,8 +11,11 @@ import (
 // writtenIn returns the code or SQL of a reply, or "". Of a reply that was cut
 // off only closed blocks count, since the start of a query is often a valid, wrong query.
 func writtenIn(reply llm.Reply, style Style) string {
-	if style != DialectStyle {
-		return sqlIn(reply.Text, reply.Cut)
+	switch {
+	case style != DialectStyle && reply.Cut:
+		return ingest.ExtractFinishedSQL(reply.Text)
+	case style != DialectStyle:
+		return ingest.ExtractSQL(reply.Text)
 	}
 	parts := strings.Split(reply.Text, fence)
 	if reply.Cut {
@@ -36,13 +39,6 @@ func writtenIn(reply llm.Reply, style Style) string {
 	return ""
 }
 
-func sqlIn(reply string, cut bool) string {
-	if cut {
-		return ingest.ExtractFinishedSQL(reply)
-	}
-	return ingest.ExtractSQL(reply)
-}
-
 // codeIn drops a block's language or, outside a block, the sentences before the code.
 func codeIn(text string, fenced bool) string {
 	for {
@@ -50,7 +46,8 @@ func codeIn(text string, fenced bool) string {
 		if !more || strings.ContainsAny(line, "=(") || fenced && len(strings.Fields(line)) > 1 {
 			return orm.Dedent(text)
 		}
-		if text = rest; fenced {
+		text = rest
+		if fenced {
 			return orm.Dedent(text)
 		}
 	}

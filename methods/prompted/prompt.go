@@ -1,4 +1,4 @@
-package predict
+package prompted
 
 import (
 	"cmp"
@@ -8,7 +8,9 @@ import (
 
 	"textsql/dataset"
 	"textsql/demopool"
+	"textsql/model/llm"
 	"textsql/orm"
+	"textsql/predict"
 	"textsql/retriever"
 	"textsql/transpile"
 )
@@ -31,11 +33,11 @@ type view struct {
 	classes *orm.Model // for DialectStyle
 }
 
-func (p *Prompted) view(ctx context.Context, request Request) (*view, error) {
-	return p.views.Get(request.Schema, func() (v *view, err error) {
-		v = &view{dialect: p.options.writtenDialect(request)}
-		if p.options.Style == DialectStyle {
-			v.classes = p.classesOf(request.Schema)
+func (m *Method) view(ctx context.Context, request predict.Request) (*view, error) {
+	return m.views.Get(request.Schema, func() (v *view, err error) {
+		v = &view{dialect: m.options.writtenDialect(request)}
+		if m.options.Style == DialectStyle {
+			v.classes = m.classesOf(request.Schema)
 			v.text = v.classes.Classes(orm.ClassOptions{Examples: 1, Descriptions: true})
 		} else {
 			v.text, err = definitions(ctx, request, v.dialect)
@@ -44,14 +46,18 @@ func (p *Prompted) view(ctx context.Context, request Request) (*view, error) {
 	})
 }
 
-func (p *Prompted) classesOf(schema *dataset.Schema) *orm.Model {
-	classes, _ := p.classes.Get(schema, func() (*orm.Model, error) { return orm.NewModel(schema), nil })
+func (m *Method) classesOf(schema *dataset.Schema) *orm.Model {
+	classes, _ := m.classes.Get(schema, func() (*orm.Model, error) { return orm.NewModel(schema), nil })
 	return classes
 }
 
-// Query returns what demonstrations are retrieved by. As in the released code, that leaves out the evidence.
-func (r Request) Query() retriever.Query {
-	return retriever.Query{Question: r.Question, Schema: r.Schema}
+// Queries returns what demonstrations are retrieved by. As in the released code, that leaves out the evidence.
+func Queries(requests ...predict.Request) []retriever.Query {
+	queries := make([]retriever.Query, len(requests))
+	for i, request := range requests {
+		queries[i] = retriever.Query{Question: request.Question, Schema: request.Schema}
+	}
+	return queries
 }
 
 // A prompt is the first message about a question.
@@ -63,24 +69,52 @@ type prompt struct {
 }
 
 // Prompt returns the first message that the model would be sent.
-func (p *Prompted) Prompt(ctx context.Context, request Request) (string, error) {
-	prompt, err := p.prompt(ctx, request)
+func (m *Method) Prompt(ctx context.Context, request predict.Request) (string, error) {
+	prompt, err := m.prompt(ctx, request)
 	return prompt.text, err
 }
 
-func (p *Prompted) prompt(ctx context.Context, request Request) (built prompt, err error) {
+// typicalReply is about the tokens of a fenced query from a model that does not reason.
+const typicalReply = 100
+
+// Estimate shows the first prompt, and says what the requests would take if every first attempt ran.
+func (m *Method) Estimate(ctx context.Context, requests []predict.Request, prices llm.Budget) (string, error) {
+	var report strings.Builder
+	promptTokens := 0
+	for i, request := range requests {
+		prompt, err := m.Prompt(ctx, request)
+		if err != nil {
+			return "", err
+		}
+		if i == 0 {
+			fmt.Fprintf(&report, "The first prompt:\n\n%s\n\n", prompt)
+		}
+		promptTokens += m.options.Samples * llm.EstimateTokens(prompt)
+	}
+	replies := m.options.Samples * len(requests)
+	report.WriteString("Dry run: no model was asked. One attempt at each question takes\n")
+	fmt.Fprintf(&report, "  requests           %d\n", replies)
+	fmt.Fprintf(&report, "  prompt tokens      about %d\n", promptTokens)
+	fmt.Fprintf(&report, "  completion tokens  about %d, more for a model that reasons\n", replies*typicalReply)
+	if cost := prices.Price(promptTokens, replies*typicalReply); cost > 0 {
+		fmt.Fprintf(&report, "  cost               about %.2f\n", cost)
+	}
+	return report.String(), nil
+}
+
+func (m *Method) prompt(ctx context.Context, request predict.Request) (built prompt, err error) {
 	built = prompt{question: withHint(request.Question, request.Evidence), language: "sql"}
-	if built.view, err = p.view(ctx, request); err != nil {
+	if built.view, err = m.view(ctx, request); err != nil {
 		return built, err
 	}
-	if p.demonstrations != nil && p.options.Retrieves() {
-		if built.shown, err = p.demonstrations.Search(ctx, request.Query(), p.options.K); err != nil {
+	if m.demonstrations != nil && m.options.Retrieves() {
+		if built.shown, err = m.demonstrations.Search(ctx, Queries(request)[0], m.options.K); err != nil {
 			return built, err
 		}
 	}
 	var examples strings.Builder
-	template, found := cmp.Or(p.options.Template, figureNine), built.shown
-	if p.options.Style == DialectStyle {
+	template, found := cmp.Or(m.options.Template, figureNine), built.shown
+	if m.options.Style == DialectStyle {
 		template, built.language = codeTemplate, "python"
 		for i, match := range found {
 			if i == 0 {
@@ -90,13 +124,13 @@ func (p *Prompted) prompt(ctx context.Context, request Request) (built prompt, e
 		}
 	} else {
 		dialect := built.view.dialect
-		if p.options.SQLiteDemonstrations {
+		if m.options.SQLiteDemonstrations {
 			dialect = dataset.SQLite
 		}
 		built.shown = nil
 		for _, match := range found {
 			// One that the dialect cannot express is left out.
-			if sql, err := p.demonstrationSQL(ctx, match.Entry, dialect); err == nil {
+			if sql, err := m.demonstrationSQL(ctx, match.Entry, dialect); err == nil {
 				fmt.Fprintf(&examples, "Question: %s\nSQL: %s\n\n", withHint(match.Question, match.Evidence), sql)
 				built.shown = append(built.shown, match)
 			}
@@ -115,11 +149,11 @@ func withHint(question, evidence string) string {
 }
 
 // demonstrationSQL is the gold where that is in the dialect, and else, as in the paper, compiled from the code.
-func (p *Prompted) demonstrationSQL(ctx context.Context, entry *demopool.Entry, dialect dataset.Dialect) (string, error) {
+func (m *Method) demonstrationSQL(ctx context.Context, entry *demopool.Entry, dialect dataset.Dialect) (string, error) {
 	if entry.Dialect == dialect {
 		return entry.SQL, nil
 	}
-	compiled, err := p.classesOf(entry.Schema).Compile(entry.Code)
+	compiled, err := m.classesOf(entry.Schema).Compile(entry.Code)
 	if err != nil {
 		return "", err
 	}
@@ -131,7 +165,7 @@ func (p *Prompted) demonstrationSQL(ctx context.Context, entry *demopool.Entry, 
 }
 
 // retry stays one message that begins like the first, which suits every chat template and a server's prefix cache.
-func (p prompt) retry(failed candidate) string {
+func (p prompt) retry(failed attempt) string {
 	text := p.text + "\n\nYour last answer failed.\n"
 	if failed.written != "" {
 		text += fmt.Sprintf("%s%s\n%.*s\n%s\n", fence, p.language, echoLength, failed.written, fence)
@@ -146,10 +180,12 @@ func (p prompt) details() map[string]any {
 	}
 	hard, names := 0, make([]string, len(p.shown))
 	for i, match := range p.shown {
-		if names[i] = fmt.Sprintf("%s#%d", match.Origin, match.Index); match.Hard {
+		names[i] = fmt.Sprintf("%s#%d", match.Origin, match.Index)
+		if match.Hard {
 			hard++
 		}
 	}
-	details["demonstrations"], details["hard_share"] = names, float64(hard)/float64(len(p.shown))
+	details["demonstrations"] = names
+	details["hard_share"] = float64(hard) / float64(len(p.shown))
 	return details
 }

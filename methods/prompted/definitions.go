@@ -1,4 +1,4 @@
-package predict
+package prompted
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/internal/shorten"
+	"textsql/predict"
 	"textsql/sqlparse"
 )
 
@@ -19,8 +20,8 @@ var standardTypes = [...]string{
 	engine.Date: "DATE", engine.Timestamp: "TIMESTAMP", engine.Blob: "BLOB",
 }
 
-// A definer writes CREATE TABLE statements with the names and types that a query in its dialect has to use.
-type definer struct {
+// A tableWriter writes CREATE TABLE statements with the names and types that a query in its dialect has to use.
+type tableWriter struct {
 	dialect dataset.Dialect
 	// migrated says that the schema was read from another engine.
 	migrated bool
@@ -28,8 +29,8 @@ type definer struct {
 	stored *dataset.Schema
 }
 
-func definitions(ctx context.Context, request Request, dialect dataset.Dialect) (string, error) {
-	d := definer{dialect: dialect, migrated: dialect != request.GoldDialect}
+func definitions(ctx context.Context, request predict.Request, dialect dataset.Dialect) (string, error) {
+	d := tableWriter{dialect: dialect, migrated: dialect != request.GoldDialect}
 	if d.migrated && dialect == request.Dialect && request.Open != nil {
 		database, err := request.Open(ctx)
 		if err != nil {
@@ -47,10 +48,11 @@ func definitions(ctx context.Context, request Request, dialect dataset.Dialect) 
 	return strings.Join(tables, "\n\n"), nil
 }
 
-func (d definer) table(table dataset.Table) string {
+func (d tableWriter) table(table dataset.Table) string {
 	var lines, comments []string
 	for _, column := range table.Columns {
-		lines, comments = append(lines, strings.TrimSpace(d.names(column.Name)+" "+d.typeOf(table.Name, column))), append(comments, d.comment(column))
+		lines = append(lines, strings.TrimSpace(d.names(column.Name)+" "+d.typeOf(table.Name, column)))
+		comments = append(comments, d.comment(column))
 	}
 	if len(table.PrimaryKey) > 0 {
 		lines = append(lines, "PRIMARY KEY ("+d.names(table.PrimaryKey...)+")")
@@ -73,7 +75,7 @@ func (d definer) table(table dataset.Table) string {
 	return "CREATE TABLE " + d.names(table.Name) + " (\n  " + strings.Join(lines, "\n  ") + "\n);"
 }
 
-func (d definer) names(names ...string) string {
+func (d tableWriter) names(names ...string) string {
 	spelt := make([]string, len(names))
 	for i, name := range names {
 		if d.migrated {
@@ -84,7 +86,7 @@ func (d definer) names(names ...string) string {
 	return strings.Join(spelt, ", ")
 }
 
-func (d definer) typeOf(table string, column dataset.Column) string {
+func (d tableWriter) typeOf(table string, column dataset.Column) string {
 	if !d.migrated {
 		return column.Type
 	}
@@ -97,7 +99,7 @@ func (d definer) typeOf(table string, column dataset.Column) string {
 }
 
 // comment shows what the class definitions do, so that the methods are compared on equal knowledge.
-func (d definer) comment(column dataset.Column) string {
+func (d tableWriter) comment(column dataset.Column) string {
 	var parts []string
 	if column.Description != "" {
 		parts = append(parts, column.Description)
