@@ -46,6 +46,8 @@ type choice struct {
 const (
 	choiceFile    = "libtorch.json"
 	choiceVersion = 1
+	// pinnedVersion is what Setup installs, and what the tests run on.
+	pinnedVersion = "2.13.0"
 	// Older wheels use another C++ ABI.
 	oldestMinorVersion = 7
 )
@@ -98,7 +100,8 @@ func describeInstallation(root string) (Installation, error) {
 		return Installation{}, fmt.Errorf("the libtorch in %s lacks its C++ headers (include/torch)", root)
 	}
 	version := strings.Join(parts[1:], ".")
-	if minor, _ := strconv.Atoi(parts[2]); parts[1] == "1" || parts[1] == "2" && minor < oldestMinorVersion {
+	minor, _ := strconv.Atoi(parts[2])
+	if parts[1] == "1" || parts[1] == "2" && minor < oldestMinorVersion {
 		return Installation{}, fmt.Errorf("the libtorch in %s is version %s, and 2.%d or later is needed", root, version, oldestMinorVersion)
 	}
 	_, err = os.Stat(filepath.Join(root, "lib", libraryFile("torch_cuda")))
@@ -140,7 +143,7 @@ func Setup(ctx context.Context, folder string, log io.Writer) (Installation, err
 		return Installation{}, err
 	}
 	if folder == "" {
-		if folder, err = findOrInstall(ctx, filepath.Join(cache, "libtorch"), log); err != nil {
+		if folder, err = findOrInstall(ctx, cache, log); err != nil {
 			return Installation{}, err
 		}
 	}
@@ -155,7 +158,7 @@ func Setup(ctx context.Context, folder string, log io.Writer) (Installation, err
 	if err := start(func() (string, error) { return bridge, nil }); err != nil {
 		return Installation{}, err
 	}
-	if err := Run(func() error { Ones(Float32, CPU, 2, 2).Sum().Float(); return nil }); err != nil {
+	if err := Run(computeSomething); err != nil {
 		return Installation{}, err
 	}
 	content, err := json.Marshal(choice{choiceVersion, installation.Root})
@@ -165,7 +168,12 @@ func Setup(ctx context.Context, folder string, log io.Writer) (Installation, err
 	return installation, atomicfile.WriteBytes(filepath.Join(cache, choiceFile), content)
 }
 
-func findOrInstall(ctx context.Context, target string, log io.Writer) (string, error) {
+func computeSomething() error {
+	Ones(Float32, CPU, 2, 2).Sum().Float()
+	return nil
+}
+
+func findOrInstall(ctx context.Context, cache string, log io.Writer) (string, error) {
 	if folder := os.Getenv("TEXTSQL_LIBTORCH"); folder != "" {
 		return folder, nil
 	}
@@ -173,12 +181,13 @@ func findOrInstall(ctx context.Context, target string, log io.Writer) (string, e
 	if output, err := exec.CommandContext(ctx, "python3", "-c", whereIsTorch).Output(); err == nil {
 		return strings.TrimSpace(string(output)), nil
 	}
+	target, commands := installCommands(cache)
 	// An environment cannot be moved into place, so a mark tells a whole one from an interrupted one.
 	mark := filepath.Join(target, ".installed")
 	if _, err := os.Stat(mark); err == nil {
 		return target, nil
 	}
-	for _, words := range installCommands(target) {
+	for _, words := range commands {
 		fmt.Fprintln(log, "Installing libtorch:", strings.Join(words, " "))
 		command := exec.CommandContext(ctx, words[0], words[1:]...)
 		command.Stdout, command.Stderr = log, log
@@ -189,17 +198,21 @@ func findOrInstall(ctx context.Context, target string, log io.Writer) (string, e
 	return target, os.WriteFile(mark, nil, 0o666)
 }
 
-// installCommands prefers conda-forge where there is no GPU, because PyPI's
-// Linux wheel brings gigabytes of CUDA libraries.
-func installCommands(target string) [][]string {
-	if _, err := exec.LookPath("nvidia-smi"); err != nil {
-		for _, conda := range []string{"micromamba", "mamba", "conda"} {
-			if _, err := exec.LookPath(conda); err == nil {
-				return [][]string{{conda, "create", "--yes", "--quiet", "--prefix", target, "--override-channels", "--channel", "conda-forge", "libtorch=2.*=cpu*"}}
-			}
-		}
+// installCommands returns a folder in the cache and what fills it. PyPI's wheel serves a GPU, and a CPU
+// too, but on Linux it brings gigabytes of CUDA libraries, which conda-forge's build for CPUs spares.
+func installCommands(cache string) (target string, commands [][]string) {
+	if !onPath("nvidia-smi") && onPath("micromamba") {
+		target = filepath.Join(cache, "libtorch-"+pinnedVersion)
+		return target, [][]string{{"micromamba", "create", "--yes", "--quiet", "--prefix", target,
+			"--override-channels", "--channel", "conda-forge", "libtorch=" + pinnedVersion + "=cpu*"}}
 	}
-	return [][]string{{"python3", "-m", "venv", target}, {filepath.Join(target, "bin", "pip"), "install", "torch"}}
+	target = filepath.Join(cache, "torch-"+pinnedVersion)
+	return target, [][]string{{"python3", "-m", "venv", target}, {filepath.Join(target, "bin", "pip"), "install", "torch==" + pinnedVersion}}
+}
+
+func onPath(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
 }
 
 func compiler() (string, error) {
