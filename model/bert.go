@@ -96,7 +96,8 @@ func (b *BERT) Forward(texts [][]int32, pool Pooling) *torch.Tensor {
 		}
 		runs[len(runs)-1].texts++
 		for position, token := range text {
-			tokens, positions = append(tokens, token), append(positions, int32(position))
+			tokens = append(tokens, token)
+			positions = append(positions, int32(position))
 		}
 	}
 	return torch.Scoped(func() *torch.Tensor {

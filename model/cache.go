@@ -60,7 +60,8 @@ func (c *Cache) Select(rows []int) {
 	var sources, targets []int
 	for target, source := range rows {
 		if source != target {
-			sources, targets = append(sources, source), append(targets, target)
+			sources = append(sources, source)
+			targets = append(targets, target)
 		}
 	}
 	for layer := range c.layers {
@@ -75,7 +76,8 @@ func (c *Cache) Select(rows []int) {
 				filled := g.filled()
 				moved := make([]*torch.Tensor, len(sources))
 				for index, source := range sources {
-					if moved[index] = filled.Select(0, source); source < len(rows) && rows[source] != source {
+					moved[index] = filled.Select(0, source)
+					if source < len(rows) && rows[source] != source {
 						moved[index] = moved[index].Clone()
 					}
 				}

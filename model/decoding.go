@@ -67,9 +67,12 @@ func (d *Decoder) prefill(prompts [][]int32) ([]Past, *torch.Tensor) {
 			}
 		}
 		sequence.Rows = []int{len(sequence.Tokens) - 1}
-		pass, tokens = append(pass, sequence), tokens+len(sequence.Tokens)
+		pass = append(pass, sequence)
+		tokens = tokens + len(sequence.Tokens)
 		if tokens >= prefillTokens || rank == len(order)-1 {
-			states, pass, tokens = append(states, d.Forward(pass...)), nil, 0
+			states = append(states, d.Forward(pass...))
+			pass = nil
+			tokens = 0
 		}
 	}
 	return pasts, torch.Cat(0, states...).Rows(ranks)

@@ -87,7 +87,8 @@ type hypothesis struct {
 }
 
 func (h hypothesis) extended(row int, token int32) hypothesis {
-	h.tokens, h.parent = append(slices.Clip(h.tokens), token), row
+	h.tokens = append(slices.Clip(h.tokens), token)
+	h.parent = row
 	return h
 }
 
@@ -142,7 +143,8 @@ func (g *generation) batches() [][]int {
 	for len(order) > 0 {
 		fitting := max(1, cachedTokens/max(1, len(g.prompts[order[0]])*max(1, g.Beams)))
 		size := min(len(order), fitting, cmp.Or(g.BatchSize, defaultBatchSize))
-		batches, order = append(batches, order[:size]), order[size:]
+		batches = append(batches, order[:size])
+		order = order[size:]
 	}
 	return batches
 }
@@ -160,7 +162,8 @@ func (g *generation) decode(ctx context.Context, model Generator, batch []int, a
 	for ctx.Err() == nil {
 		before := len(rows)
 		torch.Scope(func() { rows = seat(advance(rows, logits)) })
-		if logits.Free(); len(rows) == 0 {
+		logits.Free()
+		if len(rows) == 0 {
 			break
 		}
 		parents, tokens := make([]int, len(rows)), make([]int32, len(rows))

@@ -84,7 +84,8 @@ func product(x, weight, bias *torch.Tensor) *torch.Tensor {
 	}
 	forInput, forWeight, forBias := x.RequiresGrad(), weight.RequiresGrad(), bias != nil && bias.RequiresGrad()
 	forward := func() (outputs, saved []*torch.Tensor) {
-		if saved = []*torch.Tensor{weight}; forWeight {
+		saved = []*torch.Tensor{weight}
+		if forWeight {
 			saved = append(saved, x)
 		}
 		return []*torch.Tensor{oneDNNLinear(x, weight, bias)}, saved

@@ -134,7 +134,8 @@ func (w *Weights) SaveAdapter(folder string) (err error) {
 	}
 	if w.Repository != nil {
 		// The adapter must find its base from any working directory.
-		if config.BaseModel = w.Repository.Name(); w.Repository.IsLocal() {
+		config.BaseModel = w.Repository.Name()
+		if w.Repository.IsLocal() {
 			if config.BaseModel, err = filepath.Abs(config.BaseModel); err != nil {
 				return err
 			}

@@ -51,7 +51,8 @@ func (g *generation) sampling() search {
 		}
 		probabilities, tokens := scores.Softmax(1).Floats(), make([]int, len(rows))
 		for row, h := range rows {
-			if tokens[row] = draw(probabilities[row*count:][:count], cmp.Or(g.TopP, 1), streams[h.prompt]); candidates != nil {
+			tokens[row] = draw(probabilities[row*count:][:count], cmp.Or(g.TopP, 1), streams[h.prompt])
+			if candidates != nil {
 				tokens[row] = candidates[row*count+tokens[row]]
 			}
 		}
@@ -96,7 +97,8 @@ func (g *generation) beamSearch() search {
 		var running []hypothesis
 		for _, prompt := range prompts {
 			beams := g.advanceBeams(candidates[prompt], &finished[prompt])
-			if running = append(running, beams...); len(beams) == 0 && len(finished[prompt]) > 0 {
+			running = append(running, beams...)
+			if len(beams) == 0 && len(finished[prompt]) > 0 {
 				g.answers[prompt] = finished[prompt][0]
 				g.answers[prompt].Others = finished[prompt][1:]
 			}
@@ -128,7 +130,8 @@ func (g *generation) advanceBeams(candidates []hypothesis, finished *[]Answer) [
 	}
 	slices.SortStableFunc(*finished, func(a, b Answer) int { return cmp.Compare(b.Score, a.Score) })
 	if len(*finished) >= g.Beams {
-		if *finished = (*finished)[:g.Beams]; len(beams) > 0 && mean(beams[0]) <= (*finished)[g.Beams-1].Score {
+		*finished = (*finished)[:g.Beams]
+		if len(beams) > 0 && mean(beams[0]) <= (*finished)[g.Beams-1].Score {
 			return nil
 		}
 	}

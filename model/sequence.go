@@ -51,8 +51,10 @@ func (d *Decoder) Forward(sequences ...Sequence) *torch.Tensor {
 			for _, row := range sequence.Rows {
 				rows = append(rows, len(tokens)+row)
 			}
-			tokens, positions = append(tokens, sequence.Tokens...), append(positions, packed[index].Positions...)
-			lengths, rowCounts = append(lengths, len(sequence.Tokens)), append(rowCounts, len(sequence.Rows))
+			tokens = append(tokens, sequence.Tokens...)
+			positions = append(positions, packed[index].Positions...)
+			lengths = append(lengths, len(sequence.Tokens))
+			rowCounts = append(rowCounts, len(sequence.Rows))
 		}
 		hidden := d.run(tokens, positions, rows, func(layer int, query, key, value *torch.Tensor) *torch.Tensor {
 			last, queryCounts := layer == d.Layers-1, lengths
@@ -79,7 +81,8 @@ func (d *Decoder) Forward(sequences ...Sequence) *torch.Tensor {
 func (d *Decoder) prepare(sequence Sequence) packedSequence {
 	s, count, past := packedSequence{Sequence: sequence}, len(sequence.Tokens), 0
 	if s.Past != nil {
-		if past = s.Past.length; s.PastRows != nil {
+		past = s.Past.length
+		if s.PastRows != nil {
 			checkRows(s.PastRows, past)
 			past, s.pastRows = len(s.PastRows), torch.FromInts(s.PastRows).On(d.Device)
 		}
@@ -105,7 +108,8 @@ func (d *Decoder) prepare(sequence Sequence) packedSequence {
 		}
 		return Attention{Mask: d.AdditiveMask(visible, len(rows), width)}
 	}
-	if s.every.Causal = s.Mask == nil && past == 0; !s.every.Causal {
+	s.every.Causal = s.Mask == nil && past == 0
+	if !s.every.Causal {
 		s.every = maskOf(countFrom(0, count))
 	}
 	s.few = maskOf(s.Rows)
@@ -126,11 +130,13 @@ func (s *packedSequence) attend(layer int, last bool, query, key, value *torch.T
 		key, value = join(s.Past.keys[layer], key), join(s.Past.values[layer], value)
 	}
 	if past := s.Remember; past != nil {
-		past.keys, past.values = append(past.keys, key.Escape()), append(past.values, value.Escape())
+		past.keys = append(past.keys, key.Escape())
+		past.values = append(past.values, value.Escape())
 	}
 	attention := s.every
 	if last {
-		if attention = s.few; len(s.Rows) == 0 {
+		attention = s.few
+		if len(s.Rows) == 0 {
 			return query
 		}
 	}

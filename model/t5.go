@@ -79,7 +79,8 @@ func NewT5(w *Weights) *T5 {
 	}
 	m.encoder = m.newStack("encoder", m.EncoderLayers)
 	m.decoder = m.newStack("decoder", cmp.Or(m.DecoderLayers, m.EncoderLayers))
-	if m.head = m.embedding; !m.Tied {
+	m.head = m.embedding
+	if !m.Tied {
 		m.head = w.Embedding("lm_head", m.Vocabulary, m.Width)
 	}
 	return m
@@ -150,7 +151,9 @@ func (m *T5) newPacking(sequences [][]int32) packing {
 		}
 		for position := range sequence {
 			cell := row*p.length + position
-			padded[cell], p.visible[cell], unpadded = len(unpadded), true, append(unpadded, cell)
+			padded[cell] = len(unpadded)
+			p.visible[cell] = true
+			unpadded = append(unpadded, cell)
 		}
 	}
 	p.padded, p.unpadded = torch.FromInts(padded).On(m.Device), torch.FromInts(unpadded).On(m.Device)
@@ -170,7 +173,8 @@ func (p packing) unpad(x *torch.Tensor) *torch.Tensor {
 func (m *T5) bucket(distance int, causal bool) int32 {
 	buckets, first := m.Buckets, 0
 	if !causal {
-		if buckets /= 2; distance > 0 {
+		buckets /= 2
+		if distance > 0 {
 			first = buckets
 		}
 	}

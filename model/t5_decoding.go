@@ -108,7 +108,8 @@ func (d *t5Decoding) Select(rows []int) {
 	// Beams of one input have the same cross keys, so a row that stays with its input needs no copy.
 	inputOf, crossRows := make([]int, len(rows)), slices.Clone(rows)
 	for row, source := range rows {
-		if inputOf[row] = d.inputOf[source]; row < len(d.inputOf) && d.inputOf[row] == inputOf[row] {
+		inputOf[row] = d.inputOf[source]
+		if row < len(d.inputOf) && d.inputOf[row] == inputOf[row] {
 			crossRows[row] = row
 		}
 	}

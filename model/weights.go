@@ -209,8 +209,10 @@ func (w *Weights) shards() ([][]Parameter, error) {
 		if parameter.Tensor == nil {
 			return nil, fmt.Errorf("a frozen model cannot be saved")
 		}
-		if size += parameter.bytes(); shards == nil || size > shardBytes {
-			shards, size = append(shards, nil), parameter.bytes()
+		size += parameter.bytes()
+		if shards == nil || size > shardBytes {
+			shards = append(shards, nil)
+			size = parameter.bytes()
 		}
 		shards[len(shards)-1] = append(shards[len(shards)-1], *parameter)
 	}

@@ -57,11 +57,13 @@ func (l *loop) newRecord(ctx context.Context) (record runRecord, err error) {
 		record.declarations = append(record.declarations, l.Settings)
 	}
 	record.Identity = options.Values(record.declarations...)
-	values := maps.Clone(record.Identity)
+	values := map[string]string{}
 	var paths []string
 	for _, source := range l.Sources {
+		maps.Copy(values, options.Values(new(source.Options())))
 		paths = append(paths, source.Inputs()...)
 	}
+	maps.Copy(values, record.Identity)
 	record.Provenance = provenance.New("train "+l.Method, values, l.Seed)
 	if record.Provenance.Inputs, err = provenance.Hash(ctx, paths...); err != nil {
 		return record, err

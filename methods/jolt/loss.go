@@ -107,7 +107,8 @@ func (t *trainingTask) Validate(ctx context.Context) (train.Metrics, error) {
 	if len(t.heldOut) == 0 {
 		return nil, nil
 	}
-	var records []evaluate.Record
+	var scores []float64
+	var gold []bool
 	var linkLoss, sqlLoss, targets float64
 	for pack := range t.model.Packs(t.heldOut) {
 		if err := ctx.Err(); err != nil {
@@ -115,7 +116,10 @@ func (t *trainingTask) Validate(ctx context.Context) (train.Metrics, error) {
 		}
 		torch.Scope(func() {
 			link, sql := t.model.Losses(pack, func(i int, probabilities []float32) []bool {
-				records = append(records, linkRecord(pack[i], probabilities))
+				for _, probability := range probabilities {
+					scores = append(scores, float64(probability))
+				}
+				gold = append(gold, pack[i].Gold...)
 				return pack[i].Gold
 			})
 			sqlLoss += sql.Float()
@@ -128,27 +132,17 @@ func (t *trainingTask) Validate(ctx context.Context) (train.Metrics, error) {
 		}
 	}
 	metrics := train.Metrics{"sql_loss": sqlLoss / targets, "loss": sqlLoss / targets}
-	if len(records) > 0 {
-		metrics["link_loss"] = linkLoss / float64(len(records))
+	if len(scores) > 0 {
+		metrics["link_loss"] = linkLoss / float64(len(t.heldOut))
 		metrics["loss"] = t.LinkWeight*metrics["link_loss"] + t.SQLWeight*metrics["sql_loss"]
-		scores := (&evaluate.Run{LinkThreshold: paperThreshold}).Summarize(records).Scores
+		measured := evaluate.MeasureLinks(scores, gold, paperThreshold)
 		for _, metric := range []evaluate.Metric{evaluate.LinkPrecision, evaluate.LinkRecall, evaluate.ROCAUC, evaluate.PRAUC} {
-			if score, defined := scores[metric]; defined {
-				metrics[string(metric)] = score.Value
+			if value, defined := measured[metric]; defined {
+				metrics[string(metric)] = value
 			}
 		}
 	}
 	return metrics, nil
-}
-
-func linkRecord(example *encodedExample, probabilities []float32) evaluate.Record {
-	record := evaluate.Record{Example: &evaluate.Example{}, LinkScores: map[string]float64{}}
-	for item, name := range example.Block.Items {
-		if record.LinkScores[name] = float64(probabilities[item]); example.Gold[item] {
-			record.Example.GoldLinks = append(record.Example.GoldLinks, name)
-		}
-	}
-	return record
 }
 
 func (t *trainingTask) Save(ctx context.Context, folder string) error {

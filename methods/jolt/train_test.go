@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
@@ -28,12 +30,14 @@ city,SELECT city FROM owner,pets
 owner,SELECT count(*) FROM owner,pets
 `
 
-func petSource(t *testing.T) *ingest.Source {
+func petSource(t *testing.T) *ingest.Source { return sourceOf(t, petQuestions) }
+
+func sourceOf(t *testing.T, questions string) *ingest.Source {
 	t.Helper()
 	folder := t.TempDir()
 	err := engine.CreateSQLite(t.Context(), filepath.Join(folder, "database", "pets.sqlite"), "CREATE TABLE pet(name TEXT, age INT); CREATE TABLE owner(city TEXT); INSERT INTO pet(age) VALUES (3)")
 	if err == nil {
-		err = os.WriteFile(filepath.Join(folder, "pets.csv"), []byte(petQuestions), 0o666)
+		err = os.WriteFile(filepath.Join(folder, "pets.csv"), []byte(questions), 0o666)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -82,17 +86,26 @@ func petAnswers(t *testing.T, source *ingest.Source, model string, adjust func(*
 	return requests, answers
 }
 
-// plainQueries runs a whole saved model with no head and no markers, on the gold schema.
-func plainQueries(t *testing.T, source *ingest.Source, model string) (queries []string) {
-	t.Helper()
-	_, answers := petAnswers(t, source, model, func(o *PredictOptions) { o.Untuned, o.Schema = true, GoldSchema })
-	for _, answer := range answers {
-		queries = append(queries, answer.SQL)
+// Pruning closes gaps in the positions that a joint model was trained with, which one this small cannot bear.
+// So its SQL is checked on a model that tells no positions apart, and its links on one that does.
+func TestAJointModelWritesTheGoldFromAPrunedSchema(t *testing.T) {
+	source, options := petSource(t), tinyOptions(t, 120)
+	options.LoRARank, options.LearningRate = 0, 5e-3
+	path := filepath.Join(options.Model, "config.json")
+	config := strings.Replace(string(must(os.ReadFile(path))), "{", `{"rope_scaling": {"type": "linear", "factor": 1e6},`, 1)
+	if err := os.WriteFile(path, []byte(config), 0o666); err != nil {
+		t.Fatal(err)
 	}
-	return queries
+	mustTrain(t, options, source)
+	requests, answers := petAnswers(t, source, options.Out, func(o *PredictOptions) { o.Schema = GoldSchema })
+	for i, answer := range answers {
+		if answer.SQL != requests[i].SQL {
+			t.Errorf("%q is answered by %q", requests[i].Question, answer.SQL)
+		}
+	}
 }
 
-func TestEveryVariantLearnsToAnswer(t *testing.T) {
+func TestEveryVariantLearnsItsTask(t *testing.T) {
 	source := petSource(t)
 	for _, variant := range []Variant{Joint, Plain, TwoStage} {
 		t.Run(string(variant), func(t *testing.T) {
@@ -102,15 +115,6 @@ func TestEveryVariantLearnsToAnswer(t *testing.T) {
 				t.Errorf("the loss is still %v", result.Loss)
 			}
 			requests, answers := petAnswers(t, source, options.Out, func(*PredictOptions) {})
-			var queries []string
-			for _, request := range requests {
-				queries = append(queries, request.SQL)
-			}
-			// Pruning closes gaps in the positions that a joint model was trained with, and one this small may
-			// then mix up its queries. It must still write just what its weights do from the gold items' text.
-			if variant == "joint" {
-				queries = plainQueries(t, source, options.Out)
-			}
 			for i, answer := range answers {
 				var linked []string
 				for item, score := range answer.LinkScores {
@@ -122,11 +126,40 @@ func TestEveryVariantLearnsToAnswer(t *testing.T) {
 				if variant == "sft" {
 					want = nil
 				}
-				if answer.SQL != queries[i] || !strings.Contains(petQuestions, ","+answer.SQL+",") || !slices.Equal(linked, want) {
+				if variant != Joint && answer.SQL != requests[i].SQL || !slices.Equal(linked, want) {
 					t.Errorf("%q is answered by %+v", requests[i].Question, answer)
 				}
 			}
 		})
+	}
+}
+
+func TestResamplingReplacesOnlyAQueryThatDoesNotRun(t *testing.T) {
+	const likelier, rarer = "SELECT name FROM pet", "SELECT age FROM pet"
+	source := sourceOf(t, "question,sql,db_id\n"+strings.Repeat("pet,"+likelier+",pets\n", 3)+"pet,"+rarer+",pets\n")
+	training := tinyOptions(t, 120)
+	training.Variant, training.LoRARank, training.LearningRate = Plain, 0, 5e-3
+	mustTrain(t, training, source)
+	options := DefaultPredictOptions()
+	options.Model, options.Hardware, options.MaxNewTokens, options.Resamples = training.Out, training.Hardware, 12, 40
+	method := must(Open(t.Context(), options, dataset.SQLite))
+	defer method.Close()
+	request := must(predict.Requests(t.Context(), source.Catalog, dataset.SQLite, must(source.Load()).Examples, predict.RequestOptions{}))[0]
+	for _, test := range []struct {
+		columns, want string
+		fewest, most  int // attempts
+	}{
+		{"name, age", likelier, 1, 1},
+		{"age", rarer, 2, 40},
+		{"colour", likelier, 41, 41},
+	} {
+		request.Open = func(ctx context.Context) (engine.Database, error) {
+			return engine.BuildSQLite(ctx, "CREATE TABLE pet("+test.columns+")")
+		}
+		answer := must(method.Answer(t.Context(), []predict.Request{request}))[0]
+		if answer.SQL != test.want || answer.Attempts < test.fewest || answer.Attempts > test.most {
+			t.Errorf("with the columns %s: %q after %d attempts", test.columns, answer.SQL, answer.Attempts)
+		}
 	}
 }
 
@@ -152,8 +185,8 @@ func TestTheSchemaInputDecidesThePrompt(t *testing.T) {
 	}
 	full := first(merged, func(o *PredictOptions) { o.Schema = FullSchema }).PromptTokens
 	gold := first(merged, func(o *PredictOptions) { o.Schema = GoldSchema }).PromptTokens
-	untuned := first(options.Out, func(o *PredictOptions) { o.Untuned, o.Resamples = true, 2 })
-	if gold >= full || at(0.1) != full || at(0.5) != gold || at(0.9) != gold || untuned.PromptTokens != full || untuned.Attempts != 3 {
+	untuned := first(options.Out, func(o *PredictOptions) { o.Untuned = true })
+	if gold >= full || at(0.1) != full || at(0.5) != gold || at(0.9) != gold || untuned.PromptTokens != full {
 		t.Errorf("the prompts have %d tokens when full, %d when gold, and %d, %d and %d by threshold; untuned: %+v", full, gold, at(0.1), at(0.5), at(0.9), untuned)
 	}
 }
@@ -224,6 +257,33 @@ func TestOnlyARunsOwnFilesAreRemoved(t *testing.T) {
 		if !exists(name) {
 			t.Errorf("%s was removed", name)
 		}
+	}
+}
+
+func TestALibraryRunRecordsAndGuardsItsOptions(t *testing.T) {
+	source, options := petSource(t), tinyOptions(t, 2)
+	options.Descriptions, options.TimeLimit = true, time.Nanosecond
+	mustTrain(t, options, source)
+	record := gjson.GetBytes(must(os.ReadFile(filepath.Join(options.Out, "training.json"))), "provenance")
+	if got := record.Get("[command,options.beta,options.threads,inputs.#]").Raw; got != `["train jolt","0.6",2]` {
+		t.Errorf("the provenance has %s", got)
+	}
+	other := options
+	other.Causal = true
+	if _, err := Train(t.Context(), other, source); err == nil || !strings.Contains(err.Error(), "--no-bidirectional") {
+		t.Errorf("got %v for another attention", err)
+	}
+	if _, err := Train(t.Context(), options, sourceOf(t, petQuestions+"\n")); err == nil || !strings.Contains(err.Error(), "other input files") {
+		t.Errorf("got %v for another file", err)
+	}
+	options.Hardware.Device, options.GradientCheckpointing, options.TimeLimit = "auto", "on", 0
+	if !mustTrain(t, options, source).Finished {
+		t.Error("the run did not go on with other operational options")
+	}
+	prediction := DefaultPredictOptions()
+	prediction.Model = options.Out
+	if _, err := prediction.Open(t.Context(), &predict.Job{}); err == nil || !strings.Contains(err.Error(), "trained with --descriptions") {
+		t.Errorf("got %v for a job without descriptions", err)
 	}
 }
 

@@ -121,20 +121,26 @@ func (m *Method) resample(ctx context.Context, request predict.Request, prompt [
 		}
 		return err == nil, ctx.Err()
 	}
-	if ran, err := runs(answer.SQL); ran || err != nil {
+	ran, err := runs(answer.SQL)
+	if ran || err != nil {
 		return err
 	}
 	options := m.generation()
 	options.Temperature, options.TopK, options.TopP = 0.8, 50, 0.97
 	replies, err := model.Generate(ctx, m.writer, slices.Repeat([][]int32{prompt}, m.options.Resamples), options)
-	for _, reply := range replies {
-		sql, _ := m.read(reply, answer)
-		if ran, err := runs(sql); err != nil {
-			return err
-		} else if ran {
-			answer.SQL, answer.Error = sql, ""
-			break
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	candidates := []predict.Candidate{{SQL: answer.SQL}}
+	for i := 0; i < len(replies) && !ran; i++ {
+		sql, _ := m.read(replies[i], answer)
+		if ran, err = runs(sql); err != nil {
+			return err
+		}
+		candidates = append(candidates, predict.Candidate{SQL: sql, Usable: ran})
+	}
+	if chosen := candidates[predict.Choose(candidates)]; chosen.Usable {
+		answer.SQL, answer.Error = chosen.SQL, ""
+	}
+	return nil
 }

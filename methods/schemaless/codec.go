@@ -62,7 +62,8 @@ func (c *codec) abridge(s *statement, terms []term) []term {
 				next, size = term{text: entry.SQL, table: entry.Table}, len(entry.Call)
 			}
 		}
-		short, terms = append(short, next), terms[size:]
+		short = append(short, next)
+		terms = terms[size:]
 	}
 	return short
 }
@@ -105,7 +106,8 @@ func (c *codec) read(target string) (*statement, error) {
 			if size == 0 {
 				return nil, fmt.Errorf("%q is no word of the schema or the training queries", pieces[0])
 			}
-			draft.terms, pieces = append(draft.terms, next), pieces[size:]
+			draft.terms = append(draft.terms, next)
+			pieces = pieces[size:]
 		}
 	}
 	if from := draft.fromClause(); from.start == from.end {

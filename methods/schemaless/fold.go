@@ -48,7 +48,8 @@ func (a *alphabet) fold(original string) folded {
 	for position, character := range original {
 		for _, next := range []byte(a.spell(character)) {
 			if next != ' ' || len(text) > 0 && text[len(text)-1] != ' ' {
-				text, origins = append(text, next), append(origins, position)
+				text = append(text, next)
+				origins = append(origins, position)
 			}
 		}
 	}
@@ -83,7 +84,8 @@ func findExactly(text, value string) mention {
 		if next < 0 {
 			break
 		}
-		if start += next; !cutsWord(start) && !cutsWord(start+len(value)) {
+		start += next
+		if !cutsWord(start) && !cutsWord(start+len(value)) {
 			return mention{start, start + len(value), 1}
 		}
 	}

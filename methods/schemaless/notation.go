@@ -85,7 +85,8 @@ func (n *notation) learnHabits(statements []*statement) {
 			}
 		}
 	}
-	if n.Quote = "'"; quotes[`"`] > quotes["'"] && n.Dialect == dataset.SQLite {
+	n.Quote = "'"
+	if quotes[`"`] > quotes["'"] && n.Dialect == dataset.SQLite {
 		n.Quote = `"`
 	}
 	for _, kind := range tightness.ranked() {
@@ -153,7 +154,8 @@ func (n *notation) conditionOrder(statements []*statement) []string {
 	for _, s := range statements {
 		for i := 1; i < len(s.conditions); i++ {
 			if first, second := s.literal(s.conditions[i-1]).column, s.literal(s.conditions[i]).column; first != second {
-				earlier[second], cases = append(earlier[second], first), cases+1
+				earlier[second] = append(earlier[second], first)
+				cases = cases + 1
 			}
 		}
 	}
@@ -169,7 +171,8 @@ func (n *notation) conditionOrder(statements []*statement) []string {
 		if next < 0 {
 			return nil
 		}
-		placed[waiting[next]], order = true, append(order, n.columnName(waiting[next]))
+		placed[waiting[next]] = true
+		order = append(order, n.columnName(waiting[next]))
 		waiting = slices.Delete(waiting, next, next+1)
 	}
 	return order

@@ -135,7 +135,8 @@ func plainWords(name string) string {
 		if unicode.IsLower(previous) && unicode.IsUpper(character) {
 			words.WriteByte(' ')
 		}
-		if previous = character; character == '_' || !isWordCharacter(character) {
+		previous = character
+		if character == '_' || !isWordCharacter(character) {
 			character = ' '
 		}
 		words.WriteRune(character)
@@ -171,7 +172,8 @@ func lex(text string) []string {
 		if numeric || isWordCharacter(first) {
 			size = len(text) - len(strings.TrimLeftFunc(text, func(next rune) bool { return isWordCharacter(next) || numeric && next == '.' }))
 		}
-		pieces, text = append(pieces, text[:size]), text[size:]
+		pieces = append(pieces, text[:size])
+		text = text[size:]
 	}
 	return pieces
 }

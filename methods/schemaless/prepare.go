@@ -67,7 +67,8 @@ func prepareCorpus(examples []dataset.Example, choices notation, tokenizer *toke
 				corpus.Problems = append(corpus.Problems, exampleProblem{source.Index, true, err.Error()})
 				continue
 			}
-			statements[source.SQL], distinct = s, append(distinct, s)
+			statements[source.SQL] = s
+			distinct = append(distinct, s)
 		}
 		question := corpus.alphabet.fold(questionOf(source)).text
 		if seen[textPair{question, source.SQL}] {
@@ -75,7 +76,8 @@ func prepareCorpus(examples []dataset.Example, choices notation, tokenizer *toke
 			continue
 		}
 		seen[textPair{question, source.SQL}] = true
-		corpus.examples, sources = append(corpus.examples, &example{question: question, statement: statements[source.SQL]}), append(sources, source)
+		corpus.examples = append(corpus.examples, &example{question: question, statement: statements[source.SQL]})
+		sources = append(sources, source)
 	}
 	if len(corpus.examples) == 0 && len(corpus.Problems) > 0 {
 		return nil, fmt.Errorf("no example can be trained on; example %d: %s", corpus.Problems[0].Index, corpus.Problems[0].Cause)

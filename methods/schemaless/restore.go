@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"textsql/engine"
+	"textsql/predict"
 )
 
 // A candidate is a text that the model wrote, with its log probability.
@@ -29,7 +29,8 @@ type restored struct {
 // resolves against the schema. The database may be nil. The error is the database's.
 func (c *codec) Restore(ctx context.Context, database engine.Database, question string, candidates []candidate) (restored, error) {
 	result := restored{Problem: errors.New("the model did not finish a query within the limit on tokens")}
-	asked, bestScore := c.alphabet.fold(question), math.Inf(-1)
+	asked := c.alphabet.fold(question)
+	var queries []predict.Candidate
 	for rank, candidate := range candidates {
 		s, err := c.read(candidate.Text)
 		if err != nil {
@@ -39,7 +40,8 @@ func (c *codec) Restore(ctx context.Context, database engine.Database, question 
 			continue
 		}
 		if result.Problem != nil {
-			result.WithoutRecovery, result.Problem = c.spelled(s, asked), nil
+			result.WithoutRecovery = c.spelled(s, asked)
+			result.Problem = nil
 		}
 		score := candidate.Score
 		for _, variant := range append([]*statement{s}, c.withValueMoved(s)...) {
@@ -51,11 +53,13 @@ func (c *codec) Restore(ctx context.Context, database engine.Database, question 
 					variant.terms[i].text = c.known(t.column).recover(t.text, asked)
 				}
 			}
-			if total := score - c.penalty(variant, asked); total > bestScore {
-				result.SQL, bestScore = c.spelled(variant, asked), total
-			}
+			score -= c.penalty(variant, asked)
+			queries = append(queries, predict.Candidate{SQL: c.spelled(variant, asked), Usable: true, Score: score})
 			score = candidate.Score - movedPenalty
 		}
+	}
+	if len(queries) > 0 {
+		result.SQL = queries[predict.Choose(queries)].SQL
 	}
 	return result, nil
 }

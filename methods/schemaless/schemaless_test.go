@@ -19,9 +19,9 @@ CREATE TABLE book (id INTEGER PRIMARY KEY, title TEXT, UnitPrice REAL, "2019 {sa
 CREATE TABLE author (id INTEGER PRIMARY KEY, name TEXT, city TEXT, code TEXT);
 INSERT INTO author VALUES (1, 'Ursula K. Le Guin', 'Bern', 'A10'), (2, 'Flann O''Brien', 'São Paulo', 'A11'), (3, 'Mary McCarthy', 'Seattle', 'B7');`
 
-func flanTokenizer(t *testing.T) *tokenizer.Tokenizer {
+func loadTokenizer(t *testing.T, name string) *tokenizer.Tokenizer {
 	t.Helper()
-	repository, err := hub.Open(t.Context(), testenv.Model(t, "google/flan-t5-small"))
+	repository, err := hub.Open(t.Context(), name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,7 +32,7 @@ func flanTokenizer(t *testing.T) *tokenizer.Tokenizer {
 	return words
 }
 
-// prepareShop takes questions and queries in turn.
+// prepareShop takes questions and queries in turn. Its tokenizer spells words out and, like T5's, lacks < and braces.
 func prepareShop(t *testing.T, compact bool, texts ...string) (*corpus, engine.Database) {
 	t.Helper()
 	database, err := engine.BuildSQLite(t.Context(), shopScript)
@@ -48,7 +48,7 @@ func prepareShop(t *testing.T, compact bool, texts ...string) (*corpus, engine.D
 	for pair := range slices.Chunk(texts, 2) {
 		examples = append(examples, dataset.Example{Index: len(examples), Question: pair[0], SQL: pair[1]})
 	}
-	corpus, err := prepareCorpus(examples, notation{Dialect: dataset.SQLite, Schema: schema, Compact: compact}, flanTokenizer(t))
+	corpus, err := prepareCorpus(examples, notation{Dialect: dataset.SQLite, Schema: schema, Compact: compact}, loadTokenizer(t, "testdata/tokenizer"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -217,7 +217,7 @@ func TestMIMICSQLSurvivesAndVariesTruly(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	corpus, err := prepareCorpus(selection.Examples, notation{Dialect: source.Dialect, Schema: schema, Compact: true}, flanTokenizer(t))
+	corpus, err := prepareCorpus(selection.Examples, notation{Dialect: source.Dialect, Schema: schema, Compact: true}, loadTokenizer(t, testenv.Model(t, "google/flan-t5-small")))
 	// One lab label has two spellings that differ only in case.
 	if err != nil || len(corpus.Problems) != 1 {
 		t.Fatalf("problems %v: %v", corpus.Problems, err)

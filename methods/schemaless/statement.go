@@ -83,7 +83,8 @@ func analyze(sql string, schema *dataset.Schema, dialect dataset.Dialect) (*stat
 		case token.Kind == sqlparse.TokenNumber:
 			next.kind, next.text = numberTerm, token.Text
 		}
-		s.terms, done = append(s.terms, next), next.span.End
+		s.terms = append(s.terms, next)
+		done = next.span.End
 	}
 	if block, ok := query.Body.(*sqlparse.Select); ok {
 		s.findConditions(block.Where)

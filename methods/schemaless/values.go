@@ -48,7 +48,8 @@ func (c *codec) known(column place) *knownValues {
 	for value, count := range counts {
 		whole, ok := strings.CutSuffix(value, ".0")
 		known.decimal = known.decimal && ok && isDigits(whole)
-		if total += count; count == 1 {
+		total += count
+		if count == 1 {
 			single++
 		}
 	}

@@ -144,7 +144,8 @@ type watchedReader struct {
 func (w *watchedReader) Read(buffer []byte) (int, error) {
 	w.silence.Reset(w.patience)
 	count, err := w.Reader.Read(buffer)
-	if w.unshown += count; w.unshown >= megabyte {
+	w.unshown += count
+	if w.unshown >= megabyte {
 		w.bar.Add(w.unshown / megabyte)
 		w.unshown %= megabyte
 	}

@@ -127,7 +127,8 @@ func (m *unigram) tokenize(word string) []token {
 	}
 	best := make([]path, len(word)+1) // The best split of each prefix.
 	extend := func(start, end int, id int32, score float64) {
-		if score += best[start].score; score > best[end].score || best[end].last.end == 0 {
+		score += best[start].score
+		if score > best[end].score || best[end].last.end == 0 {
 			best[end] = path{score, token{id, int32(start), int32(end)}}
 		}
 	}

@@ -120,7 +120,8 @@ func Recompute(inputs []*Tensor, work func(inputs []*Tensor) []*Tensor) []*Tenso
 	gradient := func(outputGradients, saved []*Tensor) []*Tensor {
 		leaves := make([]*Tensor, len(saved)-1)
 		for index, input := range saved[1:] {
-			if leaves[index] = input.Detach(); input.RequiresGrad() {
+			leaves[index] = input.Detach()
+			if input.RequiresGrad() {
 				leaves[index].RequireGrad()
 			}
 		}
@@ -130,7 +131,8 @@ func Recompute(inputs []*Tensor, work func(inputs []*Tensor) []*Tensor) []*Tenso
 		withGrad(true, func() { outputs = ScopedAll(func() []*Tensor { return work(leaves) }) })
 		for index, output := range outputs {
 			if outputGradients[index] != nil && output.RequiresGrad() {
-				roots, seeds = append(roots, output), append(seeds, outputGradients[index])
+				roots = append(roots, output)
+				seeds = append(seeds, outputGradients[index])
 			}
 		}
 		if len(roots) > 0 {

@@ -155,7 +155,8 @@ func encode(argument any) {
 	case float64:
 		words = append(words, tagFloat, int64(math.Float64bits(value)))
 	case bool:
-		if words = append(words, tagBool, 0); value {
+		words = append(words, tagBool, 0)
+		if value {
 			words[len(words)-1] = 1
 		}
 	case []int:

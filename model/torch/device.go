@@ -129,7 +129,8 @@ func (o Options) device(gpus int) (Device, error) {
 	rank, _ := strconv.Atoi(cmp.Or(os.Getenv("LOCAL_RANK"), os.Getenv("SLURM_LOCALID")))
 	index := rank % gpus
 	if number, numbered := strings.CutPrefix(o.Device, "cuda:"); numbered {
-		if index, _ = strconv.Atoi(number); index >= gpus {
+		index, _ = strconv.Atoi(number)
+		if index >= gpus {
 			return "", fmt.Errorf("the device %s is not available: libtorch sees %d GPUs", o.Device, gpus)
 		}
 	}

@@ -36,7 +36,8 @@ type launch struct {
 // script's own process has SLURM_NTASKS too, but is alone, so that is not the one to read.
 func readLaunch() (l launch, err error) {
 	size, rank := os.Getenv("WORLD_SIZE"), cmp.Or(os.Getenv("RANK"), os.Getenv("SLURM_PROCID"))
-	if size = cmp.Or(size, os.Getenv("SLURM_STEP_NUM_TASKS"), "1"); size == "1" {
+	size = cmp.Or(size, os.Getenv("SLURM_STEP_NUM_TASKS"), "1")
+	if size == "1" {
 		return launch{Group: Group{0, 1}}, nil
 	}
 	var sizeErr, rankErr error
@@ -45,7 +46,8 @@ func readLaunch() (l launch, err error) {
 	if sizeErr != nil || rankErr != nil || l.Rank < 0 || l.Rank >= l.Size {
 		return l, fmt.Errorf("RANK is %q and WORLD_SIZE is %q: the rank must be a number from 0 to below the size", rank, size)
 	}
-	if l.host = os.Getenv("MASTER_ADDR"); l.host == "" {
+	l.host = os.Getenv("MASTER_ADDR")
+	if l.host == "" {
 		return l, fmt.Errorf("this is one of %d processes, but MASTER_ADDR does not name the first one's machine", l.Size)
 	}
 	port, err := strconv.ParseUint(cmp.Or(os.Getenv("MASTER_PORT"), "29500"), 10, 16)

@@ -57,7 +57,8 @@ func (t *Tensor) DType() DType {
 
 // Device returns where the elements are.
 func (t *Tensor) Device() Device {
-	if t.describe(); description.gpu < 0 {
+	t.describe()
+	if description.gpu < 0 {
 		return CPU
 	}
 	return Device("cuda:" + strconv.Itoa(description.gpu))
