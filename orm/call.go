@@ -99,7 +99,7 @@ func (in *interpreter) call(node *python.Node) value {
 }
 
 func (in *interpreter) arguments(name string, nodes []*python.Node) arguments {
-	call := arguments{name: name, positional: in.valueArena.Make(len(nodes))[:0]}
+	call := arguments{name: name, positional: make([]value, 0, len(nodes))}
 	for _, node := range nodes {
 		switch {
 		case node.Kind == python.Keyword:

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
-	"textsql/orm/internal/arena"
 	"textsql/orm/internal/python"
 	"textsql/sqlparse"
 )
@@ -50,8 +48,7 @@ func (m *Model) Compile(code string) (compiled *Compiled, err error) {
 		python.Fail(0, "the code is longer than %d bytes", MaxLength)
 	}
 	in := newInterpreter(m)
-	defer in.release()
-	in.evaluate(in.parser.Parse(code))
+	in.evaluate(python.Parse(code))
 	compiled = &Compiled{Query: in.lower(in.answer())}
 	for _, warning := range in.warnings {
 		compiled.Warnings = append(compiled.Warnings, locate(code, warning))
@@ -78,8 +75,8 @@ func locate(code string, fault python.Fault) *Error {
 
 // An interpreter runs one piece of code.
 type interpreter struct {
-	*memory
-	model *Model
+	model     *Model
+	variables map[string]value
 	// last is the latest query that a statement assigned or evaluated.
 	last value
 	// offset is the place in the code that a fault is reported at.
@@ -89,29 +86,8 @@ type interpreter struct {
 	warnings []python.Fault
 }
 
-// A memory holds what an interpreter makes and no result refers to, so that the next one can use it again.
-type memory struct {
-	parser         python.Parser
-	variables      map[string]value
-	elementArena   arena.Arena[element]
-	operandArena   arena.Arena[*element]
-	statementArena arena.Arena[statement]
-	valueArena     arena.Arena[value]
-}
-
-var memories = sync.Pool{New: func() any { return &memory{variables: map[string]value{}} }}
-
 func newInterpreter(model *Model) *interpreter {
-	return &interpreter{memory: memories.Get().(*memory), model: model}
-}
-
-func (in *interpreter) release() {
-	clear(in.variables)
-	in.elementArena.Reset()
-	in.operandArena.Reset()
-	in.statementArena.Reset()
-	in.valueArena.Reset()
-	memories.Put(in.memory)
+	return &interpreter{model: model, variables: map[string]value{}}
 }
 
 func (in *interpreter) fail(format string, arguments ...any) {

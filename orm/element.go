@@ -1,6 +1,7 @@
 package orm
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -54,7 +55,7 @@ const (
 
 func (in *interpreter) newElement(kind elementKind, result valueType, name string, build builder, operands ...*element) *element {
 	in.spend(1 + len(operands))
-	return in.elementArena.New(element{kind: kind, valueType: result, offset: in.offset, name: name, build: build, operands: in.operandArena.Copy(operands)})
+	return &element{kind: kind, valueType: result, offset: in.offset, name: name, build: build, operands: slices.Clone(operands)}
 }
 
 // misplaced builds the elements that cannot stand as a value; their place handles them before it gets here.
@@ -131,7 +132,7 @@ func (in *interpreter) element(v value) *element {
 }
 
 func (in *interpreter) elements(values []value) []*element {
-	elements := in.operandArena.Make(len(values))
+	elements := make([]*element, len(values))
 	for i, v := range values {
 		elements[i] = in.element(v)
 	}
@@ -313,7 +314,7 @@ func (in *interpreter) key(v value) *element {
 }
 
 func (in *interpreter) keys(values []value) []*element {
-	keys := in.operandArena.Make(len(values))[:0]
+	keys := make([]*element, 0, len(values))
 	for _, v := range values {
 		if table, isTable := v.(*source); isTable && table.mapped {
 			keys = append(keys, in.columns([]value{v})...)

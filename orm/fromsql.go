@@ -23,7 +23,6 @@ func (m *Model) FromSQL(sql string, dialect dataset.Dialect) (code string, err e
 	}
 	defer catch(func(fault python.Fault) { code, err = "", errors.New(fault.Message) })
 	c := &converter{interpreter: newInterpreter(m), relations: map[*sqlparse.Relation]*named{}, commons: map[*sqlparse.CommonTable]*named{}}
-	defer c.release()
 	c.assignChain("stmt", c.query(query, nil))
 	// Lowering finds what the conversion cannot see, such as a CTE that reads an outer query.
 	c.lower(c.answer())
@@ -78,7 +77,7 @@ func (c *converter) unsupported(what string) {
 func (c *converter) run(code string) value {
 	c.spend(len(code) / 4)
 	var result value
-	for _, statement := range c.parser.Parse(code).Children {
+	for _, statement := range python.Parse(code).Children {
 		result = c.evaluate(statement)
 	}
 	return result

@@ -129,7 +129,7 @@ func (e *element) isBooleanValue() bool {
 }
 
 func (in *interpreter) conditions(call arguments) []*element {
-	conditions := in.operandArena.Make(len(call.positional))
+	conditions := make([]*element, len(call.positional))
 	for i, v := range in.variadic(call) {
 		conditions[i] = in.condition(v)
 	}

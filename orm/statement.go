@@ -47,15 +47,15 @@ func (s *statement) first() *statement {
 	return s
 }
 
-func (in *interpreter) clone(s *statement) *statement {
-	s = in.statementArena.New(*s)
-	s.implicit = nil
-	return s
+func (s *statement) clone() *statement {
+	copied := *s
+	copied.implicit = nil
+	return &copied
 }
 
 // executed returns the statement as its rows, which do not depend on any query that uses them.
 func (in *interpreter) executed(s *statement) *statement {
-	s = in.clone(s)
+	s = s.clone()
 	s.run, s.correlation = true, &correlation{}
 	return s
 }
@@ -71,7 +71,7 @@ func extended[T any](in *interpreter, old []T, added ...T) []T {
 
 func (in *interpreter) newSelect(call arguments) *statement {
 	values := in.spread(call)
-	s := in.statementArena.New(statement{columns: in.columns(values), offset: in.offset})
+	s := &statement{columns: in.columns(values), offset: in.offset}
 	for _, v := range values {
 		if joined, ok := v.(*source); ok && joined.join != nil {
 			s.sources = append(s.sources, joined)
@@ -82,7 +82,7 @@ func (in *interpreter) newSelect(call arguments) *statement {
 
 // columns converts a select list, in which a source stands for all its columns.
 func (in *interpreter) columns(values []value) []*element {
-	columns := in.operandArena.Make(len(values))[:0]
+	columns := make([]*element, 0, len(values))
 	for _, v := range values {
 		if set, isSet := v.(columnSet); isSet && set.selected != nil {
 			in.spend(len(set.selected.first().columns))
@@ -145,7 +145,7 @@ func (in *interpreter) statementMethod(s *statement, call arguments) value {
 	if result := in.finishingMethod(s, call); result != nil {
 		return result
 	}
-	s = in.clone(s)
+	s = s.clone()
 	switch call.name {
 	case "order_by":
 		s.orderBy = in.extendKeys(s.orderBy, call)

@@ -45,7 +45,7 @@ func precedence(operator string) int {
 }
 
 // expressions = expression { "," expression } [ "," ]
-func (p *Parser) expressions() *Node {
+func (p *parser) expressions() *Node {
 	offset, first := p.offset, p.expression()
 	if !p.at(",") {
 		return first
@@ -59,7 +59,7 @@ func (p *Parser) expressions() *Node {
 }
 
 // expression = binary [ "if" binary "else" expression ]
-func (p *Parser) expression() *Node {
+func (p *parser) expression() *Node {
 	node := p.binary(disjoining)
 	if offset := p.offset; p.accept("if") {
 		condition := p.binary(disjoining)
@@ -70,7 +70,7 @@ func (p *Parser) expression() *Node {
 }
 
 // binary parses operators that bind at least as tightly as least.
-func (p *Parser) binary(least int) *Node {
+func (p *parser) binary(least int) *Node {
 	p.descend()
 	left := p.unary()
 	var compared *Node
@@ -99,7 +99,7 @@ func (p *Parser) binary(least int) *Node {
 }
 
 // unary = ( "not" | "-" | "+" | "~" ) binary | postfix
-func (p *Parser) unary() *Node {
+func (p *parser) unary() *Node {
 	offset, operator := p.offset, p.text
 	switch {
 	case p.kind != symbolToken:
@@ -112,7 +112,7 @@ func (p *Parser) unary() *Node {
 }
 
 // postfix = atom { "." name | "(" items ")" | "[" index "]" }
-func (p *Parser) postfix() *Node {
+func (p *parser) postfix() *Node {
 	node := p.atom()
 	for {
 		offset := p.offset
@@ -138,7 +138,7 @@ func (p *Parser) postfix() *Node {
 }
 
 // index = expressions | [ expression ] ":" [ expression ]
-func (p *Parser) index() *Node {
+func (p *parser) index() *Node {
 	offset := p.offset
 	var start, stop *Node
 	if !p.at(":") {
@@ -154,7 +154,7 @@ func (p *Parser) index() *Node {
 }
 
 // items pushes what stands before the closing bracket, and reports whether it held a comma.
-func (p *Parser) items(closing string) (comma bool) {
+func (p *parser) items(closing string) (comma bool) {
 	for !p.accept(closing) {
 		p.push(p.item())
 		if closing == "}" && p.accept(":") {
@@ -172,7 +172,7 @@ func (p *Parser) items(closing string) (comma bool) {
 }
 
 // item = ( "*" | "**" | name "=" ) expression | expression [ "for" targets binary { "if" binary } ]
-func (p *Parser) item() *Node {
+func (p *parser) item() *Node {
 	offset, text := p.offset, p.text
 	if p.accept("*") || p.accept("**") {
 		return p.node(Starred, offset, text, p.expression())
@@ -197,7 +197,7 @@ func (p *Parser) item() *Node {
 }
 
 // targets = atom { "," atom } "in"
-func (p *Parser) targets() *Node {
+func (p *parser) targets() *Node {
 	mark, offset, node := len(p.pending), p.offset, p.atom()
 	if p.at(",") {
 		for p.push(node); p.accept(","); {
@@ -209,7 +209,7 @@ func (p *Parser) targets() *Node {
 	return node
 }
 
-func (p *Parser) atom() *Node {
+func (p *parser) atom() *Node {
 	offset, text := p.offset, p.text
 	switch {
 	case p.kind == nameToken || p.at("None") || p.at("True") || p.at("False"):
@@ -233,7 +233,7 @@ func (p *Parser) atom() *Node {
 	return nil
 }
 
-func (p *Parser) adjacentStrings() (node *Node) {
+func (p *parser) adjacentStrings() (node *Node) {
 	for ; p.kind >= stringToken; p.next() {
 		part := p.node(String, p.offset, p.text)
 		if p.kind == templateToken {
@@ -248,7 +248,7 @@ func (p *Parser) adjacentStrings() (node *Node) {
 }
 
 // display parses a list, tuple, set, dictionary, comprehension or bracketed expression.
-func (p *Parser) display(offset int, closing string) *Node {
+func (p *parser) display(offset int, closing string) *Node {
 	mark := len(p.pending)
 	comma := p.items(closing)
 	items := p.pending[mark:]

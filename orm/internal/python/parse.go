@@ -7,9 +7,8 @@ package python
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-
-	"textsql/orm/internal/arena"
 )
 
 // MaxDepth bounds nested brackets, blocks and prefix operators.
@@ -61,46 +60,41 @@ type Node struct {
 	Children []*Node
 }
 
-// A Parser's zero value is ready for use.
-type Parser struct {
+type parser struct {
 	scanner
 	depth int
-	nodes arena.Arena[Node]
-	links arena.Arena[*Node]
 	// pending holds the children of unfinished nodes.
 	pending []*Node
 }
 
-// Parse returns the code as a Block, which lasts until the next call, or panics with a Fault.
+// Parse returns the code as a Block, or panics with a Fault.
 // Indentation matters only after a colon, since snippets are often cut from the middle of a program.
-func (p *Parser) Parse(code string) *Node {
-	p.nodes.Reset()
-	p.links.Reset()
-	p.scanner, p.depth, p.pending = scanner{code: code, brackets: p.brackets[:0]}, 0, p.pending[:0]
+func Parse(code string) *Node {
+	p := &parser{scanner: scanner{code: code}}
 	p.position = len(code) - len(strings.TrimPrefix(code, "\ufeff"))
 	p.next()
 	return p.block(-1)
 }
 
-func (p *Parser) node(kind Kind, offset int, text string, children ...*Node) *Node {
-	return p.nodes.New(Node{kind, int32(offset), text, p.links.Copy(children)})
+func (p *parser) node(kind Kind, offset int, text string, children ...*Node) *Node {
+	return &Node{kind, int32(offset), text, slices.Clone(children)}
 }
 
-func (p *Parser) push(child *Node) { p.pending = append(p.pending, child) }
+func (p *parser) push(child *Node) { p.pending = append(p.pending, child) }
 
 // gather makes a node of the children pushed since pending had the length mark.
-func (p *Parser) gather(kind Kind, offset, mark int) *Node {
+func (p *parser) gather(kind Kind, offset, mark int) *Node {
 	node := p.node(kind, offset, "", p.pending[mark:]...)
 	p.pending = p.pending[:mark]
 	return node
 }
 
 // at looks at the first byte first, which settles most calls.
-func (p *Parser) at(symbol string) bool {
+func (p *parser) at(symbol string) bool {
 	return p.kind == symbolToken && p.text[0] == symbol[0] && (len(p.text) == 1 && len(symbol) == 1 || p.text == symbol)
 }
 
-func (p *Parser) accept(symbol string) bool {
+func (p *parser) accept(symbol string) bool {
 	if !p.at(symbol) {
 		return false
 	}
@@ -108,20 +102,20 @@ func (p *Parser) accept(symbol string) bool {
 	return true
 }
 
-func (p *Parser) expect(symbol string) {
+func (p *parser) expect(symbol string) {
 	if !p.accept(symbol) {
 		p.unexpected("'" + symbol + "'")
 	}
 }
 
-func (p *Parser) unexpected(wanted string) {
+func (p *parser) unexpected(wanted string) {
 	if p.kind <= newlineToken {
 		Fail(p.offset, "expected %s, found the end of the line", wanted)
 	}
 	Fail(p.offset, "expected %s, found '%.40s'", wanted, p.text)
 }
 
-func (p *Parser) name() string {
+func (p *parser) name() string {
 	text := p.text
 	if p.kind != nameToken {
 		p.unexpected("a name")
@@ -130,14 +124,14 @@ func (p *Parser) name() string {
 	return text
 }
 
-func (p *Parser) descend() {
+func (p *parser) descend() {
 	if p.depth++; p.depth > MaxDepth {
 		Fail(p.offset, "the code is nested more than %d deep", MaxDepth)
 	}
 }
 
 // indentation skips blank lines and returns how far the current line is indented, or -1 at the end.
-func (p *Parser) indentation() int {
+func (p *parser) indentation() int {
 	for p.kind == newlineToken {
 		p.next()
 	}
@@ -148,7 +142,7 @@ func (p *Parser) indentation() int {
 }
 
 // block = { statement }, while lines are indented further than outer.
-func (p *Parser) block(outer int) *Node {
+func (p *parser) block(outer int) *Node {
 	mark, offset := len(p.pending), p.offset
 	for indent := p.indentation(); indent > outer; indent = p.indentation() {
 		p.statement(indent)
@@ -157,7 +151,7 @@ func (p *Parser) block(outer int) *Node {
 }
 
 // suite = ":" ( line | NEWLINE block )
-func (p *Parser) suite(indent int) *Node {
+func (p *parser) suite(indent int) *Node {
 	p.descend()
 	defer func() { p.depth-- }()
 	p.expect(":")
@@ -173,7 +167,7 @@ func (p *Parser) suite(indent int) *Node {
 }
 
 // statement pushes what one compound statement or line does.
-func (p *Parser) statement(indent int) {
+func (p *parser) statement(indent int) {
 	offset := p.offset
 	switch {
 	case p.accept("with"):
@@ -200,7 +194,7 @@ func (p *Parser) statement(indent int) {
 }
 
 // branches = expression suite [ "elif" branches | "else" suite ]
-func (p *Parser) branches(indent int) *Node {
+func (p *parser) branches(indent int) *Node {
 	node := p.node(Conditional, p.offset, "", nil, nil, nil)
 	node.Children[0], node.Children[1] = p.expression(), p.suite(indent)
 	if p.indentation() == indent {
@@ -214,7 +208,7 @@ func (p *Parser) branches(indent int) *Node {
 }
 
 // line = simple { ";" simple } NEWLINE
-func (p *Parser) line() {
+func (p *parser) line() {
 	for more := true; more; more = p.accept(";") && p.kind > newlineToken {
 		switch {
 		case p.accept("pass"):
@@ -230,7 +224,7 @@ func (p *Parser) line() {
 }
 
 // assignment = expressions [ ":" expression ] { "=" expressions } | name operator"=" expressions
-func (p *Parser) assignment() {
+func (p *parser) assignment() {
 	offset, node := p.offset, p.expressions()
 	if p.accept(":") {
 		p.expression()
@@ -255,7 +249,7 @@ func (p *Parser) assignment() {
 }
 
 // imports = "import" dotted [ "as" name ], ... | "from" dotted "import" ( "*" | name [ "as" name ], ... )
-func (p *Parser) imports() {
+func (p *parser) imports() {
 	offset, module := p.offset, ""
 	if p.accept("from") {
 		module = p.dotted()
@@ -284,7 +278,7 @@ func (p *Parser) imports() {
 	}
 }
 
-func (p *Parser) dotted() string {
+func (p *parser) dotted() string {
 	parts := []string{p.name()}
 	for p.accept(".") {
 		parts = append(parts, p.name())
