@@ -47,7 +47,6 @@ type Compilation struct {
 func CompileAll(ctx context.Context, databases *ingest.Catalog, snippets iter.Seq2[ingest.Snippet, error], target dataset.Dialect) iter.Seq2[Compilation, error] {
 	return func(yield func(Compilation, error) bool) {
 		models, transpilers := NewCatalog(databases), transpile.NewCatalog(databases)
-		defer transpilers.Close()
 		inBatches(ctx, snippets, func(ctx context.Context, snippet ingest.Snippet) (Compilation, error) {
 			result := Compilation{Index: snippet.Index}
 			model, err := models.For(ctx, snippet.DatabaseID)

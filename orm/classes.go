@@ -12,9 +12,8 @@ import (
 
 // ClassOptions choose what the comment beside each column holds.
 type ClassOptions struct {
-	// Examples is the most sampled values to show.
-	Examples     int
-	Descriptions bool
+	Examples     int  `option:"examples" help:"show up to <N> of each column's sampled values"`
+	Descriptions bool `option:"descriptions" help:"show the columns' descriptions"`
 }
 
 // exampleLength is the most characters of one example value in a comment.

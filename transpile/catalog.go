@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
 	"textsql/internal/lazy"
+	"textsql/internal/options"
 	"textsql/internal/parallel"
 )
 
@@ -52,10 +54,27 @@ func (c *Catalog) open(ctx context.Context, id string) (*Transpiler, error) {
 // Close has nothing to do, as no database stays open.
 func (c *Catalog) Close() error { return nil }
 
+// Options declare the dialect that a job writes.
+type Options struct {
+	To dataset.Dialect `option:"to" help:"the <dialect> to write: sqlite, postgres, mysql, sqlserver or oracle"`
+}
+
+// Check refuses options that name no dialect.
+func (o Options) Check() error {
+	if !slices.Contains(dataset.Dialects, o.To) {
+		return options.Mistakef("--to is needed: sqlite, postgres, mysql, sqlserver or oracle")
+	}
+	return nil
+}
+
 // Golds yields each selected example's gold in the target dialect, in order. A
 // gold that has no translation keeps its place, with Error set.
 func Golds(ctx context.Context, source *ingest.Source, target dataset.Dialect) iter.Seq2[dataset.Prediction, error] {
 	return func(yield func(dataset.Prediction, error) bool) {
+		if err := (Options{To: target}).Check(); err != nil {
+			yield(dataset.Prediction{}, err)
+			return
+		}
 		if source.Dialect != dataset.SQLite {
 			yield(dataset.Prediction{}, fmt.Errorf("%s: only SQLite queries can be transpiled, and these are in the %s dialect", source.Path, source.Dialect.Title()))
 			return

@@ -45,5 +45,23 @@ func TestMigrateThenEvalWithTheSameURL(t *testing.T) {
 		if scored := mustRun(t, "eval", questions, predictions, "--only-db", id, "--engine", url, "--jsonl"); gjson.Get(scored, "verdict").String() != "match" {
 			t.Errorf("got %s", scored)
 		}
+
+		file := filepath.Join(folder, "database", id+".sqlite")
+		if err := os.Remove(file); err != nil {
+			t.Fatal(err)
+		}
+		if err := engine.CreateSQLite(t.Context(), file, "CREATE TABLE T(a INTEGER, n INTEGER); INSERT INTO T VALUES (1, 1), (9, 'n/a')"); err != nil {
+			t.Fatal(err)
+		}
+		for _, arguments := range [][]string{
+			{"eval", questions, predictions},
+		} {
+			arguments = append(arguments, "--only-db", id, "--engine", url)
+			if _, stderr, status := run(t, arguments...); status != 1 || !strings.Contains(stderr, "run 'textsql migrate' again") {
+				t.Errorf("%s on a stale copy: status %d: %s", arguments[0], status, stderr)
+			}
+		}
+		mustRun(t, "migrate", questions, "--to", url, "--only-db", id)
+		mustRun(t, "eval", questions, predictions, "--only-db", id, "--engine", url)
 	}
 }

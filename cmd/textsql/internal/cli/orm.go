@@ -14,7 +14,9 @@ import (
 	"textsql/dataset"
 	"textsql/ingest"
 	"textsql/internal/jsonlines"
+	"textsql/internal/options"
 	"textsql/orm"
+	"textsql/transpile"
 )
 
 func init() { commands = append(commands, ormCommand) }
@@ -37,10 +39,12 @@ type ormTally struct {
 }
 
 func (t *ormTally) add(failure string) {
-	if t.records++; failure == "" {
+	t.records++
+	if failure == "" {
 		return
 	}
-	if t.failed++; t.failed == 1 {
+	t.failed++
+	if t.failed == 1 {
 		t.firstError = failure
 	}
 }
@@ -78,8 +82,8 @@ func (t *ormTally) print(command *cobra.Command, catalog *ingest.Catalog, format
 
 func ormCompileCommand() *cobra.Command {
 	var data datasetFlags
-	var out string
-	target := dataset.SQLite
+	var output optionalOutput
+	target := transpile.Options{To: dataset.SQLite}
 	command := &cobra.Command{
 		Use:   "compile FILE --to DIALECT --databases DIR [--out FILE]",
 		Short: "Compile SQLAlchemy code to SQL, without running it",
@@ -89,27 +93,28 @@ func ormCompileCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) error {
 			if len(data.options.Databases) == 0 && data.options.Tables == "" {
-				return usageErrorf("--databases or --tables is needed")
+				return options.Mistakef("--databases or --tables is needed")
 			}
 			catalog, err := ingest.OpenCatalog(data.options)
 			if err != nil {
 				return err
 			}
 			defer catalog.Close()
-			if err := catalog.CheckOutput(out, arguments[0]); err != nil {
+			if err := catalog.CheckOutput(output.Path, arguments[0]); err != nil {
 				return err
 			}
 			tally, warned := ormTally{databases: map[string]bool{}}, 0
 			snippets := observed(ingest.ReadSnippets(arguments[0]), func(snippet ingest.Snippet) { tally.databases[snippet.DatabaseID] = true })
-			results := observed(orm.CompileAll(command.Context(), catalog, snippets, target), func(result orm.Compilation) {
-				if tally.add(result.Error); result.Warnings != nil {
+			results := observed(orm.CompileAll(command.Context(), catalog, snippets, target.To), func(result orm.Compilation) {
+				tally.add(result.Error)
+				if result.Warnings != nil {
 					warned++
 				}
 			})
-			if err := writeTallied(command, out, results, &tally, catalog); err != nil {
+			if err := writeTallied(command, output.Path, results, &tally, catalog); err != nil {
 				return err
 			}
-			tally.print(command, catalog, "Compiled %d of %d snippets to "+target.Title())
+			tally.print(command, catalog, "Compiled %d of %d snippets to "+target.To.Title())
 			if warned > 0 {
 				fmt.Fprintf(command.ErrOrStderr(), "%d have warnings: SQLAlchemy does not read them as they seem to be meant\n", warned)
 			}
@@ -117,14 +122,13 @@ func ormCompileCommand() *cobra.Command {
 		},
 	}
 	data.registerDatabases(command)
-	command.Flags().Var(parsedFlag[dataset.Dialect]{&target, dataset.ParseDialect}, "to", "the `dialect` to write: sqlite, postgres, mysql, sqlserver or oracle")
-	command.Flags().StringVar(&out, "out", "", "the `file` to write (default: standard output)")
+	addOptions(command, &target, &output)
 	return command
 }
 
 func ormFromSQLCommand() *cobra.Command {
 	var data datasetFlags
-	var out string
+	var output optionalOutput
 	command := &cobra.Command{
 		Use:   "from-sql DATASET [--out FILE]",
 		Short: "Convert the gold SQL to SQLAlchemy code",
@@ -133,7 +137,7 @@ func ormFromSQLCommand() *cobra.Command {
 		Example: "  textsql orm from-sql spider/train_spider.json --out code.jsonl",
 		Args:    cobra.ExactArgs(1),
 		RunE: data.withSource(func(command *cobra.Command, source *ingest.Source, _ []string) error {
-			if err := source.CheckOutput(out); err != nil {
+			if err := source.CheckOutput(output.Path); err != nil {
 				return err
 			}
 			tally := ormTally{databases: map[string]bool{}}
@@ -141,7 +145,7 @@ func ormFromSQLCommand() *cobra.Command {
 				tally.add(result.Error)
 				tally.databases[result.DatabaseID] = true
 			})
-			err := writeTallied(command, out, results, &tally, source.Catalog)
+			err := writeTallied(command, output.Path, results, &tally, source.Catalog)
 			if err == nil {
 				tally.print(command, source.Catalog, "Converted %d of %d golds")
 			}
@@ -149,13 +153,13 @@ func ormFromSQLCommand() *cobra.Command {
 		}),
 	}
 	data.register(command)
-	command.Flags().StringVar(&out, "out", "", "the `file` to write (default: standard output)")
+	addOptions(command, &output)
 	return command
 }
 
 func ormClassesCommand() *cobra.Command {
 	var data datasetFlags
-	var options orm.ClassOptions
+	comments := orm.ClassOptions{Examples: 1}
 	command := &cobra.Command{
 		Use:   "classes DATABASE",
 		Short: "Print the SQLAlchemy classes of a database",
@@ -180,12 +184,11 @@ func ormClassesCommand() *cobra.Command {
 				return err
 			}
 			printWarnings(command, catalog.Warnings())
-			_, err = io.WriteString(command.OutOrStdout(), orm.NewModel(schema).Classes(options))
+			_, err = io.WriteString(command.OutOrStdout(), orm.NewModel(schema).Classes(comments))
 			return err
 		},
 	}
 	data.registerDatabases(command)
-	command.Flags().IntVar(&options.Examples, "examples", 1, "show up to `N` of each column's sampled values")
-	command.Flags().BoolVar(&options.Descriptions, "descriptions", false, "show the columns' descriptions")
+	addOptions(command, &comments)
 	return command
 }
