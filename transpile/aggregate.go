@@ -68,6 +68,7 @@ func (t *translation) aggregate(c *sqlparse.Call, over *sqlparse.Window) value {
 			return apply(c.Name, operand)
 		}
 		// Numbers come before all text.
+		t.requireDistinctTexts(operand)
 		extremes := []value{
 			t.asText(apply(c.Name, ofDouble(number, t.form("if_number", operand)))),
 			apply(c.Name, of(text, t.form("unless_number", operand))),

@@ -105,6 +105,7 @@ func (t *translation) comparison(operator sqlparse.Operator, left, right sqlpars
 	}
 	a, aStated := t.collated(left)
 	b, bStated := t.collated(right)
+	t.requireNotEmpty(a, b)
 	ignoresCase := t.ignoresCase(aStated, bStated, a.collation, b.collation)
 	if operator != sqlparse.Equal && operator != sqlparse.NotEqual {
 		if ordered := t.orderMixed(operator, ignoresCase, t.underAffinity(a, b.affinity), t.underAffinity(b, a.affinity)); ordered != nil {
@@ -115,6 +116,12 @@ func (t *translation) comparison(operator sqlparse.Operator, left, right sqlpars
 	return join(operator, t.foldIf(ignoresCase, a).Expression, t.foldIf(ignoresCase, b).Expression)
 }
 
+func (t *translation) requireNotEmpty(a, b value) {
+	if t.becomesNull(a) && !b.kind.isNumeric() || t.becomesNull(b) && !a.kind.isNumeric() {
+		t.unsupported("a comparison with the empty string, which it takes for NULL")
+	}
+}
+
 // orderMixed compares where either side may turn out to be a number or text: as
 // numbers first, and as text where those tie. It returns nil for other operands.
 func (t *translation) orderMixed(operator sqlparse.Operator, ignoresCase bool, a, b value) sqlparse.Expression {
@@ -123,7 +130,7 @@ func (t *translation) orderMixed(operator sqlparse.Operator, ignoresCase bool, a
 	}
 	rank := func(v value) sqlparse.Expression {
 		if v.kind == mixed {
-			return t.form("comparable", v)
+			return t.rankOfMixed(v)
 		}
 		return t.form("above_numbers", v)
 	}
@@ -139,7 +146,11 @@ func (t *translation) comparable(a, b value) (value, value) {
 	switch {
 	case a.kind == null || b.kind == null:
 		return a, b
-	case a.kind == mixed && b.kind == mixed, a.kind.isNumeric() && b.kind.isNumeric():
+	case a.kind.isNumeric() && b.kind.isNumeric():
+		return a, b
+	case a.kind == mixed && b.kind == mixed:
+		t.requireDistinctTexts(a)
+		t.requireDistinctTexts(b)
 		return a, b
 	case a.kind.isNumeric():
 		return t.numberBeside(a, b)
@@ -148,6 +159,10 @@ func (t *translation) comparable(a, b value) (value, value) {
 		return a, b
 	case a.kind == b.kind && a.kind != foreign:
 		return a, b
+	case a.texts != nil && b.kind == text:
+		t.requireNoNumberIn(b)
+	case b.texts != nil && a.kind == text:
+		t.requireNoNumberIn(a)
 	}
 	return t.asText(a), t.asText(b)
 }
@@ -162,6 +177,8 @@ func (t *translation) underAffinity(v value, other affinity) value {
 		} else if found, whole := numberIn(content); whole {
 			return found
 		}
+	case other == numericAffinity:
+		v.texts = nil // those that look like numbers become numbers
 	case other == textAffinity && v.affinity == noAffinity && (v.kind.isNumeric() || v.kind == mixed):
 		return t.asText(v)
 	}
@@ -171,7 +188,7 @@ func (t *translation) underAffinity(v value, other affinity) value {
 // numberBeside pairs a number with what is not one. Text that stays text is above every number.
 func (t *translation) numberBeside(n, other value) (value, value) {
 	if other.kind == mixed {
-		return n, ofDouble(number, t.form("comparable", other))
+		return n, ofDouble(number, t.rankOfMixed(other))
 	}
 	rank := func(v value, position int) value {
 		if v.notNull {
@@ -198,6 +215,7 @@ func (t *translation) inList(in *sqlparse.In) sqlparse.Expression {
 		operand, stated := t.collated(in.Operand)
 		ignoresCase := t.ignoresCase(stated, operand.collation)
 		candidate := t.value(member)
+		t.requireNotEmpty(operand, candidate)
 		candidate.affinity = noAffinity
 		operand, candidate = t.comparable(operand, candidate)
 		operand, candidate = t.foldIf(ignoresCase, operand), t.foldIf(ignoresCase, candidate)

@@ -15,6 +15,9 @@ func (t *translation) value(expression sqlparse.Expression) value {
 	if !keepsCollation(expression) {
 		v.collation = noCollation
 	}
+	if _, isColumn := expression.(*sqlparse.Column); !isColumn {
+		v.source = expression
+	}
 	content, _ := constantText(v)
 	t.accented = t.accented || v.accented || engine.HasAccents(content)
 	return v
@@ -110,7 +113,14 @@ func (t *translation) unary(unary *sqlparse.Unary) value {
 func (t *translation) arithmetic(operator sqlparse.Operator, left, right value) value {
 	switch operator {
 	case sqlparse.Concatenate:
-		return of(text, t.form("concat", t.asText(left), t.asText(right)))
+		left, right = t.asText(left), t.asText(right)
+		switch {
+		case t.becomesNull(left):
+			return right
+		case t.becomesNull(right):
+			return left
+		}
+		return of(text, t.form("concat", left, right))
 	case sqlparse.Modulo:
 		// It works on whole parts, yet gives a float if either operand is one.
 		return value{t.form("remainder", t.asInteger(left), divisor(t.asInteger(right))), t.combined(t.asNumber(left), t.asNumber(right))}
@@ -202,7 +212,8 @@ func (t *translation) cast(v value, typeName string) value {
 		v = t.asDouble(v)
 	case dataset.Numeric:
 		wasText := !v.kind.isNumeric()
-		if v = t.asNumber(v); wasText && v.kind != integer {
+		v = t.asNumber(v)
+		if wasText && v.kind != integer {
 			v.kind, v.floatMark, v.wholeIsInteger = number, nil, true // '3.0' becomes 3
 		}
 	case dataset.Text:

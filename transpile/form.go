@@ -23,6 +23,8 @@ type target struct {
 	caselessLike       bool // ILIKE spares the lower case, which would spoil a letter as the ESCAPE
 	saysRecursive      bool // WITH needs the word RECURSIVE
 	needsDual          bool // every SELECT needs a FROM
+	emptyIsNull        bool // '' IS NULL
+	lacksPatterns      bool // without regular expressions, reading an exponent takes a longer form
 	lacksFullJoin      bool
 	lacksRowInQuery    bool // (a, b) IN (SELECT ...)
 	constantLimits     bool // LIMIT and OFFSET take no expression
@@ -55,6 +57,9 @@ var targets = map[dataset.Dialect]*target{
 func (t *translation) form(name string, operands ...value) sqlparse.Expression {
 	if t.accented && (name == "lower" || name == "upper") {
 		name = "ascii_" + name
+	}
+	if t.exponents && (name == "leading_number" || name == "spells_float") {
+		name += "_with_exponent"
 	}
 	source, ok := t.forms[name]
 	if !ok {
@@ -185,6 +190,7 @@ var commonForms = map[string]string{
 
 	// Text
 	"concat":                     `_1 || _2`,
+	"join":                       `_concat(_1, _2)`, // of parts that are never NULL, or NULL together
 	"length":                     `LENGTH(_1)`,
 	"lower":                      `LOWER(_1)`,
 	"upper":                      `UPPER(_1)`,

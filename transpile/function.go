@@ -64,7 +64,9 @@ func (t *translation) call(c *sqlparse.Call) value {
 // asMathOperand is stricter than arithmetic: text that is not wholly a number gives NULL.
 func (t *translation) asMathOperand(v value) value {
 	if content, isConstant := constantText(v); isConstant {
-		if v, isConstant = numberIn(content); !isConstant {
+		number, isWhole := numberIn(content)
+		v = number
+		if !isWhole {
 			v = nullValue()
 		}
 	}
@@ -101,6 +103,7 @@ func (t *translation) numberFunction(name string, arguments []value) value {
 	// Like a math operand, but a number keeps its kind.
 	strictly := func(v value) value {
 		if v.kind == text || v.kind == mixed {
+			t.noteExponents(v)
 			return t.readFrom(v, t.asMathOperand(v).Expression)
 		}
 		return t.asNumber(v)
@@ -204,7 +207,7 @@ func (t *translation) textFunction(name string, arguments []value) value {
 func (t *translation) concatenate(parts []value) value {
 	whole := parts[0]
 	for _, part := range parts[1:] {
-		whole = of(text, t.form("concat", whole, part))
+		whole = of(text, t.form("join", whole, part))
 	}
 	return whole
 }

@@ -1,14 +1,9 @@
 package transpile
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
-
-	"textsql/dataset"
-	"textsql/engine"
-	"textsql/sqlparse"
 )
 
 var momentFormats = map[string]string{"DATE": "%F", "TIME": "%T", "DATETIME": "%F %T"}
@@ -65,35 +60,6 @@ func (t *translation) moment(arguments []value) value {
 		moment = t.modify(moment, modifier)
 	}
 	return moment
-}
-
-// findOddMoment finds a cell that SQLite reads as a time and the form read_moment does not.
-const findOddMoment = `SELECT %[1]s FROM %[2]s WHERE julianday(%[1]s) IS NOT NULL AND (%[1]s NOT GLOB '*[-:]*' OR %[1]s GLOB '*:*[+-]*'
-OR %[1]s GLOB '????-*' AND date(substr(%[1]s, 1, 10), '+0 days') <> substr(%[1]s, 1, 10)) LIMIT 1`
-
-// requirePlainMoments refuses text with a time-zone offset, a Julian day, or a day that its month lacks.
-func (t *translation) requirePlainMoments(v value) {
-	var query string
-	switch content, isConstant := constantText(v); {
-	case t.read == nil:
-		return
-	case isConstant:
-		query = fmt.Sprintf(findOddMoment, sqlparse.QuoteString(content, dataset.SQLite), "(SELECT 1)")
-	case v.origin != nil && !v.origin.plainMoments.Load():
-		query = aboutColumn(findOddMoment, v.origin.table, v.origin.column)
-	default:
-		return
-	}
-	t.mustRead(func(database engine.Database) error {
-		found, err := database.Query(t.ctx, query, wholeTable)
-		if err == nil && len(found.Rows) > 0 {
-			t.unsupported("%v read as a date", found.Rows[0][0])
-		}
-		return err
-	})
-	if v.origin != nil {
-		v.origin.plainMoments.Store(true)
-	}
 }
 
 func (t *translation) modify(moment value, modifier string) value {
@@ -161,7 +127,8 @@ func (t *translation) formatMoment(moment value, format string) value {
 		}
 		format = format[2:]
 	}
-	if flush(); len(parts) == 0 {
+	flush()
+	if len(parts) == 0 {
 		return of(text, t.form("if_any", moment, textValue("")))
 	}
 	return t.concatenate(parts)

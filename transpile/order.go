@@ -47,7 +47,7 @@ func (t *translation) orderings(keys []sortKey) []*sqlparse.Ordering {
 			nulls = sqlparse.NullsLast
 		}
 		if key.kind == mixed {
-			orderings = append(orderings, &sqlparse.Ordering{Expression: t.form("comparable", key.value), Descending: key.descending, Nulls: nulls})
+			orderings = append(orderings, &sqlparse.Ordering{Expression: t.rankOfMixed(key.value), Descending: key.descending, Nulls: nulls})
 		}
 		orderings = append(orderings, &sqlparse.Ordering{Expression: key.Expression, Descending: key.descending, Nulls: nulls})
 	}

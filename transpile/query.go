@@ -108,7 +108,8 @@ func (t *translation) setOperation(body sqlparse.Body, recursive func(first resu
 		if len(arms) > 0 && len(arm.outputs) != len(arms[0].outputs) {
 			invalid("the arms of a set operation have %d and %d columns", len(arms[0].outputs), len(arm.outputs))
 		}
-		if arms = append(arms, arm); len(arms) == 1 && recursive != nil {
+		arms = append(arms, arm)
+		if len(arms) == 1 && recursive != nil {
 			recursive(arm)
 		}
 	})
@@ -119,9 +120,9 @@ func (t *translation) setOperation(body sqlparse.Body, recursive func(first resu
 			cells[i] = &arms[i].outputs[column]
 		}
 		// In SQLite 1 never equals '1'. A further column keeps them apart once both are text.
-		if has := func(test func(kind) bool) bool {
-			return slices.ContainsFunc(cells, func(cell *value) bool { return test(cell.kind) })
-		}; recursive == nil && has(kind.isNumeric) && has(func(k kind) bool { return k == text }) {
+		hasNumber := slices.ContainsFunc(cells, func(cell *value) bool { return cell.kind.isNumeric() })
+		hasText := slices.ContainsFunc(cells, func(cell *value) bool { return cell.kind == text })
+		if recursive == nil && hasNumber && hasText {
 			for i := range arms {
 				arms[i].outputs = append(arms[i].outputs, of(integer, t.form("if_any", *cells[i], t.storageClass(*cells[i]))))
 				cells[i] = &arms[i].outputs[column]
@@ -191,7 +192,8 @@ func (t *translation) arms(body sqlparse.Body, found func(result)) sqlparse.Body
 		var rows sqlparse.Body
 		for _, row := range body.Rows {
 			arm = newResult(&sqlparse.Select{From: t.noTable()}, t.values(row))
-			if found(arm); rows == nil {
+			found(arm)
+			if rows == nil {
 				rows = arm.first
 			} else {
 				rows = &sqlparse.SetOperation{Operator: sqlparse.Union, All: true, Left: rows, Right: arm.first}

@@ -178,7 +178,6 @@ func (t *translation) column(column *sqlparse.Column) value {
 		reference.Name = found.Expression.(*sqlparse.Column).Name
 	}
 	found.Expression = reference
-	t.wholeFloats = t.wholeFloats || found.kind == number && target.Declaration() != nil && !found.wholeIsInteger
 	if found.kind == boolean {
 		found.Expression, found.kind = t.form("count", found), integer
 	}

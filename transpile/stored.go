@@ -3,11 +3,11 @@ package transpile
 import (
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/internal/lazy"
 	"textsql/sqlparse"
 )
 
@@ -22,8 +22,8 @@ type storedTable struct {
 type origin struct {
 	table  *dataset.Table
 	column dataset.Column
-	// plainMoments is set once findOddMoment has found nothing in it.
-	plainMoments atomic.Bool
+	// probes keeps what each query about the column found.
+	probes lazy.Map[string, dataset.Value]
 }
 
 // wholeTable suits a query that must read every row.

@@ -85,7 +85,7 @@ var mysql = target{
 }
 
 var sqlServer = target{
-	dialect: dataset.SQLServer, lacksRowInQuery: true, offsetNeedsOrder: true,
+	dialect: dataset.SQLServer, lacksPatterns: true, lacksRowInQuery: true, offsetNeedsOrder: true,
 	withinGroup: true, windowsNeedOrder: true, lacksNthValue: true,
 	plusJoinsText: true, decimalIsWhole: true, castTruncates: true, logIsNatural: true, logBaseIsSecond: true,
 	fields: [6]string{"yyyy", "MM", "dd", "HH", "mm", "ss"},
@@ -106,6 +106,10 @@ var sqlServer = target{
 		"leading_integer": `_if_any(_1, COALESCE(TRY_CAST(_before(LTRIM(_1), '%[^-+0-9]%') AS BIGINT), 0))`,
 		"spells_float":    `_before(LTRIM(_1), '%[^-+.0-9]%') LIKE '%.%'`,
 		"before":          `LEFT(_1, PATINDEX(_2, _1 + 'x') - 1)`,
+
+		"leading_number_with_exponent": `_if_any(_1, COALESCE(TRY_CAST(_before(LTRIM(_1), '%[^-+.0-9eE]%') AS FLOAT),
+			TRY_CAST(_before(LTRIM(_1), '%[^-+.0-9]%') AS FLOAT), 0))`,
+		"spells_float_with_exponent": `_before(LTRIM(_1), '%[^-+.0-9]%') LIKE '%.%' OR _before(LTRIM(_1), '%[^-+0-9eE]%') LIKE '%[0-9][eE]%[0-9]%'`,
 
 		"text":        `CAST(_1 AS NVARCHAR(4000))`,
 		"long_text":   `CAST(_1 AS NVARCHAR(MAX)) COLLATE DATABASE_DEFAULT`,
@@ -139,7 +143,7 @@ var sqlServer = target{
 }
 
 var oracle = target{
-	dialect: dataset.Oracle, nullsSortHigh: true, needsDual: true,
+	dialect: dataset.Oracle, nullsSortHigh: true, needsDual: true, emptyIsNull: true,
 	withinGroup: true, windowsNeedOrder: true, dividesExactly: true,
 	fields: postgres.fields, quoteFormat: quoteForToChar,
 	forms: map[string]string{
@@ -161,6 +165,7 @@ var oracle = target{
 		"number_text":  `RTRIM(TO_CHAR(CAST(_1 AS NUMBER), 'FM999999999999990.99999999999999'), '.')`,
 		"blob":         `HEXTORAW(_1)`,
 		"concat":       `_only_if(_1 IS NOT NULL AND _2 IS NOT NULL, _1 || _2)`, // || skips a NULL
+		"join":         `_1 || _2`,
 		"group_concat": `LISTAGG(_1, _2)`,
 
 		"now":          `SYS_EXTRACT_UTC(SYSTIMESTAMP)`,

@@ -106,8 +106,8 @@ type translation struct {
 
 	// accented says that text with letters outside ASCII has been met, whose case must be left alone.
 	accented bool
-	// wholeFloats says that a number has been met which the data may hold as 4 or as 4.0.
-	wholeFloats bool
+	// exponents says that text read as a number may have one, on a target that lacksPatterns.
+	exponents bool
 
 	work int
 }
@@ -117,7 +117,8 @@ type translation struct {
 const maxWork = 2_000_000
 
 func (t *translation) spend() {
-	if t.work++; t.work > maxWork {
+	t.work++
+	if t.work > maxWork {
 		t.unsupported("a query whose translation has more than %d parts", maxWork)
 	}
 }

@@ -53,12 +53,10 @@ func TestServersReturnSQLitesRows(t *testing.T) {
 			server := must(engine.Connect(t.Context(), url))
 			defer server.Close()
 			target := must(server.Database(t.Context(), id))
-			for _, c := range testcases.Read(t, "testdata/same_rows.txt") {
-				sql, err := transpiler.SQL(t.Context(), c.Input, dialect)
-				if err != nil {
-					t.Errorf("%s: %v", c.Place, err)
-				} else if reason := judge(t.Context(), source, target, c.Input, sql); reason != "" {
-					t.Errorf("%s: %s\n%s", c.Place, reason, sql)
+			cases, translations := sameRows(t, transpiler, dialect)
+			for i, sql := range translations {
+				if reason := judge(t.Context(), source, target, cases[i].Input, sql); reason != "" {
+					t.Errorf("%s: %s\n%s", cases[i].Place, reason, sql)
 				}
 			}
 		})
@@ -113,46 +111,62 @@ func TestPrinted(t *testing.T) {
 	}
 }
 
-// With no server at hand, another parser must at least read the SQL; and what
-// it turns back into SQL that SQLite runs must, as a rule, give the same rows.
-func TestSqlglotReadsSQLServerAndOracle(t *testing.T) {
+// sameRows returns the cases of same_rows.txt, less those that the dialect must refuse.
+func sameRows(t *testing.T, transpiler *transpile.Transpiler, dialect dataset.Dialect) (cases []testcases.Case, translations []string) {
+	for _, c := range testcases.Read(t, "testdata/same_rows.txt") {
+		sql, err := transpiler.SQL(t.Context(), c.Input, dialect)
+		switch reason, isRefused := refused[dialect][c.Input]; {
+		case isRefused && (!errors.Is(err, transpile.ErrUnsupported) || !strings.Contains(err.Error(), reason)):
+			t.Errorf("%s: got %v, want it unsupported for %s", c.Place, err, reason)
+		case isRefused:
+		case err != nil:
+			t.Errorf("%s: %v", c.Place, err)
+		default:
+			cases = append(cases, c)
+			translations = append(translations, sql)
+		}
+	}
+	return cases, translations
+}
+
+// refused holds the cases that one engine cannot answer as SQLite does, each with the reason that it must give.
+var refused = map[dataset.Dialect]map[string]string{
+	dataset.Oracle: {
+		"SELECT id, score <= '' FROM pet": "a comparison with the empty string",
+	},
+}
+
+// With no server at hand, sqlglot reads the SQL, and SQLite runs it with the engine's functions.
+func TestEmulatedServersReturnSQLitesRows(t *testing.T) {
 	python := testenv.Python(t)
 	source, schema := openPets(t)
-	var cases []testcases.Case
-	var pairs [][2]string
 	for dialect, name := range map[dataset.Dialect]string{dataset.SQLServer: "tsql", dataset.Oracle: "oracle"} {
-		for _, c := range testcases.Read(t, "testdata/same_rows.txt") {
-			sql, err := transpile.New(schema, source).SQL(t.Context(), c.Input, dialect)
-			if err == nil {
-				_, err = sqlparse.ParseResolved(sql, schema, dialect)
+		t.Run(string(dialect), func(t *testing.T) {
+			cases, translations := sameRows(t, transpile.New(schema, source), dialect)
+			var pairs [][2]string
+			for i, sql := range translations {
+				if _, err := sqlparse.ParseResolved(sql, schema, dialect); err != nil {
+					t.Errorf("%s: %v\n%s", cases[i].Place, err, sql)
+				}
+				pairs = append(pairs, [2]string{name, sql})
 			}
-			if err != nil {
-				t.Errorf("%s on %s: %v\n%s", c.Place, dialect, err, sql)
-				continue
+			command := exec.CommandContext(t.Context(), python, "testdata/emulate.py")
+			command.Stdin = bytes.NewReader(must(json.Marshal(pairs)))
+			command.Stderr = os.Stderr
+			var answers []struct{ Rows, Error string }
+			if err := json.Unmarshal(must(command.Output()), &answers); err != nil || len(answers) != len(pairs) {
+				t.Fatalf("%d answers: %v", len(answers), err)
 			}
-			cases, pairs = append(cases, c), append(pairs, [2]string{name, sql})
-		}
-	}
-	command := exec.CommandContext(t.Context(), python, "testdata/read.py")
-	command.Stdin, command.Stderr = bytes.NewReader(must(json.Marshal(pairs))), os.Stderr
-	var readings []struct{ SQLite, Error string }
-	if err := json.Unmarshal(must(command.Output()), &readings); err != nil || len(readings) != len(pairs) {
-		t.Fatalf("%d readings: %v", len(readings), err)
-	}
-	same, ran := 0, 0
-	for i, reading := range readings {
-		if reading.Error != "" {
-			t.Errorf("%s on %s: %s", cases[i].Place, pairs[i][0], reading.Error)
-		} else if reason := judge(t.Context(), source, source, cases[i].Input, reading.SQLite); reason == "" {
-			same++
-			ran++
-		} else if !strings.HasPrefix(reason, "error: no such function") { // such as TRANSLATE and REGEXP
-			ran++
-			t.Logf("%s from %s: %s", cases[i].Place, pairs[i][0], reason)
-		}
-	}
-	if same*4 < ran*3 || same*2 < len(readings) {
-		t.Errorf("only %d of the %d of %d whose functions SQLite has come back with the same rows", same, ran, len(readings))
+			for i, answer := range answers {
+				reason := answer.Error
+				if reason == "" {
+					reason = judge(t.Context(), source, source, cases[i].Input, answer.Rows)
+				}
+				if reason != "" {
+					t.Errorf("%s: %s\n%s", cases[i].Place, reason, translations[i])
+				}
+			}
+		})
 	}
 }
 
@@ -162,6 +176,10 @@ func TestWhatCannotBeKeptIsUnsupported(t *testing.T) {
 		"SELECT max(label) FROM item", "SELECT label FROM item UNION SELECT name FROM pet", "SELECT id FROM item WHERE padded = 'a'",
 		"SELECT total / 2 FROM (SELECT sum(price) AS total FROM item)",
 		"SELECT date(sold) FROM item", "SELECT date(price) FROM item", "SELECT date('2021-02-30')",
+		"SELECT date(substr(born, 1, 8) || '31') FROM pet", "SELECT date(y) FROM (SELECT substr(p.born, 1, 4) AS y FROM pet AS p)",
+		"SELECT total / 2 FROM (SELECT sum(price * 2) AS total FROM pet)",
+		"SELECT id FROM pet ORDER BY coalesce(age, code)", "SELECT max(iif(id > 2, id, '1')) FROM pet",
+		"SELECT id FROM pet WHERE iif(id > 2, id, code) > 5", "SELECT id FROM pet WHERE coalesce(age, 'none') = '7'",
 	} {
 		if got, err := transpile.New(schema, source).SQL(t.Context(), sql, dataset.Postgres); !errors.Is(err, transpile.ErrUnsupported) {
 			t.Errorf("%s: got %s, %v", sql, got, err)

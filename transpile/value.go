@@ -1,6 +1,7 @@
 package transpile
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -66,6 +67,10 @@ type traits struct {
 	oneSpelling, accented bool
 	// origin is set where the value is a cell of a table.
 	origin *origin
+	// source is the SQLite expression that computed it, unless that is a column.
+	source sqlparse.Expression
+	// texts are what a mixed value was put together from, beside numbers. One of them may look like a number.
+	texts []value
 }
 
 // A value is a translated expression.
@@ -94,6 +99,8 @@ func numberValue(digits string) value {
 	if _, err := strconv.ParseInt(digits, 10, 64); err == nil {
 		found.kind = integer
 	}
+	parsed, _ := strconv.ParseFloat(digits, 64)
+	found.wholeIsInteger = parsed != math.Trunc(parsed)
 	found.Expression = &sqlparse.Literal{Kind: sqlparse.NumberLiteral, Value: strings.TrimLeft(digits, "+-")}
 	if digits[0] == '-' {
 		found.Expression = &sqlparse.Unary{Operator: sqlparse.Subtract, Operand: found.Expression}
@@ -110,6 +117,12 @@ func constantText(v value) (string, bool) {
 		return "", false
 	}
 	return literal.Value, true
+}
+
+// becomesNull reports whether v is the empty string, on a target that takes it for NULL.
+func (t *translation) becomesNull(v value) bool {
+	content, isConstant := constantText(v)
+	return t.emptyIsNull && isConstant && content == ""
 }
 
 // constantNumber returns the digits of a number literal, with its sign.
@@ -162,20 +175,21 @@ func (t *translation) asNumber(v value) value {
 	case v.kind == date || v.kind == timestamp:
 		return of(integer, t.form("year", v))
 	}
+	t.noteExponents(v)
 	v = t.asText(v)
 	return t.readFrom(v, t.form("leading_number", v))
 }
 
 // readFrom returns a number that was read from text, whose point or exponent makes it a float.
 func (t *translation) readFrom(source value, read sqlparse.Expression) value {
-	t.wholeFloats = true
 	found := ofDouble(number, read)
 	found.floatMark = func() value { return of(integer, t.form("truth", value{Expression: t.form("spells_float", source)})) }
 	return found
 }
 
 func (t *translation) asDouble(v value) value {
-	if v = t.asNumber(v); v.double {
+	v = t.asNumber(v)
+	if v.double {
 		return ofDouble(float, v.Expression)
 	}
 	return ofDouble(float, t.form("double", v))
@@ -188,7 +202,8 @@ func (t *translation) asInteger(v value) value {
 	} else if v.kind == text || v.kind == mixed {
 		return of(integer, t.form("leading_integer", v))
 	}
-	if v = t.asNumber(v); v.kind == integer {
+	v = t.asNumber(v)
+	if v.kind == integer {
 		return v
 	}
 	return of(integer, t.form("integer", of(v.kind, t.form("truncate", v))))
@@ -205,7 +220,7 @@ func (t *translation) floatMark(numbers ...value) value {
 		case v.kind != number:
 		case v.floatMark != nil:
 			sum = join(sqlparse.Add, sum, v.floatMark().Expression)
-		case v.wholeIsInteger || !t.wholeFloats:
+		case v.wholeIsInteger:
 			sum = join(sqlparse.Add, sum, t.form("has_fraction", v))
 		default:
 			t.unsupported("a division of what may be an integer, such as 4, or a float, such as 4.0: multiply it by 1.0")
@@ -278,7 +293,7 @@ func (t *translation) unify(arms ...*value) traits {
 			next = float // COALESCE(price, 0) divides as a float does
 		}
 		common.double = common.double && (arm.double || arm.kind == null)
-		common.wholeIsInteger = common.wholeIsInteger && (arm.kind == null || arm.kind == integer || arm.kind == number && arm.wholeIsInteger)
+		common.wholeIsInteger = common.wholeIsInteger && (arm.kind == null || arm.kind == integer || arm.kind == number && arm.wholeIsInteger || isConstant(*arm) && arm.wholeIsInteger)
 		switch a, b := common.kind, next; {
 		case a == b || b == null:
 		case a == null:
@@ -292,6 +307,13 @@ func (t *translation) unify(arms ...*value) traits {
 		}
 	}
 	for _, arm := range arms {
+		switch {
+		case common.kind != mixed:
+		case arm.kind == text:
+			common.texts = append(common.texts, *arm)
+		default:
+			common.texts = append(common.texts, arm.texts...)
+		}
 		if arm.kind != null && (common.kind == text || common.kind == mixed) {
 			*arm = t.asText(*arm)
 		}
