@@ -58,6 +58,26 @@ type AuditReport struct {
 	Unchecked []Flaw
 }
 
+// AuditOptions says what AuditFiles compares a dataset with, and how long a gold may run.
+type AuditOptions struct {
+	Against []string `option:"against,input" help:"another split's <file>, to find the overlap with (repeatable)"`
+	Limits  engine.Limits
+}
+
+// AuditFiles is Audit with the other splits given by their files.
+func AuditFiles(ctx context.Context, source *ingest.Source, options AuditOptions) (*AuditReport, error) {
+	var others []*ingest.Source
+	for _, path := range options.Against {
+		other, err := ingest.Open(ctx, path, ingest.Options{Databases: source.Options().Databases})
+		if err != nil {
+			return nil, err
+		}
+		defer other.Close()
+		others = append(others, other)
+	}
+	return Audit(ctx, source, others, options.Limits)
+}
+
 // Audit examines the selected examples, and their overlap with other splits.
 func Audit(ctx context.Context, source *ingest.Source, others []*ingest.Source, limits engine.Limits) (*AuditReport, error) {
 	selection, err := source.Load()

@@ -9,13 +9,7 @@ import (
 )
 
 var (
-	clockWords = strings.Fields("CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP")
-	// In other dialects these could name a column.
-	ownClockWords = map[dataset.Dialect][]string{
-		dataset.Postgres: {"LOCALTIME", "LOCALTIMESTAMP"},
-		dataset.MySQL:    {"LOCALTIME", "LOCALTIMESTAMP", "UTC_DATE", "UTC_TIME", "UTC_TIMESTAMP"},
-		dataset.Oracle:   {"LOCALTIMESTAMP", "SYSDATE", "SYSTIMESTAMP"},
-	}
+	clockWords     = strings.Fields("CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP")
 	clockFunctions = strings.Fields(`NOW CURDATE CURTIME SYSDATE GETDATE GETUTCDATE SYSDATETIME SYSUTCDATETIME SYSDATETIMEOFFSET
 		CLOCK_TIMESTAMP STATEMENT_TIMESTAMP TRANSACTION_TIMESTAMP TIMEOFDAY`)
 	// datedFunctions read the clock when they are given 'now', or fewer arguments than this.
@@ -34,7 +28,7 @@ func textFlaws(sql string, dialect dataset.Dialect) map[Flaw]string {
 	if source := readsClock(tokens, dialect); source != "" {
 		flaws[Clock] = "the answer can change with the clock: " + source
 	}
-	if source := drawsLots(tokens); source != "" {
+	if source := usesChance(tokens); source != "" {
 		flaws[Chance] = "the answer can change by chance: " + source
 	}
 	if query, err := sqlparse.Parse(sql, dialect); err == nil {
@@ -66,7 +60,7 @@ func readsClock(tokens []sqlparse.Token, dialect dataset.Dialect) string {
 		needed, takesDates := datedFunctions[inner.name]
 		value := strings.ToLower(token.Value)
 		switch {
-		case slices.Contains(clockWords, word), slices.Contains(ownClockWords[dialect], word):
+		case slices.Contains(clockWords, word), slices.Contains(traits[dialect].clockWords, word):
 			return word
 		case isCalled && slices.Contains(clockFunctions, word):
 			return token.Text + "()"
@@ -74,7 +68,7 @@ func readsClock(tokens []sqlparse.Token, dialect dataset.Dialect) string {
 			return token.Text
 		case token.Kind == sqlparse.TokenString && slices.Contains([]string{"now", "today", "tomorrow", "yesterday"}, value):
 			isInDate := slices.ContainsFunc(calls, func(outer call) bool { return datedFunctions[outer.name] > 0 })
-			if isInDate && value == "now" || dialect == dataset.Postgres && isReadAsDate(tokens, i) {
+			if isInDate && value == "now" || traits[dialect].readsDayNames && isReadAsDate(tokens, i) {
 				return token.Text
 			}
 		case token.Is("(") && i > 0:
@@ -101,7 +95,7 @@ func isReadAsDate(tokens []sqlparse.Token, i int) bool {
 		i > 0 && slices.ContainsFunc([]string{"<", "<=", ">", ">=", "between", "and"}, tokens[i-1].Is)
 }
 
-func drawsLots(tokens []sqlparse.Token) string {
+func usesChance(tokens []sqlparse.Token) string {
 	isSeeded := slices.ContainsFunc(tokens, func(token sqlparse.Token) bool { return token.Is("repeatable") })
 	for i, token := range tokens {
 		switch word, isCalled := wordAt(tokens, i); {

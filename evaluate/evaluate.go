@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 	"sync"
@@ -15,41 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"textsql/dataset"
-	"textsql/engine"
 	"textsql/ingest"
+	"textsql/internal/options"
+	"textsql/internal/provenance"
 )
-
-// DefaultLinkThreshold is the score from which an item counts as linked.
-const DefaultLinkThreshold = 0.5
-
-// Options says how to score. The zero value scores by the benchmark's own rule on its own databases.
-type Options struct {
-	Rule   Rule
-	Limits engine.Limits
-	// Engines holds the URLs of servers to run the predictions on, and "sqlite"
-	// for the dataset's own files. Of several engines, a system whose name ends in
-	// a dialect, as gpt4_mysql does, runs on that one alone.
-	Engines []string
-	// LinkThreshold is DefaultLinkThreshold if it is 0.
-	LinkThreshold float64
-	// Witnesses is the number of generated databases on which each match on SQLite is checked again.
-	Witnesses int
-	// Timings is how often each right answer and its gold are timed, for VES and R-VES.
-	Timings int
-	// Previews keeps the first rows of each result.
-	Previews bool
-	// Provenance goes into the run, with the engines' versions added.
-	Provenance dataset.Provenance
-	// Workers is the number of queries that run at once; 0 means one for each core.
-	Workers int
-	// Progress shows a bar, if it is a terminal.
-	Progress io.Writer
-	// Retention can keep the memory of a large run small.
-	Retention Retention
-
-	// batchRecords replaces BatchRecords in tests.
-	batchRecords int
-}
 
 // An evaluation is a run in the making.
 type evaluation struct {
@@ -65,40 +33,47 @@ type evaluation struct {
 	// linking is parallel to them too.
 	linking  []*linking
 	warnings sync.Map
+	// files and streams are where the predictions came from, if that is known.
+	files   []string
+	streams []dataset.Input
 }
 
 // Evaluate scores systems, whose predictions are parallel to the selection. A wrong,
 // endless or harmful prediction and a failing gold are verdicts. The error is
 // for what would make the scores untrue, such as a missing database.
 func Evaluate(ctx context.Context, source *ingest.Source, selection *ingest.Selection, systems []dataset.System, options Options) (*Run, error) {
-	options.Rule = cmp.Or(options.Rule, DefaultRule(source.Benchmark))
-	if _, err := ParseRule(string(options.Rule)); err != nil {
+	if err := options.Check(); err != nil {
 		return nil, err
 	}
-	e := &evaluation{Options: options, source: source, selected: selection.Examples}
-	if source.Shard().Count > 1 {
+	e := &evaluation{Options: options, source: source}
+	return e.evaluate(ctx, selection.Examples, systems)
+}
+
+func (e *evaluation) scoreAll(ctx context.Context, examples []dataset.Example, systems []dataset.System) (*Run, error) {
+	e.selected = examples
+	if e.source.Shard().Count > 1 {
 		var err error
-		if e.selected, err = source.Unsharded(); err != nil {
+		if e.selected, err = e.source.Unsharded(); err != nil {
 			return nil, err
 		}
 	}
 	if len(e.selected) == 0 {
-		return nil, fmt.Errorf("%s has no examples to score", source.Path)
+		return nil, fmt.Errorf("%s has no examples to score", e.source.Path)
 	}
 	targets, err := e.connect(ctx)
 	defer closeTargets(targets)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.begin(len(selection.Examples), systems, targets); err != nil {
+	if err := e.begin(len(examples), systems, targets); err != nil {
 		return nil, err
 	}
 	e.selected = nil
 	size := max(cmp.Or(e.batchRecords, BatchRecords)/max(len(e.run.Systems), 1), 1)
-	if e.Retention == KeepInMemory || len(selection.Examples) <= size {
-		err = e.score(ctx, selection.Examples, targets)
+	if e.Retention == KeepInMemory || len(examples) <= size {
+		err = e.score(ctx, examples, targets)
 	} else {
-		err = e.scoreInBatches(ctx, selection.Examples, targets, size)
+		err = e.scoreInBatches(ctx, examples, targets, size)
 	}
 	if err = cmp.Or(err, e.checkLinking()); err != nil {
 		return nil, err
@@ -123,9 +98,9 @@ func (e *evaluation) begin(count int, systems []dataset.System, targets []*targe
 		StrictVersion: Strict.Version(),
 		Extraction:    Step{ingest.ExtractionName, ingest.ExtractionVersion},
 		Witnesses:     e.Witnesses,
-		LinkThreshold: cmp.Or(e.LinkThreshold, DefaultLinkThreshold),
+		LinkThreshold: e.LinkThreshold,
 		Shard:         Shard(e.source.Shard()),
-		Provenance:    e.Provenance,
+		Provenance:    provenance.New("eval", options.Values(&e.Options, new(e.source.Options())), 0),
 	}
 	if e.Witnesses > 0 {
 		e.run.WitnessVersion = WitnessVersion

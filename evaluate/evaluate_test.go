@@ -245,6 +245,7 @@ func TestShardsMergeIntoTheWholeRun(t *testing.T) {
 		"shard 1/3 is missing":     {shards[0], shards[2]},
 		"shard 2/3 is missing":     {shards[0], shards[1]},
 		"shard 1/3 is given twice": {shards[0], shards[1], shards[1], shards[2]},
+		"--max-rows":               {shards[0], shards[1], write(ingest.Shard{Index: 2, Count: 3}, Options{Limits: engine.Limits{Rows: 9999}})},
 		"the link threshold":       {shards[0], shards[1], write(ingest.Shard{Index: 2, Count: 3}, Options{LinkThreshold: 0.1})},
 	} {
 		if _, err := ReadRuns(folders...); err == nil || !strings.Contains(err.Error(), want) {

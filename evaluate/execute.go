@@ -209,8 +209,7 @@ func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
 	}
 	if outcome.Verdict == Match {
 		record.StrictReason = strict.Reason
-		record.NewerSQLite = x.database.Dialect() == dataset.SQLite && needsNewerSQLite(sql) ||
-			x.site.gold.Dialect() == dataset.SQLite && needsNewerSQLite(outcome.gold.sql)
+		record.NewerSQLite = needsNewerSQLite(sql, x.database.Dialect()) || needsNewerSQLite(outcome.gold.sql, x.site.gold.Dialect())
 	}
 	if !x.Rule.isSpider() || x.source.Reports(string(SoftF1)) {
 		// Strict runs both queries as written, as BIRD does.

@@ -20,8 +20,11 @@ var (
 )
 
 // needsNewerSQLite reports whether sql calls a function in a way that SQLite 3.40 does not know.
-func needsNewerSQLite(sql string) (found bool) {
-	query, err := sqlparse.Parse(sql, dataset.SQLite)
+func needsNewerSQLite(sql string, dialect dataset.Dialect) (found bool) {
+	if !traits[dialect].hasNewerFunctions {
+		return false
+	}
+	query, err := sqlparse.Parse(sql, dialect)
 	if err != nil {
 		return false
 	}

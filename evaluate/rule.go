@@ -43,6 +43,12 @@ func ParseRule(name string) (Rule, error) {
 	return "", fmt.Errorf("unknown rule %q: use spider, spider-distinct, bird or strict", name)
 }
 
+// Set reads a rule as ParseRule does.
+func (r *Rule) Set(name string) (err error) {
+	*r, err = ParseRule(name)
+	return err
+}
+
 // DefaultRule returns the rule under which a benchmark's figures are published.
 func DefaultRule(benchmark dataset.Benchmark) Rule {
 	return cmp.Or(Rule(ingest.Describe(benchmark).Rule), Strict)

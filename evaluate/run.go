@@ -6,6 +6,7 @@ package evaluate
 
 import (
 	"textsql/dataset"
+	"textsql/evaluate/exactmatch"
 )
 
 // A Run is the scores of some systems on one selection of examples.
@@ -183,8 +184,4 @@ type Record struct {
 }
 
 // A Component is the outcome of one part of exact set match on one example.
-type Component struct {
-	Match       bool `json:"match"`
-	InGold      bool `json:"in_gold,omitempty"`
-	InPredicted bool `json:"in_predicted,omitempty"`
-}
+type Component exactmatch.Component

@@ -9,14 +9,11 @@ import (
 
 	"textsql/dataset"
 	"textsql/ingest"
+	"textsql/internal/options"
 )
 
-// A Shard is an ingest.Shard as a run stores it: every Count-th selected
-// example from the one at Index. The zero Shard is the whole selection.
-type Shard struct {
-	Index int `json:"index"`
-	Count int `json:"count"`
-}
+// A Shard is the part of the selection that a run covers.
+type Shard ingest.Shard
 
 func (s Shard) String() string { return ingest.Shard(s).String() }
 
@@ -81,8 +78,7 @@ func merge(shards []*Run) (*Run, error) {
 		whole.Provenance.Inputs = append(whole.Provenance.Inputs, shard.Provenance.Inputs...)
 		maps.Copy(whole.Provenance.Engines, shard.Provenance.Engines)
 	}
-	slices.SortFunc(whole.Provenance.Inputs, func(a, b dataset.Input) int { return cmp.Compare(a.Path, b.Path) })
-	whole.Provenance.Inputs = slices.Compact(whole.Provenance.Inputs)
+	whole.Provenance.Inputs = sortedInputs(whole.Provenance.Inputs)
 	slices.Sort(whole.Warnings)
 	whole.Warnings = slices.Compact(whole.Warnings)
 	for position := range whole.Dataset.Size {
@@ -106,14 +102,14 @@ func checkShards(shards []*Run) error {
 		case i > 0 && shard.Shard == shards[i-1].Shard:
 			return fmt.Errorf("shard %s is given twice", shard.Shard)
 		case shard.Shard.Index != i:
-			return fmt.Errorf("shard %s is missing", Shard{i, first.Shard.Count})
+			return fmt.Errorf("shard %s is missing", Shard{Index: i, Count: first.Shard.Count})
 		}
 		if difference := settingsDifference(first, shard); difference != "" {
 			return fmt.Errorf("shards %s and %s differ in %s", first.Shard, shard.Shard, difference)
 		}
 	}
 	if len(shards) < first.Shard.Count {
-		return fmt.Errorf("shard %s is missing", Shard{len(shards), first.Shard.Count})
+		return fmt.Errorf("shard %s is missing", Shard{Index: len(shards), Count: first.Shard.Count})
 	}
 	return nil
 }
@@ -140,10 +136,17 @@ func settingsDifference(a, b *Run) string {
 			return "the content of " + input.Path
 		}
 	}
-	for _, option := range []string{"timeout", "ves", "max-rows"} {
-		if a.Provenance.Options[option] != b.Provenance.Options[option] {
-			return "--" + option
-		}
+	if difference := options.Difference(a.sharedOptions(), b.sharedOptions(), new(Options)); difference != "" {
+		return "an option: " + difference
 	}
 	return ""
+}
+
+// sharedOptions leaves out the rule and the engines, whose effect sameJob compares.
+// So one shard may name the default rule, and each may have a server of its own.
+func (r *Run) sharedOptions() map[string]string {
+	shared := maps.Clone(r.Provenance.Options)
+	delete(shared, "rule")
+	delete(shared, "engine")
+	return shared
 }

@@ -54,7 +54,7 @@ func (e *evaluation) connect(ctx context.Context) ([]*target, error) {
 	if len(targets) == 0 && e.Timings > 0 {
 		return nil, errors.New("VES needs databases, and this set has none")
 	}
-	if e.Witnesses > 0 && !slices.ContainsFunc(targets, func(t *target) bool { return t.dialect == dataset.SQLite }) {
+	if e.Witnesses > 0 && !slices.ContainsFunc(targets, func(t *target) bool { return traits[t.dialect].hasWitnesses }) {
 		return targets, errors.New("witnesses are made from SQLite databases, and no prediction runs on one")
 	}
 	return targets, nil
@@ -166,7 +166,7 @@ func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_
 		return s, nil
 	}
 	s.predicted = s.gold
-	if e.Witnesses > 0 && target.dialect == dataset.SQLite {
+	if e.Witnesses > 0 && traits[target.dialect].hasWitnesses {
 		schema, err := s.gold.schema()
 		if err != nil {
 			return nil, err

@@ -61,7 +61,7 @@ func (o *goldOrder) accepts(ctx context.Context, judge Judge, database engine.Da
 		case matches(o.keyed.withTie(*ties, tie.result.Rows)):
 			return true, true, nil
 		// Only SQLite's own cells are sure to equal their literals.
-		case filter == "" || dialect == dataset.SQLite && !judge.AcrossEngines && len(tie.result.Rows) < candidateRows:
+		case filter == "" || traits[dialect].typesByCell && !judge.AcrossEngines && len(tie.result.Rows) < candidateRows:
 			return false, !gaveUp, nil
 		}
 	}
@@ -149,7 +149,7 @@ func holdsOnly(taken, sample []row, dialect dataset.Dialect) string {
 	var filter strings.Builder
 	for column, name := range columnNames("tied.c", len(sample[0])) {
 		// A server refuses to compare a number with text.
-		anyType := dialect == dataset.SQLite
+		anyType := traits[dialect].typesByCell
 		isText := slices.ContainsFunc(sample, func(cells row) bool {
 			_, isNumber := asNumber(cells[column])
 			return !isNumber && cells[column] != nil

@@ -53,7 +53,7 @@ func TestShardsOfOtherVersionsAreRefused(t *testing.T) {
 		func(r *Run) { r.RuleVersion-- }, func(r *Run) { r.StrictVersion = 0 }, func(r *Run) { r.Extraction.Version-- }, func(r *Run) { r.WitnessVersion++ },
 	} {
 		first, second := *run, *run
-		first.Shard, second.Shard = Shard{0, 2}, Shard{1, 2}
+		first.Shard, second.Shard = Shard{Index: 0, Count: 2}, Shard{Index: 1, Count: 2}
 		age(&second)
 		if err := checkShards([]*Run{&first, &second}); err == nil {
 			t.Errorf("difference %d passed", i)

@@ -43,6 +43,12 @@ func ParseFormat(name string) (Format, error) {
 	return "", fmt.Errorf("unknown format %q: use %s", name, strings.Join(names(formats), ", "))
 }
 
+// Set reads a format as ParseFormat does.
+func (f *Format) Set(name string) (err error) {
+	*f, err = ParseFormat(name)
+	return err
+}
+
 // FormatOf returns the format that a file's extension stands for, if any.
 func FormatOf(path string) (Format, bool) {
 	format, err := ParseFormat(strings.TrimPrefix(filepath.Ext(path), "."))

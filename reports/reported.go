@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"encoding/csv"
 	"fmt"
 	"maps"
 	"math"
@@ -13,6 +14,19 @@ import (
 
 // A List is names, which YAML may give as a list or as one name alone.
 type List []string
+
+// Set adds the names in text, which is one line of CSV.
+func (l *List) Set(text string) error {
+	if *l == nil {
+		*l = List{} // An empty list is not an absent one.
+	}
+	if text == "" {
+		return nil
+	}
+	given, err := csv.NewReader(strings.NewReader(text)).Read()
+	*l = append(*l, given...)
+	return err
+}
 
 // UnmarshalYAML implements [yaml.Unmarshaler].
 func (l *List) UnmarshalYAML(node *yaml.Node) error {

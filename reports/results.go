@@ -1,19 +1,61 @@
 package reports
 
 import (
+	"cmp"
+	"fmt"
+	"io"
 	"slices"
 
 	"textsql/evaluate"
+	"textsql/internal/options"
 )
 
-// ResultsOptions adds to the tables of Results.
+// ResultsOptions adds to the tables of Results. None of them changes a run.
 type ResultsOptions struct {
-	Intervals bool
-	// Baseline names the system that the others are tested against.
-	Baseline string
-	// By lists the dimensions to slice by. If nil, they are the hardness and
-	// difficulty, where the examples have them.
-	By []evaluate.Dimension
+	Intervals bool   `option:"intervals,operational" help:"show 95% confidence intervals"`
+	Baseline  string `option:"baseline,operational" help:"show each system's difference from this <SYSTEM>, with a paired test"`
+	// If By is nil, it is the hardness and difficulty, where the examples have them.
+	By Dimensions `option:"by,operational" help:"slice the score by these <DIMENSIONS>: any of hardness, difficulty, database, feature and turn"`
+	// Format is for WriteResults, and Text if empty.
+	Format Format `option:"format,operational" help:"print the tables as <text> or md, or the first as latex or csv"`
+}
+
+// Dimensions are ways to slice the examples.
+type Dimensions []evaluate.Dimension
+
+// Set adds the dimensions that text names, with commas between them.
+func (d *Dimensions) Set(text string) error {
+	var given List
+	if err := given.Set(text); err != nil {
+		return err
+	}
+	for _, name := range given {
+		if !slices.Contains(evaluate.Dimensions, evaluate.Dimension(name)) {
+			return fmt.Errorf("use any of %v", evaluate.Dimensions)
+		}
+		*d = append(*d, evaluate.Dimension(name))
+	}
+	return nil
+}
+
+// Check is for before the scoring, so that a mistake costs no work.
+func (o ResultsOptions) Check() error {
+	if o.Format == HTML || o.Format.IsFigure() {
+		return options.Mistakef("--format %s: write the run with --out, then use 'textsql report'", o.Format)
+	}
+	return nil
+}
+
+// WriteResults writes the Results of one run. LaTeX and CSV hold only the first table.
+func WriteResults(writer io.Writer, run *evaluate.Run, options ResultsOptions) error {
+	tables, err := Results(Entries(run), options)
+	if err != nil {
+		return err
+	}
+	if options.Format == LaTeX || options.Format == CSV {
+		tables = tables[:1]
+	}
+	return WriteTables(writer, cmp.Or(options.Format, Text), tables...)
 }
 
 // Results returns the tables that tell the whole of some entries: every score,

@@ -106,7 +106,11 @@ var Names = [componentCount]string{
 
 // A Component is the outcome for one part. It counts towards recall if it is
 // InGold, and towards precision if it is InPredicted.
-type Component struct{ Match, InGold, InPredicted bool }
+type Component struct {
+	Match       bool `json:"match"`
+	InGold      bool `json:"in_gold,omitempty"`
+	InPredicted bool `json:"in_predicted,omitempty"`
+}
 
 // A Result is the outcome for one prediction.
 type Result struct {

@@ -18,8 +18,7 @@ func init() { commands = append(commands, auditCommand) }
 
 func auditCommand() *cobra.Command {
 	var data datasetFlags
-	var limits engine.Limits
-	var against []string
+	options := evaluate.AuditOptions{Limits: engine.Limits{Timeout: engine.DefaultTimeout}}
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "audit DATASET [--against DATASET] [--jsonl]",
@@ -29,16 +28,7 @@ func auditCommand() *cobra.Command {
 		Example: "  textsql audit spider/dev.json\n  textsql audit spider/dev.json --against spider/train_spider.json --jsonl",
 		Args:    cobra.ExactArgs(1),
 		RunE: data.withSource(func(command *cobra.Command, source *ingest.Source, _ []string) error {
-			var others []*ingest.Source
-			for _, path := range against {
-				other, err := ingest.Open(command.Context(), path, ingest.Options{Databases: data.options.Databases})
-				if err != nil {
-					return err
-				}
-				defer other.Close()
-				others = append(others, other)
-			}
-			report, err := evaluate.Audit(command.Context(), source, others, limits)
+			report, err := evaluate.AuditFiles(command.Context(), source, options)
 			if err != nil {
 				return err
 			}
@@ -54,8 +44,7 @@ func auditCommand() *cobra.Command {
 		}),
 	}
 	data.register(command)
-	command.Flags().StringArrayVar(&against, "against", nil, "another split's `file`, to find the overlap with (repeatable)")
-	registerTimeout(command.Flags(), &limits.Timeout)
+	addOnly(command, &options, "against", "timeout")
 	command.Flags().BoolVar(&asJSON, "jsonl", false, "print every finding as a line of JSON")
 	return command
 }
@@ -68,7 +57,8 @@ func printAudit(out io.Writer, report *evaluate.AuditReport) error {
 		var findings []evaluate.Finding
 		for _, finding := range report.Findings {
 			if finding.Kind == kind {
-				findings, flawed[finding.Index] = append(findings, finding), true
+				findings = append(findings, finding)
+				flawed[finding.Index] = true
 			}
 		}
 		heading := fmt.Sprintf("%s\t%d", kind, len(findings))
