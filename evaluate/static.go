@@ -6,17 +6,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"textsql/dataset"
 	"textsql/evaluate/exactmatch"
+	"textsql/internal/lazy"
 	"textsql/sqlparse"
 )
 
 // scoreTexts fills in everything that needs no query to run.
 func (e *evaluation) scoreTexts(ctx context.Context) error {
-	grammars := e.grammars(ctx)
+	var grammars lazy.Map[string, *exactmatch.Schema]
+	hasExactMatch := e.Rule.isSpider() || e.source.Reports(string(EM))
 	return forEach(ctx, e.Workers, len(e.run.Examples), func(ctx context.Context, position int) error {
 		example := e.run.Examples[position]
 		example.Features = features(example.Gold, e.source.Dialect)
@@ -38,8 +39,8 @@ func (e *evaluation) scoreTexts(ctx context.Context) error {
 				record.Breakdown = breakdown(gold, readParts(record.Prediction, e.source.Dialect))
 			}
 		}
-		if load := grammars[example.DatabaseID]; load != nil {
-			grammar, err := load()
+		if hasExactMatch {
+			grammar, err := grammars.Get(example.DatabaseID, func() (*exactmatch.Schema, error) { return e.grammar(ctx, example.DatabaseID) })
 			if err != nil {
 				return err
 			}
@@ -49,25 +50,14 @@ func (e *evaluation) scoreTexts(ctx context.Context) error {
 	})
 }
 
-// grammars returns a loader of Spider's grammar for each db_id, or none where exact set match does not apply.
-func (e *evaluation) grammars(ctx context.Context) map[string]func() (*exactmatch.Schema, error) {
-	if !e.Rule.isSpider() && !e.source.Reports(string(EM)) {
-		return nil
+// grammar returns Spider's grammar for a db_id.
+func (e *evaluation) grammar(ctx context.Context, id string) (*exactmatch.Schema, error) {
+	schema, err := e.source.Schema(ctx, id)
+	if err != nil {
+		return nil, err
 	}
-	grammars := map[string]func() (*exactmatch.Schema, error){}
-	for _, example := range e.run.Examples {
-		if id := example.DatabaseID; grammars[id] == nil {
-			grammars[id] = sync.OnceValues(func() (*exactmatch.Schema, error) {
-				schema, err := e.source.Schema(ctx, id)
-				if err != nil {
-					return nil, err
-				}
-				listed, err := e.source.ListedSchema(id)
-				return exactmatch.NewSchema(schema, cmp.Or(listed, schema)), err
-			})
-		}
-	}
-	return grammars
+	listed, err := e.source.ListedSchema(id)
+	return exactmatch.NewSchema(schema, cmp.Or(listed, schema)), err
 }
 
 // matchExactly sets the example's hardness and each system's exact set match.
