@@ -8,9 +8,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -177,6 +179,9 @@ func (r *answerReader) read(entry *record) (result answer, claim identity, err e
 	return result, claim, err
 }
 
+// printedList matches a list of several strings, as pandas writes one into a CSV cell.
+var printedList = regexp.MustCompile(`(?s)^\[\s*("([^"\\]|\\.)*"|'([^'\\]|\\.)*')[,\s]+["'].*\]$`)
+
 func (r *answerReader) answerText(entry *record) (text string, err error) {
 	found := false
 	for _, c := range r.chosen {
@@ -192,7 +197,11 @@ func (r *answerReader) answerText(entry *record) (text string, err error) {
 		if len(candidates) > 1 {
 			return "", entry.errorf("%q is a list of %d candidates, and only one answer can be scored: choose one, as with --prediction-field %[1]s.0", c.path, len(candidates))
 		}
-		if next := strings.Join(candidates, ""); !found {
+		next := strings.Join(candidates, "")
+		if strings.HasPrefix(next, "[") && printedList.MatchString(next) {
+			return "", entry.errorf("%q is a list of candidates, and only one answer can be scored: write one query in each cell", c.path)
+		}
+		if !found {
 			text, found = next, true
 		} else if next != text && strings.TrimRight(ExtractSQL(next), "; ") != strings.TrimRight(ExtractSQL(text), "; ") {
 			return "", entry.errorf("the answer could be in any of %s, which differ: name its field with --prediction-field", pathsOf(r.chosen))
@@ -213,20 +222,14 @@ func (a *answer) note(c cell) error {
 	if _, counted, found := strings.Cut(name, "usage."); found {
 		name = counted
 	}
-	// A cost that is not a number stays unknown.
-	cost := func() float64 {
-		if number, err := strconv.ParseFloat(strings.TrimSpace(c.text), 64); err == nil && number >= 0 && number < math.MaxInt32 {
-			return number
-		}
-		return 0
-	}
+	var err error
 	switch f, _ := fieldNamed(name); f {
 	case fieldPromptTokens:
-		a.PromptTokens = int(math.Round(cost()))
+		a.PromptTokens, err = tokenCount(c)
 	case fieldCompletionTokens:
-		a.CompletionTokens = int(math.Round(cost()))
+		a.CompletionTokens, err = tokenCount(c)
 	case fieldSeconds:
-		a.Seconds = cost()
+		a.Seconds, err = seconds(c)
 	case fieldLinkScores:
 		scores := gjson.Parse(c.text)
 		if !scores.IsObject() {
@@ -240,5 +243,40 @@ func (a *answer) note(c cell) error {
 			a.LinkScores[item.Str] = score.Num
 		}
 	}
-	return nil
+	return err
+}
+
+// groupedDigits matches a number with separators between its thousands, as a spreadsheet may save it.
+var groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}([.,'\pZ]\d{3})+$`)
+
+func tokenCount(c cell) (int, error) {
+	text := strings.TrimSpace(c.text)
+	if !groupedDigits.MatchString(text) {
+		return int(math.Round(cost(text))), nil
+	}
+	if strings.Contains(text, ".") {
+		return 0, ambiguousCost(c)
+	}
+	digits := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsDigit(r) })
+	return int(cost(strings.Join(digits, ""))), nil
+}
+
+func seconds(c cell) (float64, error) {
+	text := strings.TrimSpace(c.text)
+	if strings.Contains(text, ",") && groupedDigits.MatchString(text) {
+		return 0, ambiguousCost(c)
+	}
+	return cost(strings.Replace(text, ",", ".", 1)), nil
+}
+
+func ambiguousCost(c cell) error {
+	return fmt.Errorf("%q, in the field %q, may be thousands or a fraction: write numbers as 1200 or 1.2", c.text, c.path)
+}
+
+// cost is 0, which means unknown, for what is not a number.
+func cost(text string) float64 {
+	if number, err := strconv.ParseFloat(text, 64); err == nil && number >= 0 && number < math.MaxInt32 {
+		return number
+	}
+	return 0
 }

@@ -1,8 +1,10 @@
 package ingest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"textsql/dataset"
@@ -25,7 +27,25 @@ func lineAnswers(text *textFile, selection *Selection, from *origin) ([]answer, 
 		return nil, err
 	}
 	selection.cutDatabases(answers)
-	return answers, nil
+	return answers, selection.checkLineNumbers(answers)
+}
+
+// checkLineNumbers refuses "NUMBER<TAB>query" lines whose numbers show that they are not in the examples' order.
+func (s *Selection) checkLineNumbers(answers []answer) error {
+	var numbers []int
+	for _, answer := range answers {
+		label, _, found := strings.Cut(answer.SQL, "\t")
+		number, isNumber := wholeNumber(label)
+		if !found || !isNumber {
+			return nil
+		}
+		numbers = append(numbers, number)
+	}
+	isID := func(number int, example dataset.Example) bool { return strconv.Itoa(number) == example.ID }
+	if slices.IsSorted(numbers) || slices.EqualFunc(numbers, s.Examples, isID) {
+		return nil
+	}
+	return errors.New("the lines start with numbers that are out of order: add a header row, such as id and sql with a tab between them")
 }
 
 func (a answer) blank() bool { return a.SQL == "" }

@@ -159,3 +159,19 @@ func TestWrittenPredictionsReadBack(t *testing.T) {
 		expect(t, string(format), queries(again), want)
 	}
 }
+
+func TestCostsAsSpreadsheetsSaveThem(t *testing.T) {
+	_, selection := load(t, questions(t, "a"), Options{})
+	read := func(cells string) (dataset.System, error) {
+		return ReadPredictions(write(t, t.TempDir(), "p.csv", "sql;prompt_tokens;seconds\nSELECT 1;"+cells), selection)
+	}
+	for _, cells := range []string{"1200.0;1.500", "1,200;1.5", "1\u00a0200;1,5"} {
+		system, err := read(cells)
+		check(t, err)
+		expect(t, cells, system.Predictions[0].Cost, dataset.Cost{PromptTokens: 1200, Seconds: 1.5})
+	}
+	for _, cells := range []string{"1.200;1", "1;1,500"} {
+		_, err := read(cells)
+		expectError(t, err, "line 2", "thousands or a fraction")
+	}
+}
