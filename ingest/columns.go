@@ -122,13 +122,13 @@ func (c *column) copiesGolds() bool { return c.golds > 0 && c.golds == c.filled 
 func (c *column) copiesQuestions() bool { return 2*c.questions > c.filled && c.golds == 0 }
 
 var (
-	plainQueryName = regexp.MustCompile(`(?i)^(sql|query|sql_?query)$`)
+	usualQueryName = regexp.MustCompile(`(?i)^(sql|query|sql_?query)$|\.assistant\.`)
 	draftName      = regexp.MustCompile(`(?i)draft|initial|first|previous|intermediate`)
 )
 
 // hasUsualName reports whether systems commonly give their final answer this name.
 func (c *column) hasUsualName() bool {
-	return c.role >= roleReply && !draftName.MatchString(c.path) || plainQueryName.MatchString(c.path)
+	return c.role >= roleReply && !draftName.MatchString(c.path) || usualQueryName.MatchString(c.path)
 }
 
 // maxColumns bounds the paths of one file, which objects keyed by data would multiply.

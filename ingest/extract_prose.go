@@ -59,7 +59,7 @@ func reach(text string, loose bool) (reached stretch) {
 			}
 		case c == '\'' || c == '"' || c == '`':
 			next = quoteEnd(text, at)
-		case isPunctuation(rest) && !(c == '?' && hasSuffixIn(text[:at], " (=")):
+		case isPunctuation(rest) && (c != '?' || !hasSuffixIn(text[:at], " (=")):
 			if reached.punctuated = true; loose {
 				return stretch{at, true}
 			}

@@ -43,7 +43,7 @@ func (s *search) statementAt(at int) candidate {
 	// Emphasis, bullets and the numbers of a list do not join a query to a sentence.
 	label := strings.TrimRight(before, "*`\"'“ \t")
 	apart := opens || marked || label == "" || hasSuffixIn(label, "\n:") || strings.HasSuffix(label, "：") || at == s.previous
-	if !isQuery && !opens && !marked && !(writeStart().MatchString(head(body, 200)) && (apart || word == strings.ToUpper(word))) {
+	if !isQuery && !opens && !marked && (!writeStart().MatchString(head(body, 200)) || !apart && word != strings.ToUpper(word)) {
 		return candidate{}
 	}
 	quoted := false
@@ -216,7 +216,7 @@ var proseTail = pattern(`^[\s.,:!?(–—-]*(?:$|[^\x00-\x7f]|\pL\p{Ll}*(?:['’
 
 // isProseTail tells the rest of a sentence from the rest of a broken query.
 func isProseTail(text string, asCode bool) bool {
-	if asCode && !(endsSentence(text) && hasPlainWords(head(text, 400))) {
+	if asCode && (!endsSentence(text) || !hasPlainWords(head(text, 400))) {
 		return false
 	}
 	word := firstWord(strings.TrimSpace(text))
