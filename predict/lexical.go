@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"textsql/dataset"
+	"textsql/internal/english"
 	"textsql/labels"
 )
 
@@ -143,7 +144,7 @@ func words(text string) []string {
 		start := 0
 		for i := 1; i <= len(letters); i++ {
 			if i == len(letters) || startsWord(letters, i) {
-				result = append(result, stem(strings.ToLower(string(letters[start:i]))))
+				result = append(result, english.Stem(strings.ToLower(string(letters[start:i]))))
 				start = i
 			}
 		}
@@ -158,18 +159,4 @@ func startsWord(letters []rune, i int) bool {
 	return unicode.IsDigit(previous) != unicode.IsDigit(current) ||
 		unicode.IsUpper(current) && (unicode.IsLower(previous) || endsAcronym) ||
 		unicode.Is(unicode.Han, previous) || unicode.Is(unicode.Han, current)
-}
-
-// stem gives an English noun's singular and plural one spelling.
-func stem(word string) string {
-	if len(word) > 2 && !strings.HasSuffix(word, "ss") {
-		word = strings.TrimSuffix(word, "s")
-	}
-	if len(word) > 3 {
-		word = strings.TrimSuffix(word, "e")
-		if base, found := strings.CutSuffix(word, "y"); found {
-			word = base + "i"
-		}
-	}
-	return word
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"textsql/dataset"
+	"textsql/internal/english"
 )
 
 // A Mask says what is hidden in a question before it is compared, so that
@@ -78,7 +79,7 @@ func (m *masker) text(query Query) string {
 			gap, word.end, hidden = question[end:opening], closing, valueWord
 		} else if strings.Contains(structureWords, " "+lower+" ") {
 			hidden = ""
-		} else if names[stem(lower)] {
+		} else if names[english.Stem(lower)] {
 			hidden = schemaWord
 		} else if unicode.IsDigit(first) || unicode.IsUpper(first) && !startsSentence {
 			hidden = valueWord
@@ -128,7 +129,7 @@ func (m *masker) vocabulary(schema *dataset.Schema) map[string]bool {
 			previous = letter
 		}
 		for _, part := range strings.FieldsFunc(name+" "+spaced.String(), func(letter rune) bool { return !unicode.IsLetter(letter) }) {
-			stems[stem(strings.ToLower(part))] = len(part) > 1
+			stems[english.Stem(strings.ToLower(part))] = len(part) > 1
 		}
 	}
 	for _, table := range schema.Tables {
@@ -139,18 +140,6 @@ func (m *masker) vocabulary(schema *dataset.Schema) map[string]bool {
 	}
 	m.vocabularies.Store(schema, stems)
 	return stems
-}
-
-// stem makes an English noun's singular and plural equal: city and cities, address and addresses, name and names.
-func stem(word string) string {
-	if len(word) <= 2 {
-		return word
-	}
-	word = strings.TrimRight(word, "es")
-	if root, found := strings.CutSuffix(word, "y"); found {
-		return root + "i"
-	}
-	return word
 }
 
 type span struct{ start, end int }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"slices"
 
+	"gonum.org/v1/gonum/blas/gonum"
+
 	"textsql/dataset"
 	"textsql/demopool"
 )
@@ -92,7 +94,7 @@ type Index struct {
 	retriever *Retriever
 	entries   []demopool.Entry
 	words     *bm25
-	vectors   *matrix
+	vectors   [][]float32
 }
 
 // Index prepares entries for search. It keeps the slice.
@@ -110,7 +112,7 @@ func (r *Retriever) Index(ctx context.Context, entries []demopool.Entry) (*Index
 	if err != nil {
 		return nil, err
 	}
-	index.vectors = newMatrix(vectors)
+	index.vectors = vectors
 	return index, nil
 }
 
@@ -129,7 +131,7 @@ func (x *Index) Search(ctx context.Context, query Query, k int) ([]Match, error)
 	} else if vectors, err := x.retriever.embeddings.of(ctx, []string{text}); err != nil {
 		return nil, err
 	} else {
-		best = x.vectors.search(vectors[0], k)
+		best = nearest(x.vectors, vectors[0], k)
 	}
 	matches := make([]Match, len(best))
 	for i, hit := range best {
@@ -142,6 +144,17 @@ type hit struct {
 	position int
 	score    float32
 }
+
+// nearest returns the k unit vectors that have the highest cosine with query.
+func nearest(vectors [][]float32, query []float32, k int) []hit {
+	best := make([]hit, 0, k)
+	for position, vector := range vectors {
+		best = offer(best, position, dot(vector, query))
+	}
+	return best
+}
+
+func dot(a, b []float32) float32 { return gonum.Implementation{}.Sdot(len(a), a, 1, b, 1) }
 
 // offer keeps in best, whose capacity is k, the highest scores so far in falling order.
 func offer(best []hit, position int, score float32) []hit {

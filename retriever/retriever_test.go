@@ -19,7 +19,7 @@ import (
 	"textsql/model/torch/torchtest"
 )
 
-// clustered returns unit vectors that lie close together, which is the hard case for a coarse scan.
+// clustered returns unit vectors that lie close together.
 func clustered(random *rand.Rand, count, width int, spread float64) [][]float32 {
 	vectors := make([][]float32, count)
 	for i := range vectors {
@@ -37,14 +37,13 @@ func TestSearchIsExact(t *testing.T) {
 		for _, spread := range []float64{0.01, 0.3, 50} {
 			vectors := clustered(random, 300, width, spread)
 			vectors = append(vectors, vectors[:20]...)
-			m := newMatrix(vectors)
 			for _, query := range append(clustered(random, 5, width, spread), vectors[3]) {
 				var want []hit
 				for row, vector := range vectors {
 					want = append(want, hit{row, dot(vector, query)})
 				}
 				slices.SortStableFunc(want, func(a, b hit) int { return cmp.Compare(b.score, a.score) })
-				if got := m.search(query, 8); !slices.Equal(got, want[:8]) {
+				if got := nearest(vectors, query, 8); !slices.Equal(got, want[:8]) {
 					t.Fatalf("width %d, spread %g: got %v, want %v", width, spread, got, want[:8])
 				}
 			}
