@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"textsql/dataset"
@@ -60,15 +58,12 @@ func Open(ctx context.Context, o PredictOptions) (predict.Method, error) {
 	return &method{options: o, model: model}, nil
 }
 
-// Inputs implements predict.FileReader. It is not the whole folder, which may hold the predictions too.
-func (m *method) Inputs() (paths []string) {
-	for _, pattern := range []string{"*.safetensors", "*config.json", "tokenizer.json", settingsFile} {
-		names, _ := fs.Glob(os.DirFS(m.options.Model), pattern)
-		for _, name := range names {
-			paths = append(paths, filepath.Join(m.options.Model, name))
-		}
+// Inputs implements predict.FileReader. A model from the Hub is known by its name alone.
+func (m *method) Inputs() []string {
+	if _, err := os.Stat(m.options.Model); err != nil {
+		return nil
 	}
-	return paths
+	return []string{m.options.Model}
 }
 
 // Pace asks for several batches at once, so that questions of like length can be decoded together.
