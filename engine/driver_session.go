@@ -166,7 +166,8 @@ func inBatches(rows rowSource, send func([][]dataset.Value) error) error {
 	size := int64(0)
 	err := rows(func(row []dataset.Value) error {
 		group = append(group, row)
-		if size += rowBytes(row); size < 1<<20 {
+		size += rowBytes(row)
+		if size < 1<<20 {
 			return nil
 		}
 		full := group

@@ -235,7 +235,8 @@ func oracleCell(kind string, value any) dataset.Value {
 	if text, ok := value.(string); ok && kind == "NUMBER" {
 		return parseNumber(text)
 	}
-	if value = plainCell(value); kind == "DATE" && value != nil {
+	value = plainCell(value)
+	if kind == "DATE" && value != nil {
 		return strings.TrimSuffix(asText(value), " 00:00:00")
 	}
 	return value

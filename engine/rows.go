@@ -73,7 +73,8 @@ func collect(result *Result, limits Limits) rowVisitor {
 		if len(result.Rows) == limits.Rows {
 			return limits.tooManyRows()
 		}
-		if size += rowBytes(row); size > limits.Bytes {
+		size += rowBytes(row)
+		if size > limits.Bytes {
 			return limits.tooManyBytes()
 		}
 		result.Rows = append(result.Rows, row)

@@ -161,7 +161,8 @@ func (s *Server) release(ctx context.Context, session session) {
 	defer cancel()
 	reusable := session.leave(ctx)
 	s.mutex.Lock()
-	if reusable = reusable && !s.closed; reusable {
+	reusable = reusable && !s.closed
+	if reusable {
 		s.idle = append(s.idle, session)
 	}
 	s.mutex.Unlock()
@@ -263,7 +264,8 @@ func queryWithin(ctx context.Context, session session, sql string, limits Limits
 	add := collect(result, limits)
 	var overflow error
 	columns, err := session.query(limited, sql, func(row []dataset.Value) error {
-		if overflow = add(row); overflow != nil {
+		overflow = add(row)
+		if overflow != nil {
 			// Otherwise the driver would read the rest of the rows.
 			cancel()
 		}

@@ -60,7 +60,8 @@ func (d *serverDatabase) locate(ctx context.Context, server session) error {
 		return err
 	}
 	var named bool
-	if d.schema, named = findName(schemas, StoredName(vendor.dialect, d.id)); !named {
+	d.schema, named = findName(schemas, StoredName(vendor.dialect, d.id))
+	if !named {
 		if err := d.chooseOwnSchema(ctx, server); err != nil {
 			return err
 		}

@@ -31,7 +31,8 @@ func (in *interpreter) match(call arguments, required int, parameters ...string)
 		if position < len(call.positional) {
 			in.fail("%s() got an unexpected argument '%s'", call.name, keyword.name)
 		}
-		if values[position] = keyword.value; position < required {
+		values[position] = keyword.value
+		if position < required {
 			given++
 		}
 	}

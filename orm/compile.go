@@ -103,7 +103,8 @@ func (in *interpreter) warn(message string) {
 }
 
 func (in *interpreter) spend(steps int) {
-	if in.steps += steps; in.steps > MaxSteps {
+	in.steps += steps
+	if in.steps > MaxSteps {
 		in.fail("the code takes more than %d steps", MaxSteps)
 	}
 }

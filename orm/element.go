@@ -250,7 +250,8 @@ func (in *interpreter) caseOf(call arguments) *element {
 		arms = append(arms, in.element(options[0]))
 	}
 	if hasElse {
-		if arms = append(arms, in.element(options[1])); result == untyped {
+		arms = append(arms, in.element(options[1]))
+		if result == untyped {
 			result = arms[len(arms)-1].valueType
 		}
 	}

@@ -57,7 +57,8 @@ func (in *interpreter) joined(step *join, left *source) *source {
 // foreignKeysBetween returns a condition for each key. The source joined last has the first say.
 func (in *interpreter) foreignKeysBetween(left, right *source) (conditions []*element) {
 	if left.join != nil {
-		if conditions = in.foreignKeysBetween(left.join.right, right); conditions != nil {
+		conditions = in.foreignKeysBetween(left.join.right, right)
+		if conditions != nil {
 			return conditions
 		}
 	}
@@ -92,7 +93,8 @@ func (in *interpreter) appendReferences(conditions []*element, child, parent *so
 
 // exported returns the position at which a source passes on a column of a class, or -1.
 func (in *interpreter) exported(s *source, class *class, position int) int {
-	if in.spend(1); s.class == class {
+	in.spend(1)
+	if s.class == class {
 		return position
 	}
 	return slices.IndexFunc(s.fields, func(f field) bool {
@@ -108,7 +110,8 @@ func (in *interpreter) exported(s *source, class *class, position int) int {
 // appendMentioned appends the sources of the columns in elements that sources does not hold. It does not look into subqueries.
 func (in *interpreter) appendMentioned(sources []*source, elements ...*element) []*source {
 	for _, e := range elements {
-		if in.spend(1); e.source == nil {
+		in.spend(1)
+		if e.source == nil {
 			sources = in.appendMentioned(sources, e.operands...)
 		} else if !in.anyHolds(sources, e.source) {
 			sources = append(sources, e.source)

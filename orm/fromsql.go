@@ -216,11 +216,13 @@ func (c *converter) columnNames(body sqlparse.Body, wishes []string) (names []st
 		if _, isColumn := output.Expression.(*sqlparse.Column); i < len(wishes) {
 			name = wishes[i]
 		} else if call, isCall := output.Expression.(*sqlparse.Call); !isColumn && (output.Item == nil || output.Item.Alias.Text == "") {
-			if name = "value"; isCall {
+			name = "value"
+			if isCall {
 				name = strings.ToLower(call.Name)
 			}
 		}
-		if name = identifier(name); python.IsKeyword(name) {
+		name = identifier(name)
+		if python.IsKeyword(name) {
 			name += "_"
 		}
 		names = append(names, unusedName(name, func(name string) bool {
@@ -249,7 +251,8 @@ func (c *converter) block(block *sqlparse.Select, query *sqlparse.Query, labels 
 		keys := make([]string, len(block.GroupBy))
 		for i, key := range block.GroupBy {
 			code := c.expression(c.denoted(key, block))
-			if keys[i] = code.text; code.constant {
+			keys[i] = code.text
+			if code.constant {
 				c.unsupported("grouping by a constant")
 			}
 		}
@@ -277,7 +280,8 @@ func (c *converter) selectList(block *sqlparse.Select, labels []string) (items [
 		}
 		label := output.Item.Alias.Text
 		if labels != nil {
-			if label = labels[i]; c.keepsNames(outputs[i:i+1], labels[i:]) {
+			label = labels[i]
+			if c.keepsNames(outputs[i:i+1], labels[i:]) {
 				label = ""
 			}
 		}

@@ -352,7 +352,8 @@ func (c *converter) pattern(node *sqlparse.Like) code {
 	operand, arguments := c.receiverCode(node.Operand), []string{c.expression(node.Pattern).text}
 	if node.Escape != nil {
 		escape := c.expression(node.Escape)
-		if arguments = append(arguments, "escape="+escape.text); !escape.constant {
+		arguments = append(arguments, "escape="+escape.text)
+		if !escape.constant {
 			c.unsupported("an ESCAPE that is not a constant")
 		}
 	}
@@ -385,7 +386,8 @@ func (c *converter) in(node *sqlparse.In) code {
 	texts := make([]string, len(items))
 	for i, item := range items {
 		// SQLAlchemy would give every constant the type of the first.
-		if texts[i] = item.text; mixed {
+		texts[i] = item.text
+		if mixed {
 			texts[i] = c.element(item).text
 		}
 	}

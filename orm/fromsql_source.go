@@ -71,7 +71,8 @@ func (c *converter) nameRelations(block *sqlparse.Select, outer []string) {
 func members(labels []string) []string {
 	columns := make([]string, len(labels))
 	for i, label := range labels {
-		switch columns[i] = ".c." + label; label {
+		columns[i] = ".c." + label
+		switch label {
 		case "keys", "values", "items", "get", "add", "clear", "remove", "update", "extend", "replace", "compare":
 			columns[i] = ".c[" + quote(label) + "]"
 		}

@@ -228,7 +228,8 @@ func (in *interpreter) over(function *element, call arguments) *element {
 	unit, bounds := "", []value(nil)
 	for i, name := range []string{"RANGE", "ROWS", "GROUPS"} {
 		if values[2+i] != nil {
-			if bounds = in.iterate(values[2+i]); len(bounds) != 2 || unit != "" {
+			bounds = in.iterate(values[2+i])
+			if len(bounds) != 2 || unit != "" {
 				in.fail("a window takes one of range_, rows and groups, as a pair such as (None, 0)")
 			}
 			unit = name

@@ -56,7 +56,8 @@ func (in *interpreter) lower(answer value) *sqlparse.Query {
 
 func (l *lowering) descend(levels int) {
 	l.spend(1)
-	if l.depth += levels; l.depth > MaxDepth {
+	l.depth += levels
+	if l.depth > MaxDepth {
 		l.fail("the query is nested more than %d deep", MaxDepth)
 	}
 }
@@ -76,7 +77,8 @@ func (l *lowering) expression(e *element) sqlparse.Expression {
 	}
 	l.offset = e.offset
 	l.descend(1)
-	if l.spendOn(e.name); e.source != nil {
+	l.spendOn(e.name)
+	if e.source != nil {
 		l.spendOn(e.source.name)
 	}
 	node := e.build(l, e)
@@ -145,7 +147,8 @@ func (l *lowering) setOperation(c *compound, place placement) (body sqlparse.Bod
 			place.names = l.outputs(arm)
 		}
 		query := l.query(arm, place)
-		if place.names = nil; nested {
+		place.names = nil
+		if nested {
 			table := &sqlparse.DerivedTable{Query: query, Alias: sqlparse.NameOf(l.aliasName(nil, "anon"))}
 			query = &sqlparse.Query{Body: &sqlparse.Select{Items: []*sqlparse.SelectItem{{Expression: &sqlparse.Star{}}}, From: table}}
 		}
@@ -215,7 +218,8 @@ func (l *lowering) from(s *source) sqlparse.Source {
 	l.descend(1)
 	defer func() { l.depth-- }()
 	original := ""
-	switch l.spendOn(s.name); {
+	l.spendOn(s.name)
+	switch {
 	case s.join != nil:
 		return &sqlparse.Join{Kind: s.join.kind, Left: l.from(s.join.left), Right: l.from(s.join.right), On: l.expression(s.join.on)}
 	case s.class != nil:
@@ -255,7 +259,8 @@ func (l *lowering) orderings(keys []*element, lowerKey func(*element) sqlparse.E
 		ordering := &sqlparse.Ordering{}
 		for ; key.unlabelled().kind == orderingElement; key = key.operands[0] {
 			l.spend(1)
-			switch key = key.unlabelled(); key.name {
+			key = key.unlabelled()
+			switch key.name {
 			case "desc":
 				ordering.Descending = true
 			case "nulls_first", "nullsfirst":
@@ -300,8 +305,10 @@ func (l *lowering) referent(reference *element) *element {
 	l.offset = reference.offset
 	var labels []string
 	for _, column := range slices.Backward(l.scope.statement.columns) {
-		if l.spend(1); column.kind == labelElement {
-			if labels = append(labels, column.name); column.name == reference.name {
+		l.spend(1)
+		if column.kind == labelElement {
+			labels = append(labels, column.name)
+			if column.name == reference.name {
 				return column
 			}
 		}
@@ -321,7 +328,8 @@ func (l *lowering) referent(reference *element) *element {
 func (l *lowering) position(s *statement, key *element) sqlparse.Expression {
 	for pending := []*statement{s}; len(pending) > 0; {
 		arm := pending[0]
-		if pending = pending[1:]; arm.compound != nil {
+		pending = pending[1:]
+		if arm.compound != nil {
 			l.spend(len(pending) + len(arm.compound.arms))
 			pending = slices.Concat(arm.compound.arms, pending)
 			continue

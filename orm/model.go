@@ -122,9 +122,11 @@ func (m *Model) classOf(table *dataset.Table) *class {
 }
 
 // typeOfDeclared follows Dialect-SQL's table of types, and SQLite's affinities for the numbers that it omits.
+// It is not engine.DeclaredKind, because the prompts must be the paper's: there YEAR is a date, and TIME is text.
 func typeOfDeclared(declared string) valueType {
 	base, _, sized := strings.Cut(strings.ToLower(declared), "(")
-	switch base = strings.TrimSpace(base); base {
+	base = strings.TrimSpace(base)
+	switch base {
 	case "date", "year":
 		return dateType
 	case "datetime", "timestamp", "datetime2", "timestamp with time zone", "timestamp without time zone":

@@ -120,7 +120,8 @@ func (in *interpreter) interpolate(template string, lookUp func(string) value) s
 }
 
 func (in *interpreter) stringMethod(text string, call arguments) value {
-	switch in.spendOn(text); call.name {
+	in.spendOn(text)
+	switch call.name {
 	case "lower":
 		return strings.ToLower(text)
 	case "upper":
@@ -201,7 +202,8 @@ func (in *interpreter) unary(operator string, operand value) value {
 func (in *interpreter) binary(node *python.Node) value {
 	operator, left := node.Text, in.evaluate(node.Children[0])
 	if operator == "and" || operator == "or" {
-		if in.offset = node.Offset; in.truth(left) == (operator == "or") {
+		in.offset = node.Offset
+		if in.truth(left) == (operator == "or") {
 			return left
 		}
 		return in.evaluate(node.Children[1])

@@ -86,7 +86,8 @@ func (s *source) is(other *source) bool {
 
 // appendLeaves appends the source, or what it joins.
 func (in *interpreter) appendLeaves(leaves []*source, s *source) []*source {
-	if in.spend(1); s.join == nil {
+	in.spend(1)
+	if s.join == nil {
 		return append(leaves, s)
 	}
 	return in.appendLeaves(in.appendLeaves(leaves, s.join.left), s.join.right)
@@ -184,7 +185,8 @@ func (in *interpreter) outputs(query *statement) []field {
 		attribute, name := output.attribute, in.spendOn(output.name)
 		taken := func(f field) bool { return strings.EqualFold(f.name, output.name) }
 		for number := 1; ; number++ {
-			if in.spend(1 + len(fields)/16); !slices.ContainsFunc(fields, taken) {
+			in.spend(1 + len(fields)/16)
+			if !slices.ContainsFunc(fields, taken) {
 				break
 			}
 			output.name = in.spendOn(name + "_" + strconv.Itoa(number))

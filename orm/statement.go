@@ -180,7 +180,8 @@ func (in *interpreter) changeSelect(s *statement, call arguments) {
 	case "having":
 		s.having = extended(in, s.having, in.conditions(call)...)
 	case "distinct":
-		if s.distinct = true; len(call.positional) > 1 || len(call.positional) == 1 && (len(s.columns) != 1 || !s.columns[0].same(in.element(call.positional[0]))) {
+		s.distinct = true
+		if len(call.positional) > 1 || len(call.positional) == 1 && (len(s.columns) != 1 || !s.columns[0].same(in.element(call.positional[0]))) {
 			in.warn("the arguments of .distinct() are ignored: it applies to whole rows; use group_by() for one row of each value")
 		}
 	case "filter_by":
@@ -198,7 +199,8 @@ func (in *interpreter) changeSelect(s *statement, call arguments) {
 	case "correlate", "correlate_except":
 		changed := &correlation{except: call.name == "correlate_except"}
 		if values := in.variadic(call); len(values) > 0 && values[0] != nil {
-			if changed.sources = in.sources(values); s.correlation != nil && !s.correlation.except && !changed.except {
+			changed.sources = in.sources(values)
+			if s.correlation != nil && !s.correlation.except && !changed.except {
 				changed.sources = extended(in, s.correlation.sources, changed.sources...)
 			}
 		}

@@ -111,7 +111,8 @@ func (p *parser) expected(what string) {
 func (p *parser) from(start int) Span { return Span{start, p.tokens[p.index-1].End} }
 
 func (p *parser) enter() {
-	if p.depth++; p.depth > MaxDepth {
+	p.depth++
+	if p.depth > MaxDepth {
 		failAtLimit(p.token.Start, "the query nests deeper than the limit of %d levels", MaxDepth)
 	}
 }
@@ -119,7 +120,8 @@ func (p *parser) enter() {
 func (p *parser) leave() { p.depth-- }
 
 func (p *parser) countOperator() {
-	if p.operators++; p.operators > MaxOperators {
+	p.operators++
+	if p.operators > MaxOperators {
 		failAtLimit(p.token.Start, "the query has more than the limit of %d operators, joins and set operations", MaxOperators)
 	}
 }
@@ -402,7 +404,8 @@ func (p *parser) limitClauses(query *Query) {
 			if !p.accept("ROW") {
 				p.expect("ROWS")
 			}
-			if query.WithTies = p.limit != topOrFetch && p.acceptAll("WITH", "TIES"); !query.WithTies {
+			query.WithTies = p.limit != topOrFetch && p.acceptAll("WITH", "TIES")
+			if !query.WithTies {
 				p.expect("ONLY")
 			}
 		default:

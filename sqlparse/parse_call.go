@@ -10,7 +10,8 @@ func (p *parser) call() *Call {
 	p.next()
 	call.Distinct = p.accept("DISTINCT")
 	_ = call.Distinct || p.accept("ALL")
-	if call.Star = p.accept("*"); !call.Star && !p.is(")") {
+	call.Star = p.accept("*")
+	if !call.Star && !p.is(")") {
 		p.arguments(call)
 		p.nullTreatment(call)
 		call.OrderBy = p.orderBy()
@@ -20,7 +21,8 @@ func (p *parser) call() *Call {
 	}
 	p.expect(")")
 	if call.OrderBy == nil && p.acceptAll("WITHIN", "GROUP", "(") {
-		if call.WithinGroup, call.OrderBy = true, p.orderBy(); call.OrderBy == nil {
+		call.WithinGroup, call.OrderBy = true, p.orderBy()
+		if call.OrderBy == nil {
 			p.expected("ORDER BY")
 		}
 		p.expect(")")
@@ -31,7 +33,8 @@ func (p *parser) call() *Call {
 		p.expect(")")
 	}
 	if next := p.peek(1); p.is("OVER") && (next.key == "(" || next.Kind == TokenQuotedName || next.Kind == TokenWord && next.role == anyName) {
-		if p.next(); p.is("(") {
+		p.next()
+		if p.is("(") {
 			call.Over = p.window()
 		} else {
 			call.Over = &Window{Span: p.token.Span, Base: p.name()}
@@ -66,7 +69,8 @@ func (p *parser) arguments(call *Call) {
 			call.Words = append(call.Words, word)
 		}
 		call.Arguments = append(call.Arguments, p.argument(call, word))
-		switch word = p.token.key; {
+		word = p.token.key
+		switch {
 		case word == ",":
 			word = ""
 		case p.fewKeywords || word != "FROM" && word != "FOR" && word != "IN" && word != "PLACING" && word != "USING":

@@ -125,7 +125,8 @@ func (p *parser) in(left Expression, start int, negated bool) Expression {
 		in.Query = &Query{Span: table.Span, Body: all}
 	case p.acceptAll("(", ")"):
 	default:
-		if in.Query, in.List = p.parenthesized(); len(in.List) == 1 {
+		in.Query, in.List = p.parenthesized()
+		if len(in.List) == 1 {
 			if subquery, ok := in.List[0].(*Subquery); ok {
 				in.Query, in.List = subquery.Query, nil
 			}
@@ -440,7 +441,8 @@ func (p *parser) interval() Expression {
 	case p.computedIntervals:
 		p.next()
 		interval.Value = p.expression()
-		if interval.Unit = p.intervalUnit(); interval.Unit == "" {
+		interval.Unit = p.intervalUnit()
+		if interval.Unit == "" {
 			p.expected("a unit of time, such as DAY")
 		}
 	case p.peek(1).Kind == TokenString && !p.stringAliasAfterType:

@@ -55,7 +55,8 @@ func (r *Relation) Reference(position int) *Column {
 const manySearches = 64
 
 func (r *Relation) find(name string) int {
-	if r.searches++; r.searches == manySearches {
+	r.searches++
+	if r.searches == manySearches {
 		r.positions = make(map[string]int, r.Width())
 		for position := r.Width() - 1; position >= 0; position-- { // the first of a name wins
 			r.positions[strings.ToUpper(r.ColumnName(position))] = position

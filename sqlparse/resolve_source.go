@@ -80,7 +80,8 @@ func (r *resolver) derive(query *Query) *Relation {
 }
 
 func (r *resolver) spend(columns int, at Node) {
-	if r.expanded += columns; r.expanded > maxExpanded {
+	r.expanded += columns
+	if r.expanded > maxExpanded {
 		failAtLimit(at.Position().Start, "the query's stars and subqueries have more than a million columns")
 	}
 }

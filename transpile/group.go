@@ -66,7 +66,8 @@ func (t *translation) group(rows *sqlparse.Select, outputs []sqlparse.Output, or
 	t.determine()
 
 	b.grouped = true
-	if project(*rows); len(b.bare) > 0 {
+	project(*rows)
+	if len(b.bare) > 0 {
 		t.perRow(func() { t.number(rows, orderBy) })
 		b.added = nil
 		project(sqlparse.Select{From: &sqlparse.DerivedTable{Query: &sqlparse.Query{Body: rows}, Alias: b.numbered.alias}})

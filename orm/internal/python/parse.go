@@ -125,7 +125,8 @@ func (p *parser) name() string {
 }
 
 func (p *parser) descend() {
-	if p.depth++; p.depth > MaxDepth {
+	p.depth++
+	if p.depth > MaxDepth {
 		Fail(p.offset, "the code is nested more than %d deep", MaxDepth)
 	}
 }

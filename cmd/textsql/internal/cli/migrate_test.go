@@ -55,6 +55,7 @@ func TestMigrateThenEvalWithTheSameURL(t *testing.T) {
 		}
 		for _, arguments := range [][]string{
 			{"eval", questions, predictions},
+			{"predict", questions, "--method", "lexical", "--out", filepath.Join(folder, "lexical.jsonl")},
 		} {
 			arguments = append(arguments, "--only-db", id, "--engine", url)
 			if _, stderr, status := run(t, arguments...); status != 1 || !strings.Contains(stderr, "run 'textsql migrate' again") {
