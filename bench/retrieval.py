@@ -1,4 +1,4 @@
-"""Embedding Spider dev questions against sentence-transformers, and exact top-8 search on one core against NumPy and bm25s."""
+"""Embedding Spider dev questions against sentence-transformers, and top-8 search by BM25 against bm25s."""
 
 import argparse
 import json
@@ -13,32 +13,10 @@ from typing import Any
 import bm25s
 import numpy
 from common import ROOT, data, print_table, require, run, variable
-from threadpoolctl import threadpool_limits
-
-QUERIES = 100
 
 
 def unit(rows: Any) -> Any:
     return (rows / numpy.linalg.norm(rows, axis=1, keepdims=True)).astype(numpy.float32)
-
-
-def search_row(ours: Callable[[object], Any], path: Path, vectors: Any, queries: Any) -> list[object]:
-    numpy.vstack([vectors, queries]).tofile(path)
-    our = ours({"Vectors": str(path), "Width": vectors.shape[1], "Queries": len(queries)})
-    with threadpool_limits(1):
-        start = time.process_time()
-        found = []
-        for query in queries:
-            scores = vectors @ query
-            best = numpy.argpartition(-scores, 8)[:8]
-            found.append(best[numpy.argsort(-scores[best])])
-        seconds = time.process_time() - start
-    # Scores are compared, since rounding may swap two rows that all but tie.
-    our_scores, their_scores = (
-        numpy.einsum("qkw,qw->qk", vectors[numpy.reshape(rows, (-1, 8))], queries) for rows in (our["Answer"], found)
-    )
-    require(numpy.allclose(our_scores, their_scores, rtol=0, atol=1e-6), "the searches find different rows")
-    return [f"{len(vectors):,} vectors of {vectors.shape[1]}, against NumPy", *timings(our, seconds, len(queries))]
 
 
 def terms(text: str) -> list[str]:
@@ -93,14 +71,7 @@ def main() -> None:
         row = [len(texts), f"{cosine:.6f}", f"{our['Seconds']:.1f} s", f"{their['Seconds']:.1f} s", *ratios]
         print_table(["Questions", "Lowest cosine", "textsql", "sentence-transformers", "Speed-up", "In CPU time"], [row])
 
-        # Blends of real embeddings lie in clusters, as a pool's do. A projection gives them the width of larger models.
-        random, rows = numpy.random.default_rng(0), []
-        for count, width in ((10_000, 384), (10_000, 1024), (100_000, 384), (100_000, 1024)):
-            projected = unit(real @ random.normal(size=(real.shape[1], width)))
-            first, second = random.integers(len(real), size=(2, count + QUERIES))
-            blends = unit(2 * projected[first] + projected[second])
-            rows.append(search_row(ours, Path(folder, "vectors"), blends[:count], blends[count:]))
-        print_table(["One search among", "textsql", "The peer", "Speed-up"], [*rows, bm25_row(ours, texts)])
+        print_table(["One search among", "textsql", "The peer", "Speed-up"], [bm25_row(ours, texts)])
 
 
 if __name__ == "__main__":

@@ -4,13 +4,11 @@ package main
 
 import (
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"log"
 	"os"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -26,9 +24,8 @@ type job struct {
 	Hardware torch.Options
 	Texts    []string
 
-	// Vectors is a file of float32 rows. The last Queries of them, or else of Texts, are searched for among the others.
-	Vectors        string
-	Width, Queries int
+	// The last Queries of Texts are searched for among the others.
+	Queries int
 
 	Pool, Cache string
 	Mask        retriever.Mask
@@ -77,35 +74,8 @@ func (j job) embed(ctx context.Context) (any, error) {
 	return timed(func() (any, error) { return encoder.Embed(ctx, j.Texts) })
 }
 
-// A table embeds a row's number as that row.
-type table [][]float32
-
-func (table) Identity() string { return "table" }
-
-func (t table) Embed(_ context.Context, texts []string) (vectors [][]float32, err error) {
-	for _, text := range texts {
-		row, err := strconv.Atoi(text)
-		if err != nil {
-			return nil, err
-		}
-		vectors = append(vectors, t[row])
-	}
-	return vectors, nil
-}
-
 func (j job) search(ctx context.Context) (any, error) {
 	options := retriever.Options{Mask: retriever.MaskNone}
-	if j.Vectors != "" {
-		content, err := os.ReadFile(j.Vectors)
-		values := make([]float32, len(content)/4)
-		if _, failure := binary.Decode(content, binary.LittleEndian, values); err != nil || failure != nil {
-			return nil, errors.Join(err, failure)
-		}
-		options.Embedder = table(slices.Collect(slices.Chunk(values, j.Width)))
-		for row := range len(values) / j.Width {
-			j.Texts = append(j.Texts, strconv.Itoa(row))
-		}
-	}
 	entries := make([]demopool.Entry, len(j.Texts))
 	for i, text := range j.Texts {
 		entries[i] = demopool.Entry{Index: i, Question: text}
