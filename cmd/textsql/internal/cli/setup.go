@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"textsql/model/torch"
 )
@@ -33,11 +32,4 @@ one into your cache folder. It then compiles a small bridge, which needs g++.`,
 	}
 	command.Flags().StringVar(&folder, "libtorch", "", "`folder` of a libtorch, or of an environment that has PyTorch")
 	return command
-}
-
-// registerHardwareFlags adds the flags of every command that runs a local model.
-func registerHardwareFlags(flags *pflag.FlagSet, options *torch.Options) {
-	flags.StringVar(&options.Device, "device", "auto", "where a local model computes: auto, cpu, cuda or cuda:N")
-	flags.StringVar(&options.DType, "dtype", "auto", "its precision: fp32, bf16, or auto for bf16 where the hardware has it")
-	flags.IntVar(&options.Threads, "threads", 0, "its CPU threads (default one for each core)")
 }
