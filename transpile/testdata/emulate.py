@@ -107,6 +107,10 @@ def oracle_subtract(left: Any, right: Any) -> Any:
     return (moment(left) - moment(right)) / timedelta(days=1) if isinstance(left, str) else left - right
 
 
+def strict(function: Function) -> Function:
+    return lambda *arguments: None if None in arguments else function(*arguments)
+
+
 def now() -> str:
     return str(datetime.now(UTC).replace(tzinfo=None))
 
@@ -175,8 +179,8 @@ LENIENT: dict[str, dict[str, Function]] = {
         "least": lambda *values: min((value for value in values if value is not None), default=None),
     },
     "oracle": {
-        "greatest": lambda *values: None if None in values else max(values),
-        "least": lambda *values: None if None in values else min(values),
+        "greatest": strict(max),
+        "least": strict(min),
         "join": lambda left, right: (left or "") + (right or "") or None,
         "replace": lambda text, old, new: text and text.replace(old, new or ""),
     },
@@ -204,10 +208,6 @@ class Concatenation:
         return self.rows[0][1].join(row[0] for row in self.rows)
 
 
-def strict(function: Function) -> Function:
-    return lambda *arguments: None if None in arguments else function(*arguments)
-
-
 def connect(dialect: str) -> sqlite3.Connection:
     """Opens the test database as a migration leaves it: one type to a column, no affinity and no collation."""
     source, copy = sqlite3.connect(":memory:"), sqlite3.connect(":memory:")
@@ -226,7 +226,7 @@ def connect(dialect: str) -> sqlite3.Connection:
         copy.create_function(name, -1, strict(function))
     for name, function in LENIENT[dialect].items():
         copy.create_function(name, -1, function)
-    copy.create_aggregate("concatenation", -1, Concatenation)  # type: ignore[arg-type]
+    copy.create_aggregate("concatenation", -1, Concatenation)
     return copy
 
 
