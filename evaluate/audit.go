@@ -19,7 +19,7 @@ import (
 // A Flaw is a way in which an example fails to judge a prediction.
 type Flaw string
 
-// The flaws.
+// The flaws that Audit looks for.
 const (
 	FailingGold        Flaw = "gold_error"
 	FailingAlternative Flaw = "alternative_error"

@@ -17,29 +17,29 @@ import (
 // A task is the examples that share a database and golds, as paraphrases do.
 // One worker scores them for all systems, so the gold's rows are held once.
 type task struct {
-	site      *sharedSite
+	databases *sharedDatabases
 	positions []int
 }
 
-// A sharedSite is opened by its first task and closed by its last.
-type sharedSite struct {
-	order   int
-	once    sync.Once
-	site    *site
-	err     error
-	pending atomic.Int64
+// A sharedDatabases is opened by its first task and closed by its last.
+type sharedDatabases struct {
+	order     int
+	once      sync.Once
+	databases *databaseSet
+	err       error
+	pending   atomic.Int64
 }
 
-func (s *sharedSite) release() {
+func (s *sharedDatabases) release() {
 	if s.pending.Add(-1) == 0 {
 		s.close()
 	}
 }
 
-func (s *sharedSite) close() {
-	if s.site != nil {
-		s.site.close()
-		s.site = nil
+func (s *sharedDatabases) close() {
+	if s.databases != nil {
+		s.databases.close()
+		s.databases = nil
 	}
 }
 
@@ -47,21 +47,21 @@ func (s *sharedSite) close() {
 func planTasks(examples []*Example) []*task {
 	type key struct{ database, golds string }
 	var tasks []*task
-	known, sites := map[key]*task{}, map[string]*sharedSite{}
+	known, byID := map[key]*task{}, map[string]*sharedDatabases{}
 	for position, example := range examples {
 		id := example.DatabaseID
-		if sites[id] == nil {
-			sites[id] = &sharedSite{order: len(sites)}
+		if byID[id] == nil {
+			byID[id] = &sharedDatabases{order: len(byID)}
 		}
 		key := key{id, strings.Join(example.golds(), "\x00")}
 		if known[key] == nil {
-			known[key] = &task{site: sites[id]}
-			sites[id].pending.Add(1)
+			known[key] = &task{databases: byID[id]}
+			byID[id].pending.Add(1)
 			tasks = append(tasks, known[key])
 		}
 		known[key].positions = append(known[key].positions, position)
 	}
-	slices.SortStableFunc(tasks, func(a, b *task) int { return cmp.Compare(a.site.order, b.site.order) })
+	slices.SortStableFunc(tasks, func(a, b *task) int { return cmp.Compare(a.databases.order, b.databases.order) })
 	return tasks
 }
 
@@ -70,20 +70,20 @@ func (e *evaluation) execute(ctx context.Context, target *target) error {
 	tasks := planTasks(e.run.Examples)
 	defer func() {
 		for _, task := range tasks {
-			task.site.close()
+			task.databases.close()
 		}
 	}()
 	bar := progress.New(e.Progress, "scoring on "+target.dialect.Title(), len(e.run.Examples))
 	defer bar.Close()
 	var versions, largeResults sync.Mutex
 	err := forEach(ctx, e.Workers, len(tasks), func(ctx context.Context, position int) error {
-		task, shared := tasks[position], tasks[position].site
+		task, shared := tasks[position], tasks[position].databases
 		defer shared.release()
 		shared.once.Do(func() {
-			if shared.site, shared.err = e.openSite(ctx, target, e.run.Examples[task.positions[0]].DatabaseID); shared.err == nil {
+			if shared.databases, shared.err = e.openDatabases(ctx, target, e.run.Examples[task.positions[0]].DatabaseID); shared.err == nil {
 				versions.Lock()
 				defer versions.Unlock()
-				for _, database := range []*memo{shared.site.gold, shared.site.predicted} {
+				for _, database := range []*memo{shared.databases.gold, shared.databases.predicted} {
 					e.run.Provenance.Engines[string(database.Dialect())] = database.Version()
 				}
 			}
@@ -91,10 +91,10 @@ func (e *evaluation) execute(ctx context.Context, target *target) error {
 		if shared.err != nil {
 			return shared.err
 		}
-		turn := &turn{lock: &largeResults}
-		defer turn.end()
+		largeLock := &largeResultLock{lock: &largeResults}
+		defer largeLock.end()
 		defer bar.Add(len(task.positions))
-		return e.scoreTask(ctx, target.dialect, task, turn)
+		return e.scoreTask(ctx, target.dialect, task, largeLock)
 	})
 	if err != nil || e.Timings == 0 {
 		return err
@@ -102,22 +102,22 @@ func (e *evaluation) execute(ctx context.Context, target *target) error {
 	return e.time(ctx, target)
 }
 
-func (e *evaluation) scoreTask(ctx context.Context, dialect dataset.Dialect, task *task, turn *turn) error {
-	examiner, err := e.newExaminer(ctx, task.site.site, turn, e.run.Examples[task.positions[0]].golds())
+func (e *evaluation) scoreTask(ctx context.Context, dialect dataset.Dialect, task *task, largeLock *largeResultLock) error {
+	scorer, err := e.newScorer(ctx, task.databases.databases, largeLock, e.run.Examples[task.positions[0]].golds())
 	if err != nil {
 		return err
 	}
-	if first := examiner.gold.first(); e.Previews && first != nil {
-		examiner.shown = e.run.Examples[task.positions[0]].GoldResult
-		if examiner.shown == nil {
-			examiner.shown = newPreview(first.result)
-			examiner.shown.Ran = first.ran
+	if first := scorer.gold.first(); e.Previews && first != nil {
+		scorer.shown = e.run.Examples[task.positions[0]].GoldResult
+		if scorer.shown == nil {
+			scorer.shown = newPreview(first.result)
+			scorer.shown.Ran = first.ran
 		}
 	}
 	scored := map[string]*Record{}
 	for _, position := range task.positions {
-		if examiner.shown != nil {
-			e.run.Examples[position].GoldResult = examiner.shown
+		if scorer.shown != nil {
+			e.run.Examples[position].GoldResult = scorer.shown
 		}
 		for s, system := range e.run.Systems {
 			if system.Engine != dialect {
@@ -125,7 +125,7 @@ func (e *evaluation) scoreTask(ctx context.Context, dialect dataset.Dialect, tas
 			}
 			record := &system.Records[position]
 			if scored[record.Prediction] == nil {
-				if scored[record.Prediction], err = examiner.score(ctx, record.Prediction); err != nil {
+				if scored[record.Prediction], err = scorer.score(ctx, record.Prediction); err != nil {
 					return err
 				}
 			}
@@ -152,13 +152,13 @@ func (r *Record) explainSilence(prediction dataset.Prediction) {
 	}
 }
 
-// An examiner scores predictions for one task under every rule that the run shows.
-type examiner struct {
+// A scorer scores predictions for one task under every rule that the run shows.
+type scorer struct {
 	*evaluation
-	site     *site
-	turn     *turn
-	golds    []string
-	database *session
+	databases *databaseSet
+	largeLock *largeResultLock
+	golds     []string
+	database  *session
 	// gold is under the run's rule.
 	gold, strict *Gold
 	// shown is the examples' GoldResult.
@@ -169,11 +169,11 @@ func (e *evaluation) judge(rule Rule) Judge {
 	return Judge{Rule: rule, Limits: e.Limits, AcrossEngines: len(e.Engines) > 0}
 }
 
-func (e *evaluation) newExaminer(ctx context.Context, site *site, turn *turn, golds []string) (*examiner, error) {
-	goldDatabase := &session{memo: site.gold, turn: turn}
-	x := &examiner{evaluation: e, site: site, turn: turn, golds: golds, database: goldDatabase}
-	if site.predicted != site.gold {
-		x.database = &session{memo: site.predicted, turn: turn}
+func (e *evaluation) newScorer(ctx context.Context, databases *databaseSet, largeLock *largeResultLock, golds []string) (*scorer, error) {
+	goldDatabase := &session{memo: databases.gold, largeLock: largeLock}
+	x := &scorer{evaluation: e, databases: databases, largeLock: largeLock, golds: golds, database: goldDatabase}
+	if databases.predicted != databases.gold {
+		x.database = &session{memo: databases.predicted, largeLock: largeLock}
 	}
 	var err error
 	x.gold, err = e.judge(e.Rule).Gold(ctx, goldDatabase, golds...)
@@ -184,7 +184,7 @@ func (e *evaluation) newExaminer(ctx context.Context, site *site, turn *turn, go
 }
 
 // score returns a record with only the fields that come from running sql.
-func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
+func (x *scorer) score(ctx context.Context, sql string) (*Record, error) {
 	outcome, err := x.gold.Check(ctx, x.database, sql)
 	strict := outcome
 	if err == nil && x.strict != x.gold {
@@ -192,7 +192,7 @@ func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
 		strict, err = x.strict.check(ctx, x.database, sql, outcome.Verdict != Match)
 	}
 	onMain := outcome
-	if err == nil && outcome.Verdict == Match && len(x.site.suite) > 0 {
+	if err == nil && outcome.Verdict == Match && len(x.databases.suite) > 0 {
 		outcome, err = x.checkSuite(ctx, sql, outcome)
 	}
 	if err != nil {
@@ -209,7 +209,7 @@ func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
 	}
 	if outcome.Verdict == Match {
 		record.StrictReason = strict.Reason
-		record.NewerSQLite = needsNewerSQLite(sql, x.database.Dialect()) || needsNewerSQLite(outcome.gold.sql, x.site.gold.Dialect())
+		record.NewerSQLite = needsNewerSQLite(sql, x.database.Dialect()) || needsNewerSQLite(outcome.gold.sql, x.databases.gold.Dialect())
 	}
 	if !x.Rule.isSpider() || x.source.Reports(string(SoftF1)) {
 		// Strict runs both queries as written, as BIRD does.
@@ -228,8 +228,8 @@ func (x *examiner) score(ctx context.Context, sql string) (*Record, error) {
 	return record, x.checkWitnesses(ctx, sql, record)
 }
 
-func (x *examiner) checkWitnesses(ctx context.Context, sql string, record *Record) error {
-	if x.site.witnesses == nil {
+func (x *scorer) checkWitnesses(ctx context.Context, sql string, record *Record) error {
+	if x.databases.witnesses == nil {
 		return nil
 	}
 	key := spellingKey(sql)
@@ -237,14 +237,14 @@ func (x *examiner) checkWitnesses(ctx context.Context, sql string, record *Recor
 	if record.EXWitness = record.EX; record.Verdict != Match || isGold {
 		return nil
 	}
-	outcome, err := x.site.witnesses.Check(ctx, x.judge(x.Rule), x.golds, sql, x.Witnesses)
+	outcome, err := x.databases.witnesses.Check(ctx, x.judge(x.Rule), x.golds, sql, x.Witnesses)
 	record.EXWitness, record.WitnessReason, record.Counterexample = new(outcome.Reason == ""), outcome.Reason, outcome.Counterexample
 	record.WitnessRows = outcome.Rows
 	return err
 }
 
 // checkSuite keeps a match only if the prediction agrees with one gold on every file of the test suite.
-func (x *examiner) checkSuite(ctx context.Context, sql string, match Outcome) (Outcome, error) {
+func (x *scorer) checkSuite(ctx context.Context, sql string, match Outcome) (Outcome, error) {
 	var failure Outcome
 	for position, gold := range x.golds {
 		outcome, err := x.checkFiles(ctx, gold, sql)
@@ -261,10 +261,10 @@ func (x *examiner) checkSuite(ctx context.Context, sql string, match Outcome) (O
 	return failure, nil
 }
 
-func (x *examiner) checkFiles(ctx context.Context, goldSQL, sql string) (Outcome, error) {
-	names, vacuous := append([]string{"the main database"}, x.site.paths...), true
-	for i, file := range append([]*memo{x.site.gold}, x.site.suite...) {
-		database := &session{memo: file, turn: x.turn}
+func (x *scorer) checkFiles(ctx context.Context, goldSQL, sql string) (Outcome, error) {
+	names, vacuous := append([]string{"the main database"}, x.databases.paths...), true
+	for i, file := range append([]*memo{x.databases.gold}, x.databases.suite...) {
+		database := &session{memo: file, largeLock: x.largeLock}
 		gold, err := x.judge(x.Rule).Gold(ctx, database, goldSQL)
 		if err != nil {
 			return Outcome{}, err

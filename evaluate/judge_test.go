@@ -83,3 +83,18 @@ func TestLogicalForm(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAlternativeThatTimesOutLeavesAMismatchUndecided(t *testing.T) {
+	database := must(engine.BuildSQLite(t.Context(), tables))
+	defer database.Close()
+	gold := must(Judge{Rule: BIRD}.Gold(t.Context(), database, "SELECT 1", endless))
+	gold.judge.Limits.Timeout = time.Millisecond
+	must(gold.reference(t.Context(), 1))
+	gold.judge.Limits.Timeout = 0
+	if got := must(gold.Check(t.Context(), database, "SELECT 2")); got.Verdict != Mismatch || !got.Undecided || !strings.Contains(got.Reason, "gold 2 of 2 ran out of time") {
+		t.Errorf("another answer gives %+v", got)
+	}
+	if got := must(gold.Check(t.Context(), database, "SELECT 1")); got.Verdict != Match || got.Undecided {
+		t.Errorf("the first gold's answer gives %+v", got)
+	}
+}

@@ -139,21 +139,21 @@ func resultBytes(result *engine.Result) int64 {
 	return int64(size)
 }
 
-// A turn is a worker's claim to hold large results. It is taken at the first
+// A largeResultLock is a worker's claim to hold large results. It is taken at the first
 // one and kept until the worker's task ends.
-type turn struct {
+type largeResultLock struct {
 	lock *sync.Mutex
 	held bool
 }
 
-func (t *turn) take() {
+func (t *largeResultLock) take() {
 	if !t.held {
 		t.lock.Lock()
 		t.held = true
 	}
 }
 
-func (t *turn) end() {
+func (t *largeResultLock) end() {
 	if t.held {
 		t.lock.Unlock()
 		t.held = false
@@ -163,7 +163,7 @@ func (t *turn) end() {
 // A session is one worker's use of a memo during one task.
 type session struct {
 	*memo
-	turn *turn
+	largeLock *largeResultLock
 	// last serves the second rule that runs the same text, if the memo could not keep it.
 	last execution
 }
@@ -175,7 +175,7 @@ func (s *session) Query(ctx context.Context, sql string, limits engine.Limits) (
 	s.last = execution{}
 	result, err := s.querySmall(ctx, sql, limits)
 	if errors.Is(err, engine.ErrTooLarge) {
-		s.turn.take()
+		s.largeLock.take()
 		result, err = s.memo.Query(ctx, sql, limits)
 	}
 	s.last = execution{sql, result, err}

@@ -109,3 +109,12 @@ func TestSlicesComeInOrder(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestMeasureLinksOnPlainNumbers(t *testing.T) {
+	got := MeasureLinks([]float64{0.1, 0.4, 0.35, 0.8}, []bool{false, false, true, true}, 0.5)
+	for metric, want := range map[Metric]float64{LinkPrecision: 1, LinkRecall: 0.5, ROCAUC: 0.75, PRAUC: 5.0 / 6} {
+		if math.Abs(got[metric]-want) > 1e-12 {
+			t.Errorf("%s: got %v, want %v", metric, got[metric], want)
+		}
+	}
+}

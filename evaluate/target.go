@@ -117,8 +117,8 @@ func route(name string, targets []*target) (string, []dataset.Dialect, error) {
 	return name[:cut], []dataset.Dialect{dialect}, nil
 }
 
-// A site is the databases of one db_id.
-type site struct {
+// A databaseSet is the databases of one db_id.
+type databaseSet struct {
 	// predicted is gold itself unless the predictions run on another engine.
 	gold, predicted *memo
 	// suite holds the further files of a test suite.
@@ -129,8 +129,8 @@ type site struct {
 	witnesses *Witnesses
 }
 
-func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_ *site, err error) {
-	s, kept := new(site), new(atomic.Int64)
+func (e *evaluation) openDatabases(ctx context.Context, target *target, id string) (_ *databaseSet, err error) {
+	s, kept := new(databaseSet), new(atomic.Int64)
 	defer func() {
 		if err != nil {
 			s.close()
@@ -187,7 +187,7 @@ func (e *evaluation) openSite(ctx context.Context, target *target, id string) (_
 }
 
 // checkMigrated keeps a database that was never copied from passing for many wrong predictions.
-func (s *site) checkMigrated(id string) error {
+func (s *databaseSet) checkMigrated(id string) error {
 	own, ownErr := s.gold.schema()
 	copied, copiedErr := s.predicted.schema()
 	if err := cmp.Or(ownErr, copiedErr); err != nil {
@@ -204,7 +204,7 @@ func (s *site) checkMigrated(id string) error {
 	return nil
 }
 
-func (s *site) close() {
+func (s *databaseSet) close() {
 	for _, database := range slices.Compact(append([]*memo{s.gold, s.predicted}, s.suite...)) {
 		if database != nil {
 			database.Close()

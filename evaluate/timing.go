@@ -17,12 +17,12 @@ func (e *evaluation) time(ctx context.Context, target *target) error {
 	bar := progress.New(e.Progress, "timing on "+target.dialect.Title(), len(e.run.Examples))
 	defer bar.Close()
 	for position, example := range e.run.Examples {
-		site, err := e.openSite(ctx, target, example.DatabaseID)
+		databases, err := e.openDatabases(ctx, target, example.DatabaseID)
 		if err != nil {
 			return err
 		}
-		err = e.timeExample(ctx, site.predicted, position)
-		if site.close(); err != nil {
+		err = e.timeExample(ctx, databases.predicted, position)
+		if databases.close(); err != nil {
 			return err
 		}
 		bar.Add(1)

@@ -25,26 +25,23 @@ const (
 // A TableSpec chooses the shape of a table. The zero value gives a row for each
 // system and the usual metrics under each data set.
 type TableSpec struct {
-	Name    string `yaml:"name"`
-	Caption string `yaml:"caption"`
+	Name    string `yaml:"name" option:"label" help:"the LaTeX label, after tab: (default: from the caption)"`
+	Caption string `yaml:"caption" option:"caption" help:"the table's caption"`
 	// Rows, Columns and Group are labels, or dimensions of the examples such as
 	// hardness. Group cuts the rows into blocks, each with its own best.
-	Rows    List   `yaml:"rows"`
-	Columns List   `yaml:"columns"`
-	Group   List   `yaml:"group"`
-	Metrics List   `yaml:"metrics"`
-	Where   Filter `yaml:"where"`
-	// Baseline names the row from which differences are taken and tested.
-	Baseline  string `yaml:"baseline"`
-	Intervals bool   `yaml:"intervals"`
-	// Average adds the mean over each metric's columns.
-	Average bool `yaml:"average"`
-	// Sort is the metric by which rows are ordered, the best first.
-	Sort string `yaml:"sort"`
+	Rows      List   `yaml:"rows" option:"rows" help:"the <LABELS> of the rows (default system)"`
+	Columns   List   `yaml:"columns" option:"columns" help:"the <LABELS> of the columns (default: dataset, engine and rule where they differ)"`
+	Group     List   `yaml:"group" option:"group" help:"cut the rows into blocks by these <LABELS>, each with its own best"`
+	Metrics   List   `yaml:"metrics" option:"metrics" help:"the <METRICS> to show (default ex,ex_strict,ex_witness,em,lfa,roc_auc,pr_auc)"`
+	Where     Filter `yaml:"where" option:"where" help:"keep the results with <LABEL=VALUE>; repeat it to allow more values, in that order"`
+	Baseline  string `yaml:"baseline" option:"baseline" help:"show differences from the row of this <NAME>, with a paired test"`
+	Intervals bool   `yaml:"intervals" option:"intervals" help:"show 95% confidence intervals"`
+	Average   bool   `yaml:"average" option:"average" help:"add the mean over each metric's columns"`
+	Sort      string `yaml:"sort" option:"sort" help:"order the rows by this <METRIC>, the best first"`
 	// Digits is the number of decimals of a percentage, 1 if nil.
 	Digits *int `yaml:"digits"`
 	// Rank says which numbers compete for bold; RankMeasured if empty.
-	Rank string `yaml:"rank"`
+	Rank string `yaml:"rank" option:"rank" help:"which numbers compete for bold: measured, all or none"`
 	// Titles replaces the headings of labels and metrics.
 	Titles map[string]string `yaml:"titles"`
 }

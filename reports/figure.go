@@ -35,11 +35,11 @@ var FigureKinds = []string{Bars, Lines, ROC, PR, Threshold, Loss, Coverage, Leng
 type FigureSpec struct {
 	Name    string `yaml:"name"`
 	Caption string `yaml:"caption"`
-	Kind    string `yaml:"kind"`
+	Kind    string `yaml:"kind" option:"figure" help:"draw a figure of this <KIND>: bars, lines, roc, pr, threshold, loss, coverage, lengths"`
 	// X is the label along the axis of bars and lines, or the field of a log.
-	X string `yaml:"x"`
+	X string `yaml:"x" option:"x" help:"the <LABEL> along a figure's axis (default system)"`
 	// Series are the labels that tell bars or lines apart. Others are added where they must be.
-	Series List `yaml:"series"`
+	Series List `yaml:"series" option:"series" help:"the <LABELS> that tell a figure's bars or lines apart"`
 	// Metrics are the metrics of bars and lines, or the fields of a log.
 	Metrics List              `yaml:"metrics"`
 	Where   Filter            `yaml:"where"`

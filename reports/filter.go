@@ -85,6 +85,19 @@ func examplesOf(entries []*Entry) (all, broken map[int]bool) {
 // in the order of the lists. An absent label has the empty value.
 type Filter map[string]List
 
+// Set adds a condition, given as LABEL=VALUE.
+func (f *Filter) Set(condition string) error {
+	label, value, found := strings.Cut(condition, "=")
+	if !found {
+		return errors.New("write LABEL=VALUE")
+	}
+	if *f == nil {
+		*f = Filter{}
+	}
+	(*f)[label] = append((*f)[label], value)
+	return nil
+}
+
 func (f Filter) keeps(labels map[string]string) bool {
 	for label, values := range f {
 		if !slices.Contains(values, labels[label]) {
