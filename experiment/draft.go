@@ -5,15 +5,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"textsql/dataset"
-	"textsql/evaluate"
-	"textsql/ingest"
 	"textsql/internal/version"
 	"textsql/internal/yamlfile"
 	"textsql/reports"
@@ -61,40 +57,14 @@ func (d *draft) addServer(name *yaml.Node) error {
 	return nil
 }
 
-func (p *planner) check(command Command) (operational []string, err error) {
+func (p *planner) check(command Command) (marks Marks, err error) {
 	key := fmt.Sprintf("%q", command.Line())
-	operational, checked := p.checks[key]
+	marks, checked := p.checks[key]
 	if !checked {
-		operational, err = p.tool.Check(command)
-		p.checks[key] = operational
+		marks, err = p.tool.Check(command)
+		p.checks[key] = marks
 	}
-	return operational, err
-}
-
-// intern names a step after its identity, and returns the earlier step of that name if there is one.
-func (p *planner) intern(s *step, identity []string) *step {
-	s.name = fmt.Sprintf("%s-%.12s", s.kind, digestOfText(slices.Concat(s.command.Words, identity)))
-	// Write-ahead logs enter a name only once they have changed, so a folder that recorded none keeps its work.
-	logs := readState(filepath.Join(p.Out, stepsFolder, s.name)).Logs
-	earlier := p.byName[s.name]
-	if earlier != nil {
-		logs = earlier.logs
-	}
-	if logs != "" && logs != s.logs {
-		return p.intern(s, append(identity, s.logs))
-	}
-	if earlier != nil {
-		return earlier
-	}
-	s.folder = filepath.Join(p.Out, stepsFolder, s.name)
-	if kind := kinds[s.kind]; kind.flag != "" {
-		s.command.Flags = append(s.command.Flags, Flag{kind.flag, s.output()})
-		if kind.logFlag != "" {
-			s.command.Flags = append(s.command.Flags, Flag{kind.logFlag, filepath.Join(s.folder, kind.log)})
-		}
-	}
-	p.byName[s.name], p.steps = s, append(p.steps, s)
-	return s
+	return marks, err
 }
 
 func (d *draft) addStep(ctx context.Context, kind string, section *yaml.Node, system *system) error {
@@ -157,28 +127,14 @@ func (d *draft) addStep(ctx context.Context, kind string, section *yaml.Node, sy
 		identity = append(identity, predictions, version.Version, scoringVersions())
 		s.live = source.live || d.server != "" && d.migration == nil
 	}
-	operational, err := d.check(s.command)
+	marks, err := d.check(s.command)
 	if err != nil {
 		return read.locate(err, at)
 	}
-	// A repeated flag keeps the order of its values.
-	for _, flag := range slices.SortedStableFunc(slices.Values(read.flags), func(a, b Flag) int { return cmp.Compare(a.Name, b.Name) }) {
-		if !slices.Contains(operational, flag.Name) {
-			identity = append(identity, flag.Name+"="+d.identify(ctx, s, flag))
-		}
-	}
-	s = d.intern(s, identity)
-	d.cell.steps, d.scope.values[kind] = append(d.cell.steps, s), scalar(s.output(), at.Line)
+	s = d.intern(s, d.identifyFlags(ctx, s, identity, read.flags, marks))
+	d.cell.steps = append(d.cell.steps, s)
+	d.scope.values[kind] = scalar(s.output(), at.Line)
 	return nil
-}
-
-// scoringVersions tells two builds that judge differently apart, whatever they call themselves.
-func scoringVersions() string {
-	versions := []int{ingest.ExtractionVersion, evaluate.WitnessVersion}
-	for _, rule := range []evaluate.Rule{evaluate.Spider, evaluate.SpiderDistinct, evaluate.BIRD, evaluate.Strict} {
-		versions = append(versions, rule.Version())
-	}
-	return fmt.Sprint(versions)
 }
 
 // addPredictions gives an eval step the file to score, and returns what identifies it.
@@ -200,30 +156,4 @@ func (d *draft) addPredictions(ctx context.Context, s *step, system *system) (st
 	}
 	s.command.Arguments = append(s.command.Arguments, path)
 	return d.identify(ctx, s, Flag{Value: path}), nil
-}
-
-// identify returns what a flag's value means for a step's result: the step
-// whose output it is, the contents of the file that it names, or else itself.
-func (d *draft) identify(ctx context.Context, s *step, flag Flag) string {
-	for _, earlier := range d.cell.steps {
-		if rest, found := strings.CutPrefix(flag.Value, earlier.output()); found {
-			if !slices.Contains(s.needs, earlier) {
-				s.needs = append(s.needs, earlier)
-			}
-			return earlier.name + rest
-		}
-	}
-	path := d.resolve(flag.Value)
-	// A folder that holds the experiment's own output changes with every run.
-	within, _ := filepath.Rel(path, d.Out)
-	if _, err := os.Stat(path); err != nil || flag.Value == "" || flag.Name == "method" || filepath.IsLocal(within) {
-		return withoutSecrets(flag)
-	}
-	if d.digests[path] == "" {
-		var err error
-		if d.digests[path], err = digestOf(ctx, path); err != nil {
-			s.obstacle = cmp.Or(s.obstacle, err.Error())
-		}
-	}
-	return d.digests[path]
 }

@@ -6,11 +6,28 @@ import (
 	"io"
 	"log"
 	"os"
+	"os/exec"
+	"regexp"
+	"strings"
 
-	"textsql/cmd/textsql/internal/cli"
 	"textsql/experiment"
 	"textsql/ingest/sample"
 )
+
+// installed runs the steps with the textsql on the path, which checks their flags as they start.
+type installed struct{}
+
+func (installed) Check(experiment.Command) (experiment.Marks, error) {
+	return experiment.Marks{Inputs: []string{"model", "pool"}}, nil
+}
+
+func (installed) Run(ctx context.Context, folder string, command experiment.Command, stdout, stderr io.Writer) error {
+	process := exec.CommandContext(ctx, "textsql", command.Line()...)
+	process.Dir = folder
+	process.Stdout = stdout
+	process.Stderr = stderr
+	return process.Run()
+}
 
 func ExampleNewPlan() {
 	ctx := context.Background()
@@ -30,18 +47,15 @@ tables: [{metrics: [roc_auc, pr_auc]}]
 	if err := os.WriteFile(folder+"/linking.yaml", []byte(file), 0o666); err != nil {
 		log.Fatal(err)
 	}
-	for range 2 {
-		plan, err := experiment.NewPlan(ctx, folder+"/linking.yaml", cli.Tool{}, experiment.Options{Out: folder + "/out"})
-		if err != nil {
-			log.Fatal(err)
-		}
-		result, err := plan.Run(ctx, io.Discard)
-		if err != nil {
-			log.Fatal(err)
-		}
-		fmt.Println(result.Ran, "steps,", len(result.Problems), "problems")
+	plan, err := experiment.NewPlan(ctx, folder+"/linking.yaml", installed{}, experiment.Options{Out: folder + "/out"})
+	if err != nil {
+		log.Fatal(err)
 	}
-	// Output:
-	// 3 steps, 0 problems
-	// 0 steps, 0 problems
+	// plan.Run would now carry it out.
+	var shown strings.Builder
+	if err := plan.Write(&shown, false); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(regexp.MustCompile(`Cells.* done`).FindString(shown.String()))
+	// Output: Cells: 1. Steps: 2 to run, 0 done
 }

@@ -68,7 +68,7 @@ type planner struct {
 	byName    map[string]*step
 	// digests and checks remember the answers for files and commands, which many cells share.
 	digests map[string]string
-	checks  map[string][]string
+	checks  map[string]Marks
 }
 
 // NewPlan reads an experiment file and checks every step's flags, and every
@@ -80,7 +80,7 @@ func NewPlan(ctx context.Context, path string, tool Tool, options Options) (*Pla
 	}
 	p := &planner{
 		Plan: &Plan{tool: tool, title: f.Title}, file: f, datasets: map[string]*source{}, engines: map[string]*yaml.Node{},
-		byName: map[string]*step{}, digests: map[string]string{}, checks: map[string][]string{},
+		byName: map[string]*step{}, digests: map[string]string{}, checks: map[string]Marks{},
 	}
 	if p.home, err = filepath.Abs(filepath.Dir(path)); err != nil {
 		return nil, err

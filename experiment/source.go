@@ -3,12 +3,13 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 
 	"textsql/engine"
+	"textsql/ingest"
+	"textsql/internal/options"
 	"textsql/internal/yamlfile"
 )
 
@@ -44,20 +45,25 @@ func (p *planner) readDataset(ctx context.Context, pair yamlfile.Pair) (*source,
 		return nil, err
 	}
 	s := &source{name: pair.Key.Value, path: p.resolve(read.taken["path"].Value), flags: read.flags, obstacle: read.obstacle}
+	var selection ingest.Options
+	declared := options.Only(&selection, ingest.SelectionOptions...)
 	var identity []string
 	for i, flag := range s.flags {
-		if (flag.Name == "databases" || flag.Name == "tables") && !engine.IsURL(flag.Value) {
+		known := declared.Lookup(flag.Name)
+		isInput := known != nil && options.Has(known, options.Input)
+		if isInput && !engine.IsURL(flag.Value) {
 			s.flags[i].Value = p.resolve(flag.Value)
 		} else {
 			identity = append(identity, flag.Name+"="+withoutSecrets(flag))
-			s.live = s.live || flag.Name == "databases"
+			s.live = s.live || isInput
 		}
 	}
 	slices.Sort(identity)
-	files, err := p.tool.DatasetFiles(ctx, s.path, s.flags)
-	if errors.As(err, new(*FlagError)) {
+	if _, err := CheckFlags("a dataset, besides path", declared, s.flags); err != nil {
 		return nil, read.locate(err, pair.Key)
-	} else if err == nil {
+	}
+	files, err := filesOf(ctx, s.path, selection)
+	if err == nil {
 		s.digest, err = digestOf(ctx, files...)
 	}
 	if err == nil {
@@ -69,6 +75,18 @@ func (p *planner) readDataset(ctx context.Context, pair yamlfile.Pair) (*source,
 	}
 	s.digest = digestOfText(append(identity, s.digest))
 	return s, nil
+}
+
+// filesOf lists the files behind a data set.
+func filesOf(ctx context.Context, path string, selection ingest.Options) ([]string, error) {
+	// A step that needs golds says so itself.
+	selection.GoldsOptional = true
+	opened, err := ingest.Open(ctx, path, selection)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	return opened.Files()
 }
 
 func (p *planner) source(node *yaml.Node) (*source, error) {

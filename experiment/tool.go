@@ -2,8 +2,14 @@ package experiment
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"textsql/internal/options"
 )
 
 // A Command is one of the tool's command lines.
@@ -26,16 +32,49 @@ func (c Command) Line() []string {
 	return line
 }
 
-// A Tool knows the commands. Package cli provides the real one.
+// A Tool knows the commands. The textsql program provides its own.
 type Tool interface {
-	// Check reads a command's flags as running it would, and names those that
-	// cannot change its result. A mistake in a flag is a *FlagError.
-	Check(command Command) (operational []string, err error)
-	// DatasetFiles lists the files behind a question file under the flags that
-	// select from it. A mistake in a flag is a *FlagError.
-	DatasetFiles(ctx context.Context, path string, flags []Flag) ([]string, error)
+	// Check reads a command's flags as running it would, and says how they bear
+	// on its result. A mistake in a flag is a *FlagError.
+	Check(command Command) (Marks, error)
 	// Run executes a command with folder as its working directory.
 	Run(ctx context.Context, folder string, command Command, stdout, stderr io.Writer) error
+}
+
+// Marks name the flags that count otherwise than by their text.
+type Marks struct {
+	// Operational flags cannot change a result.
+	Operational []string
+	// Inputs may name a file, a folder or an earlier step's output, whose contents then count.
+	Inputs []string
+}
+
+// CheckFlags sets the given flags in a command's declared ones, and returns the marks of those.
+func CheckFlags(commandName string, declared *pflag.FlagSet, given []Flag) (Marks, error) {
+	var marks Marks
+	var names []string
+	declared.VisitAll(func(flag *pflag.Flag) {
+		names = append(names, flag.Name)
+		if options.Has(flag, options.Operational) {
+			marks.Operational = append(marks.Operational, flag.Name)
+		} else if options.Has(flag, options.Input) {
+			marks.Inputs = append(marks.Inputs, flag.Name)
+		}
+	})
+	for _, flag := range given {
+		known := declared.Lookup(flag.Name)
+		if known == nil {
+			return marks, &FlagError{flag.Name, fmt.Errorf("unknown key %q for %s: use %s", flag.Name, commandName, strings.Join(names, ", "))}
+		}
+		// The flag would quietly keep only the last value.
+		if _, takesList := known.Value.(pflag.SliceValue); known.Changed && !takesList {
+			return marks, &FlagError{flag.Name, fmt.Errorf("%s takes one value: to try several, make it an axis of the grid", flag.Name)}
+		}
+		if err := declared.Set(flag.Name, flag.Value); err != nil {
+			return marks, &FlagError{flag.Name, err}
+		}
+	}
+	return marks, nil
 }
 
 // A FlagError is a mistake in the flag of that Name.

@@ -38,6 +38,9 @@ type Options struct {
 	Input io.Reader
 }
 
+// SelectionOptions names the options that every job on a data set takes.
+var SelectionOptions = []string{"databases", "tables", "dialect", "only-db", "limit", "tied-golds"}
+
 // A Shard is every Count-th selected example, starting with the one at Index.
 // Taking turns keeps shards even where slow databases come in runs. The zero
 // value is the whole selection.

@@ -1,6 +1,9 @@
 # The Go build, the linters, the Python oracles and the benchmark data.
 in_background go build ./...
 
+# The system's SQLite reads databases that have FTS5 tables.
+in_background apt_install libsqlite3-0
+
 in_background conda_install lint golangci-lint=2.12.2
 
 install_oracles() {

@@ -92,6 +92,16 @@ func Flags(structs ...any) *pflag.FlagSet {
 	return flags
 }
 
+// Only returns the named ones of a struct's flags.
+func Only(declaration any, names ...string) *pflag.FlagSet {
+	all := Flags(declaration)
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	for _, name := range names {
+		flags.AddFlag(all.Lookup(name))
+	}
+	return flags
+}
+
 // Has reports whether a flag's option has a mark.
 func Has(flag *pflag.Flag, mark Mark) bool {
 	return slices.Contains(flag.Annotations[marksAnnotation], string(mark))

@@ -90,7 +90,7 @@ func TestNumbersOutOfRangeAreRefused(t *testing.T) {
 	if err := Check(&job{K: -1}); !errors.As(err, new(Mistake)) {
 		t.Errorf("a negative count gives %v", err)
 	}
-	for _, text := range []string{"0", "-1s", "soon"} {
+	for _, text := range []string{"0", "-1s", "NaN", "soon"} {
 		if Flags(new(job)).Set("timeout", text) == nil {
 			t.Errorf("a timeout of %s is taken", text)
 		}

@@ -19,7 +19,7 @@ func (f *datasetFlags) registerDatabases(command *cobra.Command) {
 }
 
 func (f *datasetFlags) register(command *cobra.Command) {
-	addOnly(command, &f.options, "databases", "tables", "dialect", "only-db", "limit", "tied-golds")
+	addOnly(command, &f.options, ingest.SelectionOptions...)
 }
 
 func (f *datasetFlags) registerShard(command *cobra.Command) {

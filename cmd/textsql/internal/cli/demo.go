@@ -10,6 +10,7 @@ import (
 
 	"textsql/ingest/sample"
 	"textsql/internal/atomicfile"
+	"textsql/internal/options"
 )
 
 func init() { commands = append(commands, demoCommand) }
@@ -41,7 +42,7 @@ func demoCommand() *cobra.Command {
 func runDemo(command *cobra.Command, out string) error {
 	ctx, stdout, stderr := command.Context(), command.OutOrStdout(), command.ErrOrStderr()
 	if out = filepath.Clean(out); strings.HasPrefix(out, "-") {
-		return usageErrorf("--out must not start with a dash, or the steps would take its files for flags")
+		return options.Mistakef("--out must not start with a dash, or the steps would take its files for flags")
 	}
 	if err := atomicfile.CheckFolder(out, demoMarker); err != nil {
 		return err

@@ -1,4 +1,4 @@
-// Package cli is the command line: flags and printing only.
+// Package cli is the command line. It parses flags, calls the library and prints.
 package cli
 
 import (
@@ -16,13 +16,6 @@ import (
 
 // commands holds a constructor for each subcommand; each file adds its own.
 var commands []func() *cobra.Command
-
-// A usageError is a mistake in the arguments that only a running command can see.
-type usageError struct{ error }
-
-func usageErrorf(format string, arguments ...any) error {
-	return usageError{fmt.Errorf(format, arguments...)}
-}
 
 // Run executes one command line and returns its exit status: 0 when the job
 // ran, 1 when it could not, and 2 for a usage error.
@@ -54,7 +47,7 @@ func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int 
 	switch {
 	case err == nil:
 		return 0
-	case !started || errors.As(err, new(usageError)) || errors.As(err, new(options.Mistake)):
+	case !started || errors.As(err, new(options.Mistake)):
 		fmt.Fprintf(stderr, "textsql: %v\nSee '%s --help'.\n", err, command.CommandPath())
 		return 2
 	case ctx.Err() != nil:
@@ -98,7 +91,7 @@ func markStart(command *cobra.Command, started *bool) *cobra.Command {
 	} else {
 		// Left alone, cobra answers a group's unknown subcommand with help and status 0.
 		command.Args = cobra.NoArgs
-		command.RunE = func(*cobra.Command, []string) error { return usageErrorf("a subcommand is needed") }
+		command.RunE = func(*cobra.Command, []string) error { return options.Mistakef("a subcommand is needed") }
 	}
 	for _, child := range command.Commands() {
 		markStart(child, started)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"textsql/experiment"
+	"textsql/internal/options"
 )
 
 func init() { commands = append(commands, runCommand) }
@@ -47,7 +48,7 @@ func (f *runFlags) run(command *cobra.Command, arguments []string) error {
 	for _, assignment := range f.variables {
 		name, value, found := strings.Cut(assignment, "=")
 		if !found {
-			return usageErrorf("--set takes NAME=VALUE")
+			return options.Mistakef("--set takes NAME=VALUE")
 		}
 		// A path typed here starts from here, and not from the experiment file's folder.
 		if _, err := os.Stat(value); err == nil {

@@ -1,4 +1,4 @@
-package experiment_test
+package experiments
 
 import (
 	"os"

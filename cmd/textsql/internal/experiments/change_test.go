@@ -1,4 +1,4 @@
-package experiment_test
+package experiments
 
 import (
 	"database/sql"
@@ -81,4 +81,15 @@ func TestAStepEndsWithAKilledRun(t *testing.T) {
 	check(t, run.Process.Kill())
 	_ = run.Wait()
 	await(left, "ended")
+}
+
+func TestAValueIsAFileOnlyForAnInput(t *testing.T) {
+	w := newWorkspace(t)
+	const file = `
+datasets: {sample: questions.jsonl}
+systems: [{name: hasty, predictions: predictions/illustration-hasty.sql, eval: {rule: bird}}]
+`
+	w.run(file, "eval")
+	check(t, os.WriteFile(w.path("bird"), []byte("notes on the benchmark"), 0o666))
+	w.run(file)
 }

@@ -1,4 +1,5 @@
-package experiment_test
+// These tests run experiment files with the real commands, which package experiment cannot import.
+package experiments
 
 import (
 	"context"
@@ -110,7 +111,7 @@ func (w *workspace) only(pattern string) string {
 
 func TestTheSampleExperimentRunsOnce(t *testing.T) {
 	w := newWorkspace(t)
-	line := []string{"run", "../experiments/sample.yaml", "--set", "sample=" + w.folder, "--out", w.path("out")}
+	line := []string{"run", "../../../../experiments/sample.yaml", "--set", "sample=" + w.folder, "--out", w.path("out")}
 	tables, progress, status := textsql(t, line...)
 	if status != 0 {
 		t.Fatal(progress)

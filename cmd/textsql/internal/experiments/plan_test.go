@@ -1,4 +1,4 @@
-package experiment_test
+package experiments
 
 import (
 	"fmt"
@@ -76,7 +76,7 @@ func TestThePapersPlan(t *testing.T) {
 		{"schemaless", "", "train", 2},
 		{"schemaless", "cpu", "train", 1},
 	} {
-		plan, stderr, status := textsql(t, "run", "../experiments/"+test.name+".yaml", "--plan", "--profile", test.profile, "--set", "data="+t.TempDir())
+		plan, stderr, status := textsql(t, "run", "../../../../experiments/"+test.name+".yaml", "--plan", "--profile", test.profile, "--set", "data="+t.TempDir())
 		if got := strings.Count(plan, "textsql "+test.kind+" "); status != 0 || got != test.count {
 			t.Errorf("%+v: %d steps; %s", test, got, stderr)
 		}
