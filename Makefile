@@ -49,6 +49,7 @@ bench: build
 	"$$TEXTSQL_PYTHON" bench/migrate.py
 	"$$TEXTSQL_PYTHON" bench/llm.py
 	"$$TEXTSQL_PYTHON" bench/scale.py
+	"$$TEXTSQL_PYTHON" bench/large.py
 	"$$TEXTSQL_PYTHON" bench/retrieval.py
 	"$$TEXTSQL_PYTHON" bench/generate.py
 	"$$TEXTSQL_PYTHON" bench/jolt.py train predict
