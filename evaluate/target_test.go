@@ -44,7 +44,7 @@ func TestPredictionsRunOnAServer(t *testing.T) {
 		}
 
 		check(t, engine.CreateSQLite(t.Context(), path, sales+"; CREATE TABLE newer(a)"))
-		if _, err := f.evaluate(t.Context(), Options{Engines: []string{url}}); err == nil || !strings.Contains(err.Error(), "no table newer") {
+		if _, err := f.evaluate(t.Context(), Options{Engines: []string{url}}); err == nil || !strings.Contains(err.Error(), "out of date, as the table newer differs") {
 			t.Errorf("with a table that was not copied: %v", err)
 		}
 	}

@@ -59,6 +59,7 @@ func TestSpiderDevEqualsTheOfficialScorer(t *testing.T) {
 	}
 	for _, path := range paths {
 		system := must(ingest.ReadPredictions(path, selection))
+		lines := strings.Split(string(must(os.ReadFile(path))), "\n")
 		decoder := json.NewDecoder(strings.NewReader(string(must(os.ReadFile(testenv.Data(t, "expected", "spider-dev", system.Name+".jsonl"))))))
 		for i, gold := range golds {
 			var official struct {
@@ -70,7 +71,10 @@ func TestSpiderDevEqualsTheOfficialScorer(t *testing.T) {
 				t.Fatal(err)
 			}
 			result := gold.Match(system.Predictions[i].SQL)
-			if gold.Hardness != official.Hardness || result.Match != official.EM || strings.HasPrefix(result.Reason, "outside") == official.Parsed {
+			// The official grammar is given the line up to a tab, with any prose that follows the query.
+			line, _, _ := strings.Cut(strings.TrimSpace(lines[i]), "\t")
+			parsed := !strings.HasPrefix(gold.Match(line).Reason, "outside")
+			if gold.Hardness != official.Hardness || result.Match != official.EM || parsed != official.Parsed {
 				t.Errorf("%s %d: got %s %q, want %+v: %s", system.Name, i, gold.Hardness, result.Reason, official, system.Predictions[i].SQL)
 			}
 		}
