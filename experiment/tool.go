@@ -67,7 +67,7 @@ func CheckFlags(commandName string, declared *pflag.FlagSet, given []Flag) (Mark
 			return marks, &FlagError{flag.Name, fmt.Errorf("unknown key %q for %s: use %s", flag.Name, commandName, strings.Join(names, ", "))}
 		}
 		// The flag would quietly keep only the last value.
-		if _, takesList := known.Value.(pflag.SliceValue); known.Changed && !takesList {
+		if known.Changed && !options.Has(known, options.Repeatable) {
 			return marks, &FlagError{flag.Name, fmt.Errorf("%s takes one value: to try several, make it an axis of the grid", flag.Name)}
 		}
 		if err := declared.Set(flag.Name, flag.Value); err != nil {

@@ -40,6 +40,9 @@ const (
 	signed      Mark = "signed"
 )
 
+// Repeatable marks every option whose field is a list.
+const Repeatable Mark = "repeatable"
+
 // marksAnnotation is where a flag keeps the marks of its option.
 const marksAnnotation = "marks"
 
@@ -63,6 +66,9 @@ func declared(structs ...any) iter.Seq[option] {
 			switch {
 			case words[0] == "-" || !description.IsExported():
 			case words[0] != "":
+				if field.Kind() == reflect.Slice {
+					words = append(words, string(Repeatable))
+				}
 				found = append(found, option{words[0], words[1:], description.Tag, field})
 			case field.Kind() == reflect.Struct:
 				collect(field)

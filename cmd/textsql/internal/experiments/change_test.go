@@ -87,7 +87,7 @@ func TestAValueIsAFileOnlyForAnInput(t *testing.T) {
 	w := newWorkspace(t)
 	const file = `
 datasets: {sample: questions.jsonl}
-systems: [{name: hasty, predictions: predictions/illustration-hasty.sql, eval: {rule: bird}}]
+systems: [{name: hasty, predictions: predictions/illustration-hasty.sql, eval: {rule: bird, by: [database, feature]}}]
 `
 	w.run(file, "eval")
 	check(t, os.WriteFile(w.path("bird"), []byte("notes on the benchmark"), 0o666))
