@@ -122,7 +122,7 @@ func settingsDifference(a, b *Run) string {
 		return "the version of the step that finds the SQL"
 	case a.Provenance.Version != b.Provenance.Version:
 		return "the version of textsql"
-	case a.Witnesses != b.Witnesses || a.WitnessVersion != b.WitnessVersion || a.Provenance.Seed != b.Provenance.Seed:
+	case !sameWitnesses(a, b):
 		return "their witness databases"
 	case a.LinkThreshold != b.LinkThreshold:
 		return "the link threshold"

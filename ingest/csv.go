@@ -11,7 +11,10 @@ import (
 	"strings"
 )
 
-// A header is the row of column names in a CSV file.
+// titleLines is how far down a header is looked for.
+const titleLines = 100
+
+// A header is the row of column names in a CSV file or a sheet.
 type header struct {
 	offset, line int
 	separator    rune
@@ -23,7 +26,6 @@ type header struct {
 // findHeader returns the first row that passes the test, under
 // whichever separator makes it do so. Whatever stands above it is a title.
 func findHeader(head []byte, wanted headerTest) *header {
-	const titleLines = 100
 	offset, number := 0, 0
 	for line := range bytes.Lines(head) {
 		if number++; number > titleLines {
@@ -45,11 +47,15 @@ func findHeader(head []byte, wanted headerTest) *header {
 
 func (h *header) read(line []byte) bool {
 	names, err := h.reader(bytes.NewReader(line)).Read()
+	h.name(names)
+	return err == nil
+}
+
+func (h *header) name(names []string) {
 	for _, name := range names {
 		f, rank := fieldNamed(name)
 		h.names, h.fields, h.ranks = append(h.names, strings.TrimSpace(name)), append(h.fields, f), append(h.ranks, rank)
 	}
-	return err == nil
 }
 
 func (h *header) has(wanted field) bool {

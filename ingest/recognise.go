@@ -47,14 +47,21 @@ func (s *Source) firstRecord() (*record, format, error) {
 	switch head := string(text.head()); {
 	case strings.HasPrefix(head, "SQLite format 3\x00"):
 		return nil, 0, errors.New("this is a database, not a file of questions")
-	case strings.HasPrefix(head, "PK\x03\x04"), strings.HasPrefix(head, "\x1f\x8b"):
-		return nil, 0, errors.New("this is an archive or a workbook: unpack it, or save the sheet as CSV")
+	case strings.HasPrefix(head, "\x1f\x8b"):
+		return nil, 0, errors.New("this is an archive: unpack it")
+	case strings.HasPrefix(head, "\xd0\xcf\x11\xe0"):
+		return nil, 0, errors.New("this is an .xls workbook, or one with a password: save it as .xlsx without a password")
+	}
+	layout := text.format(s.questionHeader())
+	if text.isZip() {
+		// A sheet's rows are those of a CSV file.
+		layout = formatCSV
 	}
 	for first, err := range s.records() {
 		if err == nil && first.has(fieldDatabase) {
 			_, err = s.example(first, 0)
 		}
-		return first, text.format(s.questionHeader()), err
+		return first, layout, err
 	}
 	return nil, 0, errors.New("the file has no examples")
 }

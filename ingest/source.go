@@ -217,14 +217,16 @@ func (s *Source) records() iter.Seq2[*record, error] {
 		}
 		defer text.Close()
 		var records iter.Seq2[*record, error]
-		switch text.format(s.questionHeader()) {
-		case formatParquet:
+		switch format := text.format(s.questionHeader()); {
+		case text.isZip():
+			records = s.workbookRecords()
+		case format == formatParquet:
 			records = parquetRecords(text.file, false)
-		case formatJSON:
+		case format == formatJSON:
 			records = jsonRecords(text)
-		case formatCSV:
+		case format == formatCSV:
 			records = csvRecords(text, "question and sql (or query)", stopAtMisshapenRow, s.questionHeader())
-		case formatLines:
+		default:
 			records = goldRecords(text, s.dialogues)
 		}
 		for record, err := range records {

@@ -159,8 +159,9 @@ func (b *builder) writeNumbers(column int) {
 		share = func(value float64) string { return percent.Format(value, b.spec.digits()) }
 	}
 	mixed := b.grid.mixed(column)
+	common := commonLabels(b.grid.entries)
 	for r, row := range b.grid.rows {
-		source, cell := row.cells[column], Cell{Text: absent, metric: heading.metric}
+		source, cell := row.cells[column], Cell{Text: absent, metric: heading.metric, labels: b.grid.labelsOfCell(common, row, heading)}
 		if !heading.isAverage() {
 			cell.Marks = b.notebook.marksOf(b.grid, source, heading.metric, mixed)
 		} else if source.filled() {

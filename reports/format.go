@@ -17,6 +17,7 @@ const (
 	Markdown Format = "md"
 	LaTeX    Format = "latex"
 	CSV      Format = "csv"
+	JSON     Format = "json"
 	HTML     Format = "html"
 	SVG      Format = "svg"
 	PDF      Format = "pdf"
@@ -34,7 +35,7 @@ func ParseFormat(name string) (Format, error) {
 	if synonym, found := map[string]Format{"markdown": Markdown, "terminal": Text, "htm": HTML}[lower]; found {
 		return synonym, nil
 	}
-	formats := slices.Concat(tableFormats, []Format{HTML}, figureFormats)
+	formats := slices.Concat(tableFormats, []Format{JSON, HTML}, figureFormats)
 	for _, format := range formats {
 		if lower == string(format) || "."+lower == format.Extension() {
 			return format, nil
@@ -69,10 +70,13 @@ func (f Format) Extension() string {
 // IsFigure reports whether the format holds a picture.
 func (f Format) IsFigure() bool { return slices.Contains(figureFormats, f) }
 
-// WriteTables writes tables one after another, as text, Markdown, LaTeX or CSV.
+// holdsOneTable reports whether a second table would spoil a file for the program that reads it.
+func (f Format) holdsOneTable() bool { return f == LaTeX || f == CSV || f == JSON }
+
+// WriteTables writes tables one after another, as text, Markdown, LaTeX, CSV or JSON.
 func WriteTables(writer io.Writer, format Format, tables ...*Table) error {
 	write := map[Format]func(*Table, io.Writer) error{
-		Text: (*Table).WriteText, Markdown: (*Table).WriteMarkdown, LaTeX: (*Table).WriteLaTeX, CSV: (*Table).WriteCSV,
+		Text: (*Table).WriteText, Markdown: (*Table).WriteMarkdown, LaTeX: (*Table).WriteLaTeX, CSV: (*Table).WriteCSV, JSON: (*Table).WriteJSON,
 	}[format]
 	if write == nil {
 		return fmt.Errorf("a table cannot be written as %s", format)

@@ -17,7 +17,7 @@ import (
 // Options says what Write makes. The zero value gives the usual table as text.
 type Options struct {
 	// If Format is empty, it follows Out's extension. An Out without one is a folder.
-	Format Format `option:"format" help:"text, md, latex, csv or html; for a figure svg, pdf or png"`
+	Format Format `option:"format" help:"text, md, latex, csv, json or html; for a figure svg, pdf or png"`
 	Out    string `option:"out,operational" help:"write to this file or folder, not to stdout"`
 	Table  TableSpec
 	// Figure takes the table's metrics, filter and titles where it has none.

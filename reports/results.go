@@ -17,7 +17,7 @@ type ResultsOptions struct {
 	// If By is nil, it is the hardness and difficulty, where the examples have them.
 	By Dimensions `option:"by,operational" help:"slice the score by these <DIMENSIONS>: any of hardness, difficulty, database, feature and turn"`
 	// Format is for WriteResults, and Text if empty.
-	Format Format `option:"format,operational" help:"print the tables as <text> or md, or the first as latex or csv"`
+	Format Format `option:"format,operational" help:"print the tables as <text> or md, or the first as latex, csv or json"`
 }
 
 // Dimensions are ways to slice the examples.
@@ -46,13 +46,13 @@ func (o ResultsOptions) Check() error {
 	return nil
 }
 
-// WriteResults writes the Results of one run. LaTeX and CSV hold only the first table.
+// WriteResults writes the Results of one run. LaTeX, CSV and JSON hold only the first table.
 func WriteResults(writer io.Writer, run *evaluate.Run, options ResultsOptions) error {
 	tables, err := Results(Entries(run), options)
 	if err != nil {
 		return err
 	}
-	if options.Format == LaTeX || options.Format == CSV {
+	if options.Format.holdsOneTable() {
 		tables = tables[:1]
 	}
 	return WriteTables(writer, cmp.Or(options.Format, Text), tables...)

@@ -36,6 +36,9 @@ type Row struct {
 	Group string
 	Names []string
 	Cells []Cell
+
+	// details are further fields, which only JSON has room for.
+	details map[string]any
 }
 
 // A Rank is a cell's place within its column and block.
@@ -61,6 +64,8 @@ type Cell struct {
 	Rank  Rank
 
 	metric string
+	// labels place the number, whatever the headings call them.
+	labels map[string]string
 	// entry is set if the number is that of one entry.
 	entry *Entry
 }

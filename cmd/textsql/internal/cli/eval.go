@@ -65,6 +65,9 @@ func (f *evalFlags) run(command *cobra.Command, arguments []string) error {
 	}
 	if len(run.Examples) == 0 {
 		// A job array may have more tasks than there are examples.
+		if f.Results.Format == reports.JSON {
+			return new(reports.Table).WriteJSON(command.OutOrStdout())
+		}
 		_, err := fmt.Fprintf(command.OutOrStdout(), "Shard %s holds no example.\n", run.Shard)
 		return err
 	}

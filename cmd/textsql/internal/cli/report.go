@@ -23,7 +23,7 @@ sliced by hardness, difficulty, database, feature and turn as if those were labe
 Results that differ only in their seed are averaged.
 
 The format follows --out's extension. An --out without one is a folder, which gets
-the HTML report with every table and figure in every format.`,
+the HTML report with every table and figure.`,
 		Example: `  textsql report runs/spider
   textsql report runs/spider runs/bird --metrics ex --out table.tex
   textsql report runs/spider --columns hardness --metrics ex --baseline DINSQL --format md

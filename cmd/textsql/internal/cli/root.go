@@ -12,13 +12,14 @@ import (
 
 	"textsql/internal/options"
 	"textsql/internal/version"
+	"textsql/reports"
 )
 
 // commands holds a constructor for each subcommand; each file adds its own.
 var commands []func() *cobra.Command
 
 // Run executes one command line and returns its exit status: 0 when the job
-// ran, 1 when it could not, and 2 for a usage error.
+// ran, 1 when it could not, 2 for a usage error, and 3 when the gate of compare fails.
 func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int {
 	followLifeline()
 	root := &cobra.Command{
@@ -50,6 +51,9 @@ func Run(ctx context.Context, arguments []string, stdout, stderr io.Writer) int 
 	case !started || errors.As(err, new(options.Mistake)):
 		fmt.Fprintf(stderr, "textsql: %v\nSee '%s --help'.\n", err, command.CommandPath())
 		return 2
+	case errors.Is(err, reports.ErrGateFailed):
+		fmt.Fprintf(stderr, "textsql: %v\n", err)
+		return 3
 	case ctx.Err() != nil:
 		fmt.Fprintln(stderr, "textsql: interrupted")
 		return 1
