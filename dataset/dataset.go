@@ -13,6 +13,8 @@ const (
 	BIRD       Benchmark = "bird"   // also mini-dev
 	KaggleDBQA Benchmark = "kaggledbqa"
 	MIMICSQL   Benchmark = "mimicsql"
+	// Text2SQLData is the layout of the classic sets, such as GeoQuery.
+	Text2SQLData Benchmark = "text2sql-data"
 )
 
 // An Example is a question with its gold SQL.

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"iter"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,9 @@ type Benchmark struct {
 	recognises func(file questionFile) bool
 	// imitated marks a layout that other benchmarks copy. They are asked first.
 	imitated bool
+	// ownsLayout knows by its start a JSON file whose values are not one example each, and records reads it.
+	ownsLayout func(head []byte) bool
+	records    func(text *textFile) iter.Seq2[*record, error]
 	// fields are its own names for fields, in lower case and without punctuation. They outrank the usual names.
 	fields map[string]field
 	// dialect tells that of the golds; nil or an empty result means SQLite.
@@ -68,6 +72,16 @@ func benchmarkOf(file questionFile) Benchmark {
 		}
 	}
 	return Benchmark{Name: dataset.Custom}
+}
+
+// jsonExamples reads a JSON file in a benchmark's own layout, or else a record from each value.
+func jsonExamples(text *textFile) iter.Seq2[*record, error] {
+	for _, benchmark := range benchmarks {
+		if benchmark.ownsLayout != nil && benchmark.ownsLayout(text.head()) {
+			return benchmark.records(text)
+		}
+	}
+	return jsonRecords(text)
 }
 
 // A questionFile is what a benchmark is recognised by.

@@ -45,12 +45,14 @@ var databaseExtensions = []string{".sqlite", ".sqlite3", ".db"}
 type root struct {
 	path   string
 	folder *listedFolder // nil unless path is a folder
+	// id is set for a file that is not named after its db_id.
+	id string
 }
 
 // soleID is the db_id that a file or server goes by.
 func (r root) soleID() string {
 	if !engine.IsURL(r.path) {
-		return stem(r.path)
+		return cmp.Or(r.id, stem(r.path))
 	}
 	address, err := url.Parse(engine.Redact(r.path))
 	if err != nil {
@@ -167,7 +169,7 @@ func (c *Catalog) addGiven(location string) error {
 
 func (c *Catalog) addFolder(path string) {
 	if (isFolder(path) || isDenied(path)) && !slices.ContainsFunc(c.roots, func(r root) bool { return r.path == path }) {
-		c.roots = append(c.roots, root{path, listFolder(path)})
+		c.roots = append(c.roots, root{path: path, folder: listFolder(path)})
 	}
 }
 

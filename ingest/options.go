@@ -22,6 +22,8 @@ type Options struct {
 	Dialect dataset.Dialect `option:"dialect" help:"the <dialect> of the golds (default: the benchmark's own, else sqlite)"`
 	// OnlyDatabases keeps the examples with one of these db_ids.
 	OnlyDatabases []string `option:"only-db" help:"take only the examples with this <db_id> (repeatable)"`
+	// Split keeps one of the splits that the file itself names.
+	Split string `option:"split" help:"take only this <split> of a text2sql-data file, such as test or query-test"`
 	// Limit keeps the first so many of those; 0 keeps all.
 	Limit int `option:"limit" help:"take only the first <N> examples"`
 	// Shard keeps one part of what the other options select.
@@ -39,7 +41,7 @@ type Options struct {
 }
 
 // SelectionOptions names the options that every job on a data set takes.
-var SelectionOptions = []string{"databases", "tables", "dialect", "only-db", "limit", "tied-golds"}
+var SelectionOptions = []string{"databases", "tables", "dialect", "only-db", "split", "limit", "tied-golds"}
 
 // A Shard is every Count-th selected example, starting with the one at Index.
 // Taking turns keeps shards even where slow databases come in runs. The zero

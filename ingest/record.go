@@ -125,6 +125,8 @@ type record struct {
 	cells []cell
 	// golds are the further queries of a list under "sql" or "alternatives".
 	golds []string
+	// splits name the parts of the data set that it belongs to.
+	splits []string
 	// loneCell marks a row of a CSV file with one column, where a blank line may be a cell or mere spacing.
 	loneCell bool
 }

@@ -160,6 +160,7 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 	index, selected := 0, 0
 	var ids []string
 	used := map[string]bool{}
+	splits := map[string]bool{}
 	for record, err := range s.records() {
 		var example dataset.Example
 		if err == nil {
@@ -173,8 +174,12 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 		}
 		index++
 		survey.add(&example)
+		for _, split := range record.splits {
+			splits[split] = true
+		}
 		position := -1
 		if (len(s.options.OnlyDatabases) == 0 || slices.Contains(s.options.OnlyDatabases, example.DatabaseID)) &&
+			(s.options.Split == "" || slices.Contains(record.splits, s.options.Split)) &&
 			(s.options.Limit == 0 || selected < s.options.Limit) {
 			position = selected
 			selected++
@@ -192,6 +197,9 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 	}
 	if survey.examples > 0 && len(survey.withoutGold) == survey.examples && !s.options.GoldsOptional {
 		return fmt.Errorf("%s has no gold SQL: only predict and export work without", s.Path)
+	}
+	if s.options.Split != "" && !splits[s.options.Split] {
+		return fmt.Errorf("%s has no split %q; it has %s", s.Path, s.options.Split, cmp.Or(listed(slices.Sorted(maps.Keys(splits))), "none"))
 	}
 	for _, id := range s.options.OnlyDatabases {
 		if _, found := survey.databases[id]; !found {
@@ -223,7 +231,7 @@ func (s *Source) records() iter.Seq2[*record, error] {
 		case format == formatParquet:
 			records = parquetRecords(text.file, false)
 		case format == formatJSON:
-			records = jsonRecords(text)
+			records = jsonExamples(text)
 		case format == formatCSV:
 			records = csvRecords(text, "question and sql (or query)", stopAtMisshapenRow, s.questionHeader())
 		default:
