@@ -247,7 +247,8 @@ func (s *search) replaces(found candidate, lead, lastLine string) bool {
 	case revised:
 		return true
 	case part && found.prominence <= s.best.prominence:
-		return last && found.prominence == s.best.prominence && !strings.Contains(s.best.sql, "("+found.sql)
+		// A second thought may drop the last clauses. Any other part is a subquery or an arm.
+		return last && found.prominence == s.best.prominence && strings.HasPrefix(squeezed(s.best.sql), squeezed(found.sql))
 	}
 	return found.prominence >= s.best.prominence
 }

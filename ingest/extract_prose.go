@@ -70,14 +70,14 @@ func reach(text string, loose bool) (reached stretch) {
 	return reached
 }
 
-var tagOrToken = pattern(`^<(?:[/|]|｜|[A-Za-z_]+ ?/?>)`)
+var tagOrToken = pattern(`^<(?:[/|]|｜|[A-Za-z_]+(?::[a-z_]+)? ?/?>)`)
 
 // isMarkup spots what cannot be SQL: a fence, emphasis, a heading, a tag or a model's own token.
 func isMarkup(text string) bool {
 	if text == "" || strings.IndexByte("`~*#[]\\<", text[0]) < 0 {
 		return false
 	}
-	for _, mark := range []string{fence, "~~~", "**", "## ", "###", "[/", "[end of", "]]>", `\end{`} {
+	for _, mark := range []string{fence, "~~~", "**", "## ", "###", "[/", "[[ ", "[end of", "]]>", `\end{`} {
 		if strings.HasPrefix(text, mark) {
 			return true
 		}
@@ -141,6 +141,9 @@ func leavesSQL(code, rest string, paragraph, nested bool) bool {
 	known := isKeyword(word) || closed && startsStatement(rest)
 	unfinished := nested || isUnfinished(code)
 	if (isSelect(word) || word == "WITH") && hasSuffixIn(code, ".:") {
+		return true
+	}
+	if !unfinished && strings.TrimSpace(firstLine(head(rest, 8))) == "'''" { // a fence of the wrong quotes
 		return true
 	}
 	if rest[0] == ';' || !closed && !paragraph && (unfinished || known && !isCapitalised(word)) {

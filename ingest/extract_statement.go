@@ -3,6 +3,8 @@ package ingest
 import (
 	"errors"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"textsql/dataset"
 	"textsql/sqlparse"
@@ -58,6 +60,13 @@ func (s *search) statementAt(at int) candidate {
 	found := candidate{sql: strings.TrimSpace(text[:reached.end]), start: at}
 	if strings.HasSuffix(near, "*") {
 		found.sql = strings.TrimSuffix(found.sql, "*")
+	}
+	// In a script without spaces, a sentence that runs into the query also runs on from its last word.
+	if previous, _ := utf8.DecodeLastRuneInString(near); unicode.Is(unicode.Lo, previous) {
+		bare := strings.TrimRightFunc(found.sql, func(r rune) bool { return r >= utf8.RuneSelf })
+		if !hasSuffixIn(bare, " ._") {
+			found.sql = bare
+		}
 	}
 	found.end = at + len(found.sql)
 	rest := s.text[found.end:]
