@@ -57,6 +57,19 @@ func TestWitnessesKeepTextUniqueThatManyRowsShowToBe(t *testing.T) {
 	}
 }
 
+func TestWitnessesTakeTheGoldsTextForANumberOnlyInAnEmptyTable(t *testing.T) {
+	for rows, overturned := range map[string]bool{"": true, "INSERT INTO part VALUES (1, 7)": false, "INSERT INTO part VALUES (1, NULL)": false} {
+		database := must(engine.BuildSQLite(t.Context(), "CREATE TABLE part (id INTEGER PRIMARY KEY, role INT);"+rows))
+		defer database.Close()
+		witnesses := NewWitnesses(database, must(database.Schema(t.Context())))
+		golds := []string{"SELECT id FROM part WHERE role = 'Hamlet' OR id = 'none'"}
+		outcome := must(witnesses.Check(t.Context(), Judge{Rule: Strict}, golds, "SELECT id FROM part WHERE 0", 8))
+		if (outcome.Reason != "") != overturned {
+			t.Errorf("with %q: %+v", rows, outcome)
+		}
+	}
+}
+
 func TestWitnessesTellLuckFromEquivalence(t *testing.T) {
 	checkWitnessCases(t, shops, "witnesses.txt")
 }

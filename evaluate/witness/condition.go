@@ -211,7 +211,7 @@ func (p *Plan) addConstants(c *column, literal *sqlparse.Literal, condition sqlp
 		}
 		fits = fits && !slices.ContainsFunc(c.values, isRespelled) && !slices.ContainsFunc(p.constants[c], isRespelled)
 		if !fits && inGold {
-			value, fits = askedFor(c.form, text, i == 0, condition)
+			value, fits = askedFor(c, text, i == 0, condition)
 		}
 		if known := p.constants[c]; fits && len(known) < maxCandidates && !slices.Contains(known, value) {
 			p.constants[c] = append(known, value)
@@ -220,11 +220,16 @@ func (p *Plan) addConstants(c *column, literal *sqlparse.Literal, condition sqlp
 }
 
 // askedFor takes the gold's word that a column can hold a text that it equals, or a negative number.
-func askedFor(f form, text string, isExact bool, condition sqlparse.Expression) (dataset.Value, bool) {
-	switch f := f.(type) {
+func askedFor(c *column, text string, isExact bool, condition sqlparse.Expression) (dataset.Value, bool) {
+	isEqualled := isExact && isEquality(condition) && !strings.Contains(onColumnV(condition), "(v")
+	switch f := c.form.(type) {
 	case *words:
-		return text, isExact && isEquality(condition) && !strings.Contains(onColumnV(condition), "(v")
+		return text, isEqualled
 	case *numbers:
+		// In an empty table only the declared type speaks for numbers, and SQLite does not enforce it.
+		if _, isNumber := readNumber(text); !isNumber && len(c.values) == 0 && !c.hasNulls && !c.isKey {
+			return text, isEqualled
+		}
 		signed := *f
 		signed.low = -1
 		if sql := onColumnV(condition); strings.HasPrefix(text, "-") && (sql == "v < 0" || sql == "0 > v" || strings.Contains(sql, " -")) {
