@@ -45,6 +45,8 @@ type Prediction struct {
 	Index int `json:"index"`
 	// SQL is empty when the system gave no answer.
 	SQL string `json:"sql"`
+	// Candidates are all the answers that were sampled, of which SQL is the chosen one.
+	Candidates []string `json:"candidates,omitempty"`
 	// LinkScores maps schema items to the probability that the query uses them.
 	LinkScores map[string]float64 `json:"link_scores,omitempty"`
 	// Error says why there is no answer, where the system knows.
@@ -58,6 +60,8 @@ type Cost struct {
 	CompletionTokens int `json:"completion_tokens,omitempty"`
 	// Seconds is the latency, or for a batch an equal share of it.
 	Seconds float64 `json:"seconds,omitempty"`
+	// Price is in the currency of whoever made the answer.
+	Price float64 `json:"cost,omitempty"`
 }
 
 // A System is a named list of predictions, parallel to the selected examples.

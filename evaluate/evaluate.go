@@ -138,7 +138,7 @@ func (e *evaluation) score(ctx context.Context, examples []dataset.Example, targ
 	e.run.Examples = make([]*Example, len(examples))
 	for i, example := range examples {
 		e.run.Examples[i] = &Example{
-			Index: example.Index, DatabaseID: example.DatabaseID, Question: example.Question, Evidence: example.Evidence,
+			Index: example.Index, ID: example.ID, DatabaseID: example.DatabaseID, Question: example.Question, Evidence: example.Evidence,
 			Gold: example.SQL, Alternatives: example.Alternatives, Turn: example.Turn, Difficulty: example.Difficulty,
 		}
 	}

@@ -131,6 +131,11 @@ func (e *evaluation) scoreTask(ctx context.Context, dialect dataset.Dialect, tas
 			}
 			record.takeExecution(scored[record.Prediction])
 			record.explainSilence(e.predictions[s][position])
+			if candidates := e.predictions[s][position].Candidates; len(candidates) > 0 {
+				if err := scorer.scoreCandidates(ctx, record, candidates); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	return nil

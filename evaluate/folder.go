@@ -80,6 +80,7 @@ func (r *Run) WriteRecords(writer io.Writer) error {
 	}
 	type line struct {
 		*Record
+		ID         string `json:"id,omitempty"`
 		DatabaseID string `json:"db_id"`
 		Hardness   string `json:"hardness,omitempty"`
 		Difficulty string `json:"difficulty,omitempty"`
@@ -88,7 +89,7 @@ func (r *Run) WriteRecords(writer io.Writer) error {
 		for _, system := range r.Systems {
 			for i := range system.Records {
 				example := r.Examples[i]
-				if !yield(line{&system.Records[i], example.DatabaseID, example.Hardness, example.Difficulty}, nil) {
+				if !yield(line{&system.Records[i], example.ID, example.DatabaseID, example.Hardness, example.Difficulty}, nil) {
 					return
 				}
 			}

@@ -27,7 +27,7 @@ type Definition struct {
 // OfLinks reports whether the metric scores schema links, and not SQL.
 func (d Definition) OfLinks() bool { return d.ofLinks != nil }
 
-// Metrics lists every metric, in the order of display, which is that of their files' names.
+// Metrics lists every metric but pass@k, in the order of display, which is that of their files' names.
 var Metrics []Metric
 
 var definitions = map[Metric]Definition{}
@@ -40,15 +40,20 @@ func define(metrics ...Definition) {
 }
 
 // Definition returns the zero Definition for a name that is no metric.
-func (m Metric) Definition() Definition { return definitions[m] }
+func (m Metric) Definition() Definition {
+	if definition, found := definitions[m]; found {
+		return definition
+	}
+	return passDefinition(m)
+}
 
 // Title returns the metric's name as a column heading.
-func (m Metric) Title() string { return definitions[m].Title }
+func (m Metric) Title() string { return m.Definition().Title }
 
 // Value returns the record's own score under a metric that is a mean over
 // examples. It reports false for link metrics, and where the score does not apply.
 func (r *Record) Value(metric Metric) (float64, bool) {
-	if value := definitions[metric].value; value != nil {
+	if value := metric.Definition().value; value != nil {
 		return value(r)
 	}
 	return 0, false

@@ -101,3 +101,20 @@ func TestMIMICSQLGoldMatchesItselfOnText(t *testing.T) {
 		t.Errorf("got %+v", summary)
 	}
 }
+
+func TestCandidatesEqualTheOfficialScorer(t *testing.T) {
+	path := testenv.Data(t, "candidates/CycleSQL/beam_outputs/raw/spider/dailsql.dev.beam10.txt")
+	run := scoreFiles(t, testenv.Data(t, "spider/dev.json"), ingest.Options{}, Options{Rule: Spider}, path)
+	records := run.Systems[0].Records
+	for i, official := range must(readLines[struct{ Exec []int }](testenv.Data(t, "expected/candidates/dailsql.dev.beam10.jsonl"), len(records))) {
+		if !slices.EqualFunc(records[i].EXCandidates, official.Exec, func(ours bool, theirs int) bool { return ours == (theirs == 1) }) {
+			t.Errorf("example %d: got %v, want %v", i, records[i].EXCandidates, official.Exec)
+		}
+	}
+	scores := run.Summarize(records).Scores
+	for metric, want := range map[Metric]float64{EX: 790, EXFirst: 790, PassAt(10): 920} {
+		if got := math.Round(scores[metric].Value * 1034); got != want {
+			t.Errorf("%s: %v right, want %v", metric, got, want)
+		}
+	}
+}

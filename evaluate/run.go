@@ -68,6 +68,7 @@ type System struct {
 // An Example is a question with what is known about its gold.
 type Example struct {
 	Index        int      `json:"index"`
+	ID           string   `json:"id,omitempty"`
 	DatabaseID   string   `json:"db_id"`
 	Question     string   `json:"question,omitempty"`
 	Evidence     string   `json:"evidence,omitempty"`
@@ -140,6 +141,9 @@ type Record struct {
 	// EX follows the run's rule. Both it and EXStrict are nil without a database.
 	EX       *bool `json:"ex"`
 	EXStrict *bool `json:"ex_strict"`
+	// EXCandidates has EX for each candidate in order, and EXVote for the one with the commonest result.
+	EXCandidates []bool `json:"ex_candidates,omitempty"`
+	EXVote       *bool  `json:"ex_vote,omitempty"`
 	// StrictReason says why strict rejects what the run's rule accepts.
 	StrictReason string `json:"strict_reason,omitempty"`
 	// StrictGoldError marks a gold that runs under the run's rule, but not under strict.

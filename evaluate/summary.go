@@ -1,6 +1,9 @@
 package evaluate
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A Score is an estimate over Count examples with its 95% confidence interval.
 type Score struct {
@@ -41,8 +44,12 @@ func (r *Run) summarize(records []Record, resamples int) Summary {
 		}
 	}
 	var values []float64
-	for _, metric := range Metrics {
-		definition := definitions[metric]
+	metrics := slices.Clone(Metrics)
+	for k := range MostCandidates(records) {
+		metrics = append(metrics, PassAt(k+1))
+	}
+	for _, metric := range metrics {
+		definition := metric.Definition()
 		values = values[:0]
 		for i := 0; i < len(records) && !definition.OfLinks(); i++ {
 			if value, applies := definition.value(&records[i]); applies {
@@ -76,7 +83,7 @@ func PairedTest(metric Metric, first, second []Record) (Comparison, error) {
 	if len(firstValues) == 0 {
 		return Comparison{}, fmt.Errorf("the two systems have no example with a value of %s", metric.Title())
 	}
-	return definitions[metric].test(firstValues, secondValues), nil
+	return metric.Definition().test(firstValues, secondValues), nil
 }
 
 // A ComponentScore is one row of the table of Spider's partial matches: of the

@@ -42,7 +42,7 @@ func readAnswers(path string, selection *Selection) ([]answer, error) {
 		return nil, inFile(path, err)
 	}
 	for _, answer := range answers {
-		if !utf8.ValidString(answer.SQL) {
+		if !utf8.ValidString(answer.SQL) || !utf8.ValidString(strings.Join(answer.Candidates, " ")) {
 			return nil, answer.errorf("the text is not UTF-8: save the file as UTF-8")
 		}
 	}
@@ -88,7 +88,7 @@ func (s *Selection) answersIn(path string, from *origin) ([]answer, error) {
 		return nil, err
 	}
 	pairs := pairing{Selection: s, examples: s.allIdentities(), answers: make([]answer, 0, count)}
-	lineByLine := false
+	lineByLine, readsPrompts := false, needsPrompts(columns, count)
 	for entry, err := range s.entries(path) {
 		if err != nil {
 			return nil, err
@@ -105,6 +105,9 @@ func (s *Selection) answersIn(path string, from *origin) ([]answer, error) {
 		}
 		if pairs.claims != nil {
 			pairs.claims[len(pairs.answers)] = claim
+		}
+		if readsPrompts {
+			pairs.prompts = append(pairs.prompts, reader.promptQuestions(entry))
 		}
 		next.origin = from
 		pairs.answers = append(pairs.answers, next)
@@ -130,20 +133,22 @@ func (a *answer) cutBIRD() {
 // An answerReader takes from each record what the survey of its file has found.
 type answerReader struct {
 	*Selection
-	columns          map[string]*column
-	chosen           []*column
+	columns map[string]*column
+	chosen  []*column
+	// samples is the column of the candidates, where it is not that of the answer.
+	samples          *column
 	golds, questions fingerprintSet
+	finder           *questionFinder
 }
 
 func (s *Selection) newAnswerReader(columns []*column) (*answerReader, error) {
-	chosen, err := s.answerColumns(columns)
-	reader := &answerReader{Selection: s, columns: map[string]*column{}, chosen: chosen}
+	reader := &answerReader{Selection: s, columns: map[string]*column{}}
 	for _, c := range columns {
 		reader.columns[c.path] = c
 	}
 	reader.golds = sortedFingerprints(s.allIdentities(), func(i identity) uint64 { return i.gold })
 	reader.questions = sortedFingerprints(s.allIdentities(), func(i identity) uint64 { return i.question })
-	return reader, err
+	return reader, reader.chooseColumns(columns)
 }
 
 // read returns a record's answer, and what it copies from its example.
@@ -151,7 +156,7 @@ func (r *answerReader) read(entry *record) (result answer, claim identity, err e
 	result.number = entry.place
 	for _, cell := range entry.cells {
 		switch c := r.columns[cell.path]; {
-		case c == nil || cell.text == "" || slices.Contains(r.chosen, c):
+		case c == nil || cell.text == "" || c == r.samples || slices.Contains(r.chosen, c):
 		case c.role == roleDatabase:
 			if id := strings.TrimSpace(cell.text); r.knows(id) {
 				claim.database = fingerprint(id)
@@ -170,44 +175,16 @@ func (r *answerReader) read(entry *record) (result answer, claim identity, err e
 			}
 		}
 	}
-	text, err := r.answerText(entry)
+	text, candidates, err := r.answerAndCandidates(entry)
+	for _, candidate := range candidates {
+		result.Candidates = append(result.Candidates, strings.Clone(candidate))
+	}
 	result.SQL = strings.Clone(text)
 	result.cutBIRD()
 	if result.SQL == "" {
 		claim.database = 0 // BIRD's scripts put a fixed db_id beside a missing answer.
 	}
 	return result, claim, err
-}
-
-// printedList matches a list of several strings, as pandas writes one into a CSV cell.
-var printedList = regexp.MustCompile(`(?s)^\[\s*("([^"\\]|\\.)*"|'([^'\\]|\\.)*')[,\s]+["'].*\]$`)
-
-func (r *answerReader) answerText(entry *record) (text string, err error) {
-	found := false
-	for _, c := range r.chosen {
-		if !slices.ContainsFunc(entry.cells, func(other cell) bool { return other.path == c.path }) {
-			continue
-		}
-		var candidates []string
-		for _, cell := range entry.cells {
-			if cell.path == c.path && (cell.text != "" || cell.inList) {
-				candidates = append(candidates, cell.text)
-			}
-		}
-		if len(candidates) > 1 {
-			return "", entry.errorf("%q is a list of %d candidates, and only one answer can be scored: choose one, as with --prediction-field %[1]s.0", c.path, len(candidates))
-		}
-		next := strings.Join(candidates, "")
-		if strings.HasPrefix(next, "[") && printedList.MatchString(next) {
-			return "", entry.errorf("%q is a list of candidates, and only one answer can be scored: write one query in each cell", c.path)
-		}
-		if !found {
-			text, found = next, true
-		} else if next != text && strings.TrimRight(ExtractSQL(next), "; ") != strings.TrimRight(ExtractSQL(text), "; ") {
-			return "", entry.errorf("the answer could be in any of %s, which differ: name its field with --prediction-field", pathsOf(r.chosen))
-		}
-	}
-	return text, nil
 }
 
 // note keeps a cell that gives the answer's cost, error or link scores.
@@ -229,7 +206,9 @@ func (a *answer) note(c cell) error {
 	case fieldCompletionTokens:
 		a.CompletionTokens, err = tokenCount(c)
 	case fieldSeconds:
-		a.Seconds, err = seconds(c)
+		a.Seconds, err = amount(c)
+	case fieldCost:
+		a.Price, err = amount(cell{path: c.path, text: strings.Trim(c.text, "$€£ ")})
 	case fieldLinkScores:
 		scores := gjson.Parse(c.text)
 		if !scores.IsObject() {
@@ -261,7 +240,7 @@ func tokenCount(c cell) (int, error) {
 	return int(cost(strings.Join(digits, ""))), nil
 }
 
-func seconds(c cell) (float64, error) {
+func amount(c cell) (float64, error) {
 	text := strings.TrimSpace(c.text)
 	if strings.Contains(text, ",") && groupedDigits.MatchString(text) {
 		return 0, ambiguousCost(c)

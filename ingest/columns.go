@@ -85,8 +85,16 @@ var fingerprintSeed = maphash.MakeSeed()
 // fingerprint is the same for copies of a text that differ in case, spacing, quotes, a fence or a final semicolon. It is 0 for no text.
 func fingerprint(text string) uint64 {
 	text, _, _ = strings.Cut(text, strings.TrimSpace(birdSeparator))
-	plain := make([]byte, 0, 256)
-	for _, letter := range []byte(strings.TrimPrefix(strings.TrimSpace(text), "```sql")) {
+	plain := appendPlain(make([]byte, 0, 256), strings.TrimPrefix(strings.TrimSpace(text), "```sql"))
+	if len(plain) == 0 {
+		return 0
+	}
+	return maphash.Bytes(fingerprintSeed, plain)
+}
+
+// appendPlain adds text in lower case, without spacing, quotes and semicolons.
+func appendPlain(plain []byte, text string) []byte {
+	for _, letter := range []byte(text) {
 		if 'A' <= letter && letter <= 'Z' {
 			letter += 'a' - 'A'
 		}
@@ -94,10 +102,7 @@ func fingerprint(text string) uint64 {
 			plain = append(plain, letter)
 		}
 	}
-	if len(plain) == 0 {
-		return 0
-	}
-	return maphash.Bytes(fingerprintSeed, plain)
+	return plain
 }
 
 // A column sums up the cells under one path of a prediction file.

@@ -266,6 +266,10 @@ func (r *record) flatten(path string, value gjson.Result, inList bool) {
 				r.flatten(path, element, true)
 			case i == len(elements)-1 && isModel(speaker): // Earlier turns are the prompt.
 				r.flatten(path+".assistant", element, true)
+			default:
+				var turn record
+				turn.flatten("", element, true)
+				r.turns = append(r.turns, convert(turn.cells, func(c cell) string { return c.text })...)
 			}
 		}
 	default:

@@ -24,6 +24,9 @@ func lineAnswers(text *textFile, selection *Selection, from *origin) ([]answer, 
 	}
 	answers, err := selection.alignLines(lines)
 	if err != nil {
+		if blocks := selection.blocksOf(lines); blocks != nil {
+			return blocks, nil
+		}
 		return nil, err
 	}
 	selection.cutDatabases(answers)

@@ -16,10 +16,11 @@ import (
 type identity struct {
 	index                        int
 	id, question, gold, database uint64
+	outline
 }
 
 func identityOf(example dataset.Example) identity {
-	return identity{example.Index, idFingerprint(example.ID), fingerprint(example.Question), fingerprint(example.SQL), fingerprint(example.DatabaseID)}
+	return identity{example.Index, idFingerprint(example.ID), fingerprint(example.Question), fingerprint(example.SQL), fingerprint(example.DatabaseID), outlineOf(example.Question)}
 }
 
 func idFingerprint(id string) uint64 {
@@ -47,6 +48,8 @@ type pairing struct {
 	// claims are what the records copy from their examples.
 	claims  []identity
 	answers []answer
+	// prompts has the questions inside each record's prompt, unless the file has better evidence.
+	prompts [][]uint64
 }
 
 // A reading gives each record the index of an example.
@@ -71,6 +74,7 @@ func (p *pairing) pair(columns []*column) error {
 	if err != nil {
 		return err
 	}
+	identified := readings != nil
 	// Labels that only count the rows give way to all else: a data frame gets new ones when it is sorted.
 	if readings == nil {
 		var countingMisfit error
@@ -88,6 +92,9 @@ func (p *pairing) pair(columns []*column) error {
 		if !p.number(p.answers) {
 			return p.countError(fmt.Sprintf("%d predictions without an index", len(p.answers)))
 		}
+		if err := p.followPrompts(); err != nil {
+			return err
+		}
 		return p.contradiction(convert(p.answers, func(a answer) int { return a.Index }), "position")
 	}
 	for _, other := range readings[1:] {
@@ -95,10 +102,21 @@ func (p *pairing) pair(columns []*column) error {
 			return errors.New("the keys fit both as the examples' ids and as their positions, and the two differ: write records with a question_id or an index")
 		}
 	}
-	for i, index := range readings[0] {
+	p.take(readings[0])
+	if identified {
+		return nil
+	}
+	return p.followPrompts()
+}
+
+func (p *pairing) take(r reading) {
+	for i, index := range r {
 		p.answers[i].Index = index
 	}
-	return nil
+}
+
+func (p *pairing) positionOf(index int) (int, bool) {
+	return slices.BinarySearchFunc(p.examples, index, func(e identity, index int) int { return e.index - index })
 }
 
 // agreedReadings returns the readings that all the columns allow. Misfit says why a column that
@@ -273,7 +291,7 @@ func (p *pairing) contradiction(r reading, by string) error {
 		return fmt.Errorf("the field %q does not hold a whole number from 0 in every record", by)
 	}
 	for i, index := range r {
-		position, found := slices.BinarySearchFunc(p.examples, index, func(e identity, index int) int { return e.index - index })
+		position, found := p.positionOf(index)
 		if !found {
 			continue
 		}

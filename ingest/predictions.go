@@ -204,6 +204,7 @@ func (s *Selection) system(paths []string, answers []answer) (dataset.System, er
 		}
 		system.Predictions[i] = answer.Prediction
 	}
+	extractCandidates(system.Predictions)
 	return system, nil
 }
 

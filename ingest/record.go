@@ -31,6 +31,7 @@ const (
 	fieldPromptTokens
 	fieldCompletionTokens
 	fieldSeconds
+	fieldCost
 	fieldColumn
 	fieldColumnTitle
 	fieldColumnDescription
@@ -97,6 +98,8 @@ func fieldNamed(name string) (_ field, rank int8) {
 		return fieldCompletionTokens, 1
 	case "seconds":
 		return fieldSeconds, 1
+	case "cost":
+		return fieldCost, 1
 	case "originalcolumnname":
 		return fieldColumn, 1
 	case "columnname":
@@ -123,6 +126,8 @@ type record struct {
 	ranks  [fieldCount]int8
 	// cells are all its values, which only a prediction is read from.
 	cells []cell
+	// turns are the texts of the messages before a model's reply.
+	turns []string
 	// golds are the further queries of a list under "sql" or "alternatives".
 	golds []string
 	// splits name the parts of the data set that it belongs to.

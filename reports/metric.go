@@ -20,6 +20,9 @@ const (
 	metricSeconds          = "seconds"
 	metricPromptTokens     = "prompt_tokens"
 	metricCompletionTokens = "completion_tokens"
+	// metricCost is the price of costQuestions answers.
+	metricCost    = "cost"
+	costQuestions = 1000
 	// The prefixes of the F1 of each part of exact set match, and of MIMICSQL's breakdown.
 	componentPrefix = "em."
 	breakdownPrefix = "breakdown."
@@ -33,13 +36,25 @@ func isLinkMetric(metric string) bool { return definitionOf(metric).OfLinks() }
 // usualMetrics are shown where the runs have them. A system that only links brings in all link metrics.
 func usualMetrics(entries []*Entry) []string {
 	allLinks := slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.linksOnly })
-	return slices.DeleteFunc(names(evaluate.Metrics), func(metric string) bool {
+	usual := slices.DeleteFunc(names(evaluate.Metrics), func(metric string) bool {
 		return !definitionOf(metric).Usual && (!allLinks || !isLinkMetric(metric))
 	})
+	return slices.Concat(usual, passMetrics(entries), []string{metricCost})
+}
+
+// passMetrics has pass@k for some round k, and for all the candidates of each entry.
+func passMetrics(entries []*Entry) []string {
+	var sizes []int
+	for _, entry := range entries {
+		most := evaluate.MostCandidates(entry.Records)
+		sizes = append(sizes, slices.DeleteFunc([]int{1, 5, 10, most}, func(k int) bool { return k > most || k == 0 })...)
+	}
+	slices.Sort(sizes)
+	return names(mapped(slices.Compact(sizes), evaluate.PassAt))
 }
 
 func isPercent(metric string) bool {
-	return slices.Contains(evaluate.Metrics, evaluate.Metric(metric)) ||
+	return definitionOf(metric).Name != "" ||
 		strings.HasPrefix(metric, componentPrefix) || strings.HasPrefix(metric, breakdownPrefix)
 }
 
@@ -52,7 +67,7 @@ func direction(metric string) float64 {
 	switch {
 	case isPercent(metric):
 		return 1
-	case strings.HasSuffix(metric, "seconds"), strings.HasSuffix(metric, "tokens"):
+	case strings.HasSuffix(metric, "seconds"), strings.HasSuffix(metric, "tokens"), metric == metricCost:
 		return -1
 	}
 	return 0
@@ -65,6 +80,9 @@ func title(name string, given map[string]string) string {
 	}
 	if title := cmp.Or(evaluate.Metric(name).Title(), flagNamed(name).title); title != "" {
 		return title
+	}
+	if name == metricCost {
+		return "Cost per " + thousands(costQuestions)
 	}
 	name = strings.TrimPrefix(strings.TrimPrefix(name, componentPrefix), breakdownPrefix)
 	first, size := utf8.DecodeRuneInString(name)
@@ -93,6 +111,7 @@ func (e *Entry) score(metric string) (float64, bool) {
 
 var costs = map[string]func(dataset.Cost) float64{
 	metricSeconds:          func(cost dataset.Cost) float64 { return cost.Seconds },
+	metricCost:             func(cost dataset.Cost) float64 { return costQuestions * cost.Price },
 	metricPromptTokens:     func(cost dataset.Cost) float64 { return float64(cost.PromptTokens) },
 	metricCompletionTokens: func(cost dataset.Cost) float64 { return float64(cost.CompletionTokens) },
 }
@@ -125,7 +144,7 @@ func (e *Entry) measure(metric string) (evaluate.Score, bool) {
 	if e.Run == nil || (e.linksOnly && !isLinkMetric(metric)) {
 		return evaluate.Score{}, false
 	}
-	if !slices.Contains(evaluate.Metrics, evaluate.Metric(metric)) {
+	if definitionOf(metric).Name == "" {
 		score, found := e.partScores()[metric]
 		return inPercent(score), found
 	}
@@ -170,7 +189,7 @@ func having(entries []*Entry, metric string) []*Entry {
 // builtInMetrics lists the metrics that need no entry to be known.
 func builtInMetrics() []string {
 	return slices.Concat(names(evaluate.Metrics), countedMetrics,
-		[]string{metricExamples, metricSeconds, metricPromptTokens, metricCompletionTokens})
+		[]string{metricExamples, metricSeconds, metricPromptTokens, metricCompletionTokens, metricCost})
 }
 
 // CheckMetric rejects a name that is no metric of any run.

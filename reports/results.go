@@ -82,7 +82,7 @@ func Results(entries []*Entry, options ResultsOptions) ([]*Table, error) {
 		return err
 	}
 
-	if err := add(entries, TableSpec{Name: "scores", Metrics: append(names(evaluate.Metrics), metricSeconds), Intervals: options.Intervals, Baseline: options.Baseline}); err != nil {
+	if err := add(entries, TableSpec{Name: "scores", Metrics: slices.Concat(names(evaluate.Metrics), passMetrics(measured), []string{metricSeconds, metricCost}), Intervals: options.Intervals, Baseline: options.Baseline}); err != nil {
 		return nil, err
 	}
 	if len(measured) == 0 {

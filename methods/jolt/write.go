@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"textsql/engine"
+	"textsql/evaluate"
 	"textsql/ingest"
 	"textsql/labels"
 	"textsql/model"
@@ -131,15 +132,15 @@ func (m *Method) resample(ctx context.Context, request predict.Request, prompt [
 	if err != nil {
 		return err
 	}
-	candidates := []predict.Candidate{{SQL: answer.SQL}}
+	candidates := []evaluate.Candidate{{SQL: answer.SQL}}
 	for i := 0; i < len(replies) && !ran; i++ {
 		sql, _ := m.read(replies[i], answer)
 		if ran, err = runs(sql); err != nil {
 			return err
 		}
-		candidates = append(candidates, predict.Candidate{SQL: sql, Usable: ran})
+		candidates = append(candidates, evaluate.Candidate{SQL: sql, Usable: ran})
 	}
-	if chosen := candidates[predict.Choose(candidates)]; chosen.Usable {
+	if chosen := candidates[evaluate.Choose(candidates)]; chosen.Usable {
 		answer.SQL, answer.Error = chosen.SQL, ""
 	}
 	return nil

@@ -139,6 +139,7 @@ func (o Options) open(ctx context.Context, job *predict.Job, inputs ...string) (
 		return nil, err
 	}
 	method.inputs = inputs
+	method.prices = o.LLM.Budget
 	if err := o.equip(ctx, job, method); err != nil {
 		method.Close()
 		return nil, err

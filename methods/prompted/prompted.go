@@ -18,6 +18,7 @@ import (
 	"slices"
 
 	"textsql/dataset"
+	"textsql/evaluate"
 	"textsql/ingest"
 	"textsql/internal/lazy"
 	"textsql/internal/options"
@@ -85,6 +86,8 @@ type Method struct {
 	demonstrations *retriever.Index
 	transpilers    *transpile.Catalog
 	connections    connections
+	// prices are those that Options.Open was given.
+	prices llm.Budget
 
 	views   lazy.Map[*dataset.Schema, *view]
 	classes lazy.Map[*dataset.Schema, *orm.Model]
@@ -154,21 +157,25 @@ func (m *Method) answer(ctx context.Context, request predict.Request) (predict.A
 	}
 	q := &question{Method: m, request: request, prompt: prompt, answer: &answer}
 	samples := make([]attempt, m.options.Samples)
-	candidates := make([]predict.Candidate, len(samples))
+	candidates := make([]evaluate.Candidate, len(samples))
 	for i := range samples {
 		if samples[i], err = q.regenerate(ctx, m.options.FirstSample+i*m.options.Attempts); err != nil {
 			return predict.Answer{}, err
 		}
 		candidates[i] = samples[i].Candidate
 	}
-	predict.CountVotes(candidates)
-	winner := predict.Choose(candidates)
+	evaluate.CountVotes(candidates)
+	winner := evaluate.Choose(candidates)
 	if len(candidates) > 1 {
 		answer.Details["votes"] = int(candidates[winner].Score)
+		for _, candidate := range candidates {
+			answer.Candidates = append(answer.Candidates, candidate.SQL)
+		}
 	}
 
 	chosen := samples[winner]
 	answer.SQL = chosen.SQL
+	answer.Price = m.prices.Price(answer.PromptTokens, answer.CompletionTokens)
 	if m.options.Style == DialectStyle {
 		answer.Code = chosen.written
 	} else if chosen.written != chosen.SQL {

@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"textsql/engine"
+	"textsql/evaluate"
 	"textsql/model/llm"
 	"textsql/predict"
 )
@@ -21,7 +22,7 @@ type question struct {
 
 // An attempt is what one reply came to.
 type attempt struct {
-	predict.Candidate
+	evaluate.Candidate
 	// written is the code or SQL in the reply, of which SQL is the form for the engine.
 	written string
 	// fault is what the model is told, and empty for a finished answer. Code may run and have one.

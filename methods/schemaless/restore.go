@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"textsql/engine"
-	"textsql/predict"
+	"textsql/evaluate"
 )
 
 // A candidate is a text that the model wrote, with its log probability.
@@ -30,7 +30,7 @@ type restored struct {
 func (c *codec) Restore(ctx context.Context, database engine.Database, question string, candidates []candidate) (restored, error) {
 	result := restored{Problem: errors.New("the model did not finish a query within the limit on tokens")}
 	asked := c.alphabet.fold(question)
-	var queries []predict.Candidate
+	var queries []evaluate.Candidate
 	for rank, candidate := range candidates {
 		s, err := c.read(candidate.Text)
 		if err != nil {
@@ -54,12 +54,12 @@ func (c *codec) Restore(ctx context.Context, database engine.Database, question 
 				}
 			}
 			score -= c.penalty(variant, asked)
-			queries = append(queries, predict.Candidate{SQL: c.spelled(variant, asked), Usable: true, Score: score})
+			queries = append(queries, evaluate.Candidate{SQL: c.spelled(variant, asked), Usable: true, Score: score})
 			score = candidate.Score - movedPenalty
 		}
 	}
 	if len(queries) > 0 {
-		result.SQL = queries[predict.Choose(queries)].SQL
+		result.SQL = queries[evaluate.Choose(queries)].SQL
 	}
 	return result, nil
 }

@@ -1,0 +1,73 @@
+package evaluate
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// The metrics of an answer that has candidates. See also PassAt.
+const (
+	EXFirst Metric = "ex_first"
+	EXVote  Metric = "ex_vote"
+)
+
+const passPrefix = "pass@"
+
+func init() {
+	define(Definition{
+		Name: EXFirst, Title: "First", Usual: true, interval: shareOfHits, test: mcNemarTest,
+		Meaning: "EX of the first candidate.",
+		value: func(r *Record) (float64, bool) {
+			if len(r.EXCandidates) == 0 {
+				return 0, false
+			}
+			return fraction(r.EXCandidates[0]), true
+		},
+	}, Definition{
+		Name: EXVote, Title: "Vote", Usual: true, interval: shareOfHits, test: mcNemarTest,
+		Meaning: "EX of the candidate with the commonest result.",
+		value:   func(r *Record) (float64, bool) { return optional(r.EXVote, fraction) },
+	})
+}
+
+// PassAt names the metric pass@k. There is one for every k, so Metrics lists none.
+func PassAt(k int) Metric { return Metric(passPrefix + strconv.Itoa(k)) }
+
+// passDefinition returns the zero Definition for any name but one of PassAt.
+func passDefinition(name Metric) Definition {
+	digits, found := strings.CutPrefix(string(name), passPrefix)
+	if !found {
+		return Definition{}
+	}
+	k, err := strconv.Atoi(digits)
+	if err != nil || k < 1 || name != PassAt(k) {
+		return Definition{}
+	}
+	return Definition{
+		Name: name, Title: "Pass@" + digits, interval: meanOfShares, test: PairedTTest,
+		Meaning: fmt.Sprintf("the chance that a draw of %d of the candidates holds a right one.", k),
+		value:   func(r *Record) (float64, bool) { return passChance(r.EXCandidates, k), len(r.EXCandidates) > 0 },
+	}
+}
+
+// passChance is the unbiased estimate of Chen et al. (2021). Of fewer than k candidates, all are drawn.
+func passChance(right []bool, k int) float64 {
+	wrong := 0.0
+	for _, hit := range right {
+		wrong += fraction(!hit)
+	}
+	allWrong := 1.0
+	for drawn := range min(k, len(right)) {
+		allWrong *= max(0, wrong-float64(drawn)) / float64(len(right)-drawn)
+	}
+	return 1 - allWrong
+}
+
+// MostCandidates returns the largest k for which the records have a pass@k.
+func MostCandidates(records []Record) (most int) {
+	for i := range records {
+		most = max(most, len(records[i].EXCandidates))
+	}
+	return most
+}
