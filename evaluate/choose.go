@@ -31,11 +31,13 @@ func Choose(candidates []Candidate) int {
 }
 
 // CountVotes scores each candidate by the usable ones, itself included, that have its text or its rows.
-func CountVotes(candidates []Candidate) {
+func CountVotes(candidates []Candidate) { countAmong(candidates, groupByResult(candidates)) }
+
+// groupByResult lists the positions of the usable candidates that agree, in order.
+func groupByResult(candidates []Candidate) [][]int {
 	// Each is compared with the first of every group only, since results may be large.
 	var groups [][]int
 	for i, candidate := range candidates {
-		candidates[i].Score = 0
 		if !candidate.Usable {
 			continue
 		}
@@ -46,9 +48,18 @@ func CountVotes(candidates []Candidate) {
 		}
 		groups[group] = append(groups[group], i)
 	}
+	return groups
+}
+
+// countAmong takes groups that may reach beyond the candidates, and leaves those members out.
+func countAmong(candidates []Candidate, groups [][]int) {
+	for i := range candidates {
+		candidates[i].Score = 0
+	}
 	for _, members := range groups {
-		for _, i := range members {
-			candidates[i].Score = float64(len(members))
+		votes, _ := slices.BinarySearch(members, len(candidates))
+		for _, i := range members[:votes] {
+			candidates[i].Score = float64(votes)
 		}
 	}
 }
@@ -90,8 +101,13 @@ func (x *scorer) scoreCandidates(ctx context.Context, record *Record, queries []
 		}
 		right[i] = outcome.Verdict == Match
 	}
-	CountVotes(candidates)
+	groups := groupByResult(candidates)
+	for last := range candidates {
+		voters := candidates[:last+1]
+		countAmong(voters, groups)
+		record.EXVoteAt = append(record.EXVoteAt, right[Choose(voters)])
+	}
 	record.EXCandidates = right
-	record.EXVote = new(right[Choose(candidates)])
+	record.EXVote = new(record.EXVoteAt[len(candidates)-1])
 	return nil
 }

@@ -71,3 +71,14 @@ func MostCandidates(records []Record) (most int) {
 	}
 	return most
 }
+
+// VoteAt returns EX of the vote among the first k candidates, for k from 1.
+func VoteAt(records []Record, k int) Score {
+	var values []float64
+	for i := range records {
+		if votes := records[i].EXVoteAt; len(votes) > 0 {
+			values = append(values, fraction(votes[min(k, len(votes))-1]))
+		}
+	}
+	return shareOfHits(values)
+}

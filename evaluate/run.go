@@ -144,6 +144,8 @@ type Record struct {
 	// EXCandidates has EX for each candidate in order, and EXVote for the one with the commonest result.
 	EXCandidates []bool `json:"ex_candidates,omitempty"`
 	EXVote       *bool  `json:"ex_vote,omitempty"`
+	// EXVoteAt has EXVote among the first 1, 2, ... candidates.
+	EXVoteAt []bool `json:"ex_vote_at,omitempty"`
 	// StrictReason says why strict rejects what the run's rule accepts.
 	StrictReason string `json:"strict_reason,omitempty"`
 	// StrictGoldError marks a gold that runs under the run's rule, but not under strict.

@@ -87,7 +87,7 @@ func (s *jsonSplitter) split(data []byte, atEnd bool) (int, []byte, error) {
 			return i + len("null"), []byte(`""`), nil
 		case s.inArray && !atEnd && bytes.HasPrefix([]byte("null"), data[i:]):
 			return i, nil, nil
-		case next == '{' || next == '"':
+		case next == '{' || next == '"' || next == '[' && s.keep("", next): // An inner list holds candidates.
 			length, err := s.copyRecord(data[i:])
 			if length == 0 {
 				if err == nil && atEnd {

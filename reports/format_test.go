@@ -64,6 +64,12 @@ func TestLaTeXCompilesAloneAndInAPaper(t *testing.T) {
 
 func TestEveryFigureInEveryFormat(t *testing.T) {
 	entries := Entries(withLinkScores(newRun("dev", "</text>&Müller,k=16:1110", "</text>&Müller,k=2:1000")))
+	for _, entry := range entries {
+		for i := range entry.Records {
+			record := &entry.Records[i]
+			record.EXCandidates, record.EXVoteAt, record.EXVote = []bool{false, true}, []bool{false, false}, new(false)
+		}
+	}
 	logs := []*Log{{Labels: map[string]string{"system": "</text>&Müller"}, Lines: []map[string]float64{
 		{"step": 1, "loss": 2}, {"step": 2, "loss": 1}, {"round": 1, "coverage": 0.7},
 	}}}

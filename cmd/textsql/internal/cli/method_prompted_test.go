@@ -147,8 +147,12 @@ func TestRetryCarriesTheErrorAndARepeatedRunIsFree(t *testing.T) {
 func TestVotingGoesByRows(t *testing.T) {
 	replies := []string{"SELECT 1", "DROP TABLE book", "SELECT 1 + 1", "DROP TABLE book", "SELECT 2"}
 	server := llmtest.Start(t, func(request llmtest.Request) llmtest.Response { return llmtest.Response{Text: replies[request.Number]} })
-	if answer := newPromptWorld(t).predict(t, server.URL, "--method direct --limit 1 --samples 5 --attempts 1")[0]; answer.Get("[sql,details.votes]").Raw != `["SELECT 1 + 1",2]` {
+	answer := newPromptWorld(t).predict(t, server.URL, "--method direct --limit 1 --samples 5 --attempts 1 --prompt-price 1000000 --completion-price 2000000")[0]
+	if answer.Get("[sql,details.votes,candidates.#,candidates.4]").Raw != `["SELECT 1 + 1",2,5,"SELECT 2"]` {
 		t.Errorf("the answer is %s", answer)
+	}
+	if want := answer.Get("prompt_tokens").Num + 2*answer.Get("completion_tokens").Num; want == 0 || answer.Get("cost").Num != want {
+		t.Errorf("the cost is not %v: %s", want, answer)
 	}
 }
 
