@@ -40,6 +40,8 @@ func (s *Source) workbookRecords() iter.Seq2[*record, error] {
 				if len(rows) > 0 {
 					sheets = append(sheets, sheet)
 					records = append(records, rows...)
+				} else if questions, _ := sheetRecords(book, sheet, naming(fieldQuestion)); len(questions) > 0 {
+					s.warnf("%s: the sheet %q is left out, since it has questions but no column sql (or query)", s.Path, sheet)
 				}
 			}
 			if len(sheets) == 0 {

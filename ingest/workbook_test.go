@@ -37,6 +37,7 @@ func TestAWorkbookReadsAsItsCSV(t *testing.T) {
 	source, got := load(t, writeWorkbook(t,
 		testSheet{"Notes", [][]any{{"Ask before you edit"}}},
 		testSheet{"Sales", [][]any{{"Our questions"}, {}, header, {1, "shop", "How many cafés?", "SELECT 1,\n2"}, {}, {2.0, "shop", "Which?", "SELECT 2", "checked"}}},
+		testSheet{"Ideas", [][]any{{"question", "answer"}, {"Why?", "SELECT 8"}}},
 		testSheet{"Hidden", [][]any{header, {9, "shop", "Old?", "SELECT 9"}}},
 		testSheet{"Stock", [][]any{{"sql", "question", "db_id", "id"}, {"SELECT 3", "Where?", "depot", 1234567}}},
 	), Options{})
@@ -44,6 +45,7 @@ func TestAWorkbookReadsAsItsCSV(t *testing.T) {
 		"id,db_id,question,sql\n1,shop,How many cafés?,\"SELECT 1,\n2\"\n2,shop,Which?,SELECT 2\n1234567,depot,Where?,SELECT 3\n"), Options{})
 	expect(t, "examples", got.Examples, want.Examples)
 	expect(t, "the sheets are named", strings.Contains(strings.Join(source.Warnings(), ""), "Sales, Stock"), true)
+	expect(t, "a sheet left out is named", strings.Contains(strings.Join(source.Warnings(), ""), `"Ideas" is left out`), true)
 }
 
 func TestABadWorkbookIsRefused(t *testing.T) {
