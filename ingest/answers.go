@@ -107,7 +107,7 @@ func (s *Selection) answersIn(path string, from *origin) ([]answer, error) {
 			pairs.claims[len(pairs.answers)] = claim
 		}
 		if readsPrompts {
-			pairs.prompts = append(pairs.prompts, reader.promptQuestions(entry))
+			pairs.notePrompt(reader.promptQuestions(entry))
 		}
 		next.origin = from
 		pairs.answers = append(pairs.answers, next)

@@ -90,6 +90,17 @@ func needsPrompts(columns []*column, count int) bool {
 	})
 }
 
+// notePrompt keeps the questions in the next record's prompt. A file without any takes no memory for them.
+func (p *pairing) notePrompt(found []uint64) {
+	if len(found) == 0 {
+		return
+	}
+	if p.prompts == nil {
+		p.prompts = make([][]uint64, cap(p.answers))
+	}
+	p.prompts[len(p.answers)] = found
+}
+
 // followPrompts pairs the records anew if their prompts hold other questions than
 // those of the examples that their order gave them. A prompt's own question is its last.
 func (p *pairing) followPrompts() error {
