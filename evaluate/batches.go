@@ -24,7 +24,7 @@ const (
 	KeepScores
 )
 
-// BatchRecords is the number of records that a large run scores at a time.
+// BatchRecords is the most records that are scored in one go. A larger run is scored in batches.
 const BatchRecords = 50_000
 
 // scoreInBatches scores size examples at a time, and keeps of each only what the retention asks for.

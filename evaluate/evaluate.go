@@ -73,7 +73,8 @@ func (e *evaluation) scoreAll(ctx context.Context, examples []dataset.Example, s
 	if e.Retention == KeepInMemory || len(examples) <= size {
 		err = e.score(ctx, examples, targets)
 	} else {
-		err = e.scoreInBatches(ctx, examples, targets, size)
+		// Each batch is held beside all the inputs, so it is kept small.
+		err = e.scoreInBatches(ctx, examples, targets, max(size/5, 1))
 	}
 	if err = cmp.Or(err, e.checkLinking()); err != nil {
 		return nil, err

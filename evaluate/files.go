@@ -5,16 +5,16 @@ import (
 	"context"
 	"io"
 	"os"
-	"runtime/debug"
 	"slices"
 
 	"textsql/dataset"
 	"textsql/ingest"
+	"textsql/internal/heap"
 	"textsql/internal/provenance"
 )
 
-// leanGCPercent is for inputs that stay while garbage comes and goes, where the usual doubling of the heap is waste.
-const leanGCPercent = 30
+// leanMemory is for inputs that stay while garbage comes and goes, where the usual doubling of the heap is waste.
+const leanMemory = 800 << 20
 
 // EvaluateFiles is Evaluate for prediction files, as ingest.ReadSystems takes them. Under
 // any Retention but KeepInMemory, it collects garbage more often while it holds a large set.
@@ -24,8 +24,7 @@ func EvaluateFiles(ctx context.Context, source *ingest.Source, paths []string, o
 	}
 	restore := func() {}
 	if options.Retention != KeepInMemory {
-		usual := debug.SetGCPercent(leanGCPercent)
-		restore = func() { debug.SetGCPercent(usual) }
+		restore = heap.Restrain(leanMemory)
 		defer restore()
 	}
 	selection, err := source.Load()
