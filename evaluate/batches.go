@@ -57,6 +57,12 @@ func (e *evaluation) scoreInBatches(ctx context.Context, examples []dataset.Exam
 				return fmt.Errorf("cannot keep the records in the temporary folder (set TMPDIR to another): %w", err)
 			}
 		}
+		if e.ownsInputs {
+			clear(examples[from:to])
+			for _, scored := range e.predictions {
+				clear(scored)
+			}
+		}
 		bar.Add(to - from)
 	}
 	// The records take the place of the inputs, which only the caller can still hold.

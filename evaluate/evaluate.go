@@ -23,7 +23,9 @@ import (
 type evaluation struct {
 	Options
 	source *ingest.Source
-	run    *Run
+	// ownsInputs says that no caller holds the examples and predictions, so a batch may free its own.
+	ownsInputs bool
+	run        *Run
 	// selected holds the examples of every shard.
 	selected []dataset.Example
 	// ownDialect is that of the dataset's databases, which may be on a server.

@@ -14,7 +14,7 @@ import (
 )
 
 // leanMemory is for inputs that stay while garbage comes and goes, where the usual doubling of the heap is waste.
-const leanMemory = 800 << 20
+const leanMemory = 850 << 20
 
 // EvaluateFiles is Evaluate for prediction files, as ingest.ReadSystems takes them. Under
 // any Retention but KeepInMemory, it collects garbage more often while it holds a large set.
@@ -40,7 +40,7 @@ func EvaluateFiles(ctx context.Context, source *ingest.Source, paths []string, o
 	if err != nil {
 		return nil, err
 	}
-	e := &evaluation{Options: options, source: source}
+	e := &evaluation{Options: options, source: source, ownsInputs: true}
 	for _, path := range paths {
 		if path == ingest.StandardInput {
 			e.streams = append(e.streams, piped.Input(path))

@@ -3,6 +3,7 @@ package evaluate
 import (
 	"encoding/hex"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -170,6 +171,9 @@ func literal(cell dataset.Value) string {
 	case float64:
 		if whole, ok := asInteger(cell); ok {
 			return fmt.Sprint(whole, ".0")
+		}
+		if size := math.Abs(cell); size >= 1 && size < 1e15 {
+			return strconv.FormatFloat(cell, 'f', -1, 64)
 		}
 		return strconv.FormatFloat(cell, 'g', -1, 64)
 	case string:

@@ -12,7 +12,7 @@ import (
 
 // lineAnswers reads one query a line.
 func lineAnswers(text *textFile, selection *Selection, from *origin) ([]answer, error) {
-	var lines []answer
+	lines := make([]answer, 0, len(selection.Examples)+1)
 	for line, err := range text.lines() {
 		if err != nil {
 			return nil, err

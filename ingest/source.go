@@ -127,13 +127,17 @@ func (s *Source) Load() (*Selection, error) {
 	err := s.scan(func(example dataset.Example, position int) bool {
 		selection.Total++
 		selection.databases[example.DatabaseID] = true
-		selection.identities = append(selection.identities, identityOf(example))
+		keeps := position >= 0 && s.options.Shard.holds(position)
+		// While every example is kept, their identities can be worked out when they are needed.
+		if !keeps || selection.identities != nil {
+			selection.identities = append(selection.allIdentities(), identityOf(example))
+		}
 		if example.Turn == 1 {
 			selection.dialogueStarts[example.Index] = true
 		}
 		if position >= 0 {
 			selection.unsharded = append(selection.unsharded, example.Index)
-			if s.options.Shard.holds(position) {
+			if keeps {
 				// Each text is a slice of its whole record, which it would keep alive.
 				for _, text := range []*string{&example.Question, &example.Evidence, &example.SQL, &example.Difficulty} {
 					*text = strings.Clone(*text)
