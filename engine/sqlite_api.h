@@ -20,6 +20,18 @@ typedef struct {
   void *pAppData;
 } sqlite3_mem_methods;
 
+// Version 3 of a file's methods. Only xFetch, which hands out mapped pages, is called from here.
+typedef struct sqlite3_file sqlite3_file;
+typedef struct {
+  int iVersion;
+  void (*others[16])(void);
+  int (*xFetch)(sqlite3_file *, sqlite3_int64, int, void **);
+  void (*xUnfetch)(void);
+} sqlite3_io_methods;
+struct sqlite3_file {
+  const sqlite3_io_methods *pMethods;
+};
+
 enum { SQLITE_OK = 0, SQLITE_ERROR = 1, SQLITE_NOMEM = 7, SQLITE_TOOBIG = 18, SQLITE_ROW = 100, SQLITE_DONE = 101 };
 enum { SQLITE_IOERR = 10, SQLITE_CORRUPT = 11, SQLITE_FULL = 13, SQLITE_CANTOPEN = 14, SQLITE_NOTADB = 26 };
 enum { SQLITE_INTEGER = 1, SQLITE_FLOAT = 2, SQLITE_TEXT = 3, SQLITE_BLOB = 4, SQLITE_NULL = 5 };
@@ -29,7 +41,7 @@ enum { SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE = 1006, SQLITE_DBCONFIG_DEFENSIVE = 1010
 enum { SQLITE_OPEN_READONLY = 0x1, SQLITE_OPEN_READWRITE = 0x2, SQLITE_OPEN_URI = 0x40, SQLITE_OPEN_NOMUTEX = 0x8000 };
 enum { SQLITE_UTF8 = 0x1, SQLITE_DETERMINISTIC = 0x800, SQLITE_INNOCUOUS = 0x200000 };
 enum { SQLITE_DESERIALIZE_FREEONCLOSE = 1, SQLITE_DESERIALIZE_READONLY = 4 };
-enum { SQLITE_LIMIT_ATTACHED = 7 };
+enum { SQLITE_LIMIT_ATTACHED = 7, SQLITE_FCNTL_FILE_POINTER = 7 };
 
 const char *sqlite3_libversion(void);
 int sqlite3_libversion_number(void);
@@ -43,6 +55,7 @@ int sqlite3_stricmp(const char *, const char *);
 int sqlite3_open_v2(const char *, sqlite3 **, int, const char *);
 int sqlite3_close_v2(sqlite3 *);
 int sqlite3_db_config(sqlite3 *, int, ...);
+int sqlite3_file_control(sqlite3 *, const char *, int, void *);
 int sqlite3_limit(sqlite3 *, int, int);
 const char *sqlite3_errmsg(sqlite3 *);
 void sqlite3_interrupt(sqlite3 *);

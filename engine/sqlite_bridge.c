@@ -121,6 +121,7 @@ int bridge_open(bridge_connection *connection, const char *uri, int writable) {
   connection->library->progress_handler(database, PROGRESS_INTERVAL, on_progress, connection);
   connection->library->busy_handler(database, on_busy, connection);
   if (connection->library != &bridge_own_library) return SQLITE_OK;
+  bridge_add_prefetch(database, &connection->prefetcher);
   return bridge_add_math(database);
 }
 

@@ -57,9 +57,19 @@ typedef struct {
   int64_t steps; // if not 0, the rows found within this many virtual machine steps are the result
 } bridge_limits;
 
+// A file's own methods, with a fetch that reads ahead.
+typedef struct {
+  sqlite3_io_methods methods; // first, so that a file's methods lead back here
+  const sqlite3_io_methods *original;
+  uint32_t recent[64]; // pages that were fetched lately, by their low bits
+} bridge_prefetcher;
+
+void bridge_add_prefetch(sqlite3 *, bridge_prefetcher *);
+
 typedef struct {
   const bridge_library *library; // its own, for bridge_load and bridge_insert
   sqlite3 *database;
+  bridge_prefetcher prefetcher;
   int stopped;        // set from another thread, and never cleared
   int guard;          // what the authorizer allows now
   int denied;         // whether it has turned something down
