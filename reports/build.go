@@ -32,7 +32,7 @@ type TableSpec struct {
 	Rows      List   `yaml:"rows" option:"rows" help:"the <LABELS> of the rows (default system)"`
 	Columns   List   `yaml:"columns" option:"columns" help:"the <LABELS> of the columns (default: dataset, engine and rule where they differ)"`
 	Group     List   `yaml:"group" option:"group" help:"cut the rows into blocks by these <LABELS>, each with its own best"`
-	Metrics   List   `yaml:"metrics" option:"metrics" help:"the <METRICS> to show (default ex,ex_strict,ex_witness,em,lfa,roc_auc,pr_auc)"`
+	Metrics   List   `yaml:"metrics" option:"metrics" help:"the <METRICS> to show (default: the main ones that the runs have)"`
 	Where     Filter `yaml:"where" option:"where" help:"keep the results with <LABEL=VALUE>; repeat it to allow more values, in that order"`
 	Baseline  string `yaml:"baseline" option:"baseline" help:"show differences from the row of this <NAME>, with a paired test"`
 	Intervals bool   `yaml:"intervals" option:"intervals" help:"show 95% confidence intervals"`
