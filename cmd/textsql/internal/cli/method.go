@@ -14,8 +14,10 @@ import (
 
 // methods holds the choices of --method; each method_NAME.go adds its own.
 var methods = map[string]method{
-	"lexical": declaredMethod("scores schema items by the words that they share with the question; no model and no SQL",
-		func() predict.MethodOptions { return &predict.Lexical{} }),
+	"lexical": {
+		summary:  "scores schema items by the words that they share with the question; no model and no SQL",
+		defaults: func() predict.MethodOptions { return &predict.Lexical{} },
+	},
 }
 
 // A method is one way for predict and ask to answer.
@@ -24,11 +26,6 @@ type method struct {
 	defaults func() predict.MethodOptions
 	// extends names a method all of whose flags this one has, so that the help shows them once.
 	extends string
-}
-
-// declaredMethod is a method whose flags come from its typed options.
-func declaredMethod(summary string, defaults func() predict.MethodOptions) method {
-	return method{summary: summary, defaults: defaults}
 }
 
 func methodNames() []string { return slices.Sorted(maps.Keys(methods)) }

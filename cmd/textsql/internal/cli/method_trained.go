@@ -7,8 +7,12 @@ import (
 )
 
 func init() {
-	methods["jolt"] = declaredMethod("links the schema, prunes it and writes SQL, with a model from `train jolt`",
-		func() predict.MethodOptions { return new(jolt.DefaultPredictOptions()) })
-	methods["schemaless"] = declaredMethod("a T5 from `train schemaless`, which sees only the question",
-		func() predict.MethodOptions { return new(schemaless.DefaultPredictOptions()) })
+	methods["jolt"] = method{
+		summary:  "links the schema, prunes it and writes SQL, with a model from `train jolt`",
+		defaults: func() predict.MethodOptions { return new(jolt.DefaultPredictOptions()) },
+	}
+	methods["schemaless"] = method{
+		summary:  "a T5 from `train schemaless`, which sees only the question",
+		defaults: func() predict.MethodOptions { return new(schemaless.DefaultPredictOptions()) },
+	}
 }

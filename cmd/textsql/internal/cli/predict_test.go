@@ -34,7 +34,10 @@ func (m fixedMethod) Answer(_ context.Context, requests []predict.Request) ([]pr
 }
 
 func addFixedMethod(t *testing.T) {
-	methods["fixed"] = declaredMethod("", func() predict.MethodOptions { return &fixedMethod{Reply: "SELECT 1", FailAt: -1} })
+	methods["fixed"] = method{
+		summary:  "",
+		defaults: func() predict.MethodOptions { return &fixedMethod{Reply: "SELECT 1", FailAt: -1} },
+	}
 	t.Cleanup(func() { delete(methods, "fixed") })
 }
 
