@@ -48,7 +48,7 @@ __attribute__((constructor)) static void configure(void) { bridge_configure(&bri
 const char *bridge_version(const bridge_library *library) { return library->libversion(); }
 const char *bridge_message(bridge_connection *connection) { return connection->library->errmsg(connection->database); }
 
-enum { GUARD_OFF, GUARD_EXPECT_SELECT, GUARD_INSIDE_SELECT, GUARD_DENY_ALL };
+enum { GUARD_OFF, GUARD_BUILD, GUARD_EXPECT_SELECT, GUARD_INSIDE_SELECT, GUARD_DENY_ALL };
 
 static int listed(const char *name, const char *const *list) {
   for (; *list; list++)
@@ -59,13 +59,18 @@ static int listed(const char *name, const char *const *list) {
 // A query is a statement whose first action is SELECT. The actions after it
 // include those that virtual tables prepare for themselves (an R-tree prepares
 // writes that it never runs), so only what a query can reach is checked there.
-static int allowed(bridge_connection *connection, int action, const char *first, const char *second) {
+static int allowed(bridge_connection *connection, int action, const char *first, const char *second, const char *schema) {
   static const char *const unsafe_functions[] = {"load_extension", "fts3_tokenizer", NULL};
   static const char *const describing_pragmas[] = {"table_info", "table_xinfo", "table_list", "foreign_key_list", "index_list",
                                                    "index_info", "index_xinfo", "page_size",  "data_version",     NULL};
   switch (connection->guard) {
   case GUARD_OFF:
     return 1;
+  case GUARD_BUILD:
+    if (action == SQLITE_FUNCTION) return !listed(second, unsafe_functions);
+    // Other connections would not see what is temporary. Making it starts with an INSERT into temp's catalogue.
+    if (action == SQLITE_INSERT && schema && strcmp(schema, "temp") == 0) return 0;
+    return action != SQLITE_ATTACH && action != SQLITE_CREATE_VTABLE;
   case GUARD_EXPECT_SELECT:
     connection->guard = action == SQLITE_SELECT ? GUARD_INSIDE_SELECT : GUARD_DENY_ALL;
     return action == SQLITE_SELECT;
@@ -79,7 +84,9 @@ static int allowed(bridge_connection *connection, int action, const char *first,
 
 static int authorize(void *data, int action, const char *first, const char *second, const char *schema, const char *view) {
   bridge_connection *connection = data;
-  if (allowed(connection, action, first, second)) return SQLITE_OK;
+  // A dump starts with pragmas, and needs none of them.
+  if (connection->guard == GUARD_BUILD && action == SQLITE_PRAGMA) return SQLITE_IGNORE;
+  if (allowed(connection, action, first, second, schema)) return SQLITE_OK;
   connection->denied = 1;
   return SQLITE_DENY;
 }
@@ -144,6 +151,23 @@ void bridge_close(bridge_connection *connection) {
 int bridge_execute(bridge_connection *connection, const char *script) {
   connection->steps_left = UNLIMITED;
   return connection->library->exec(connection->database, script, NULL, NULL, NULL);
+}
+
+// Pages in memory come from the heap, so its limit also bounds the database.
+int bridge_build(bridge_connection *connection, const char *script, bridge_limits limits) {
+  sqlite3 *database = connection->database;
+  sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+  int code = bridge_execute(connection, "PRAGMA temp_store = MEMORY");
+  if (code != SQLITE_OK) return code;
+  connection->guard = GUARD_BUILD;
+  connection->steps_left = limits.steps;
+  heap_left = limits.bytes;
+  code = sqlite3_exec(database, script, NULL, NULL, NULL);
+  heap_left = UNLIMITED;
+  connection->guard = GUARD_OFF;
+  if (connection->denied) return BRIDGE_FORBIDDEN;
+  if (connection->steps_left < 0) return BRIDGE_TOO_MANY_STEPS;
+  return code != SQLITE_OK || sqlite3_get_autocommit(database) ? code : bridge_execute(connection, "COMMIT");
 }
 
 static int bind_cell(sqlite3_stmt *statement, int position, const bridge_cell *cell, const char *text) {

@@ -33,6 +33,8 @@ enum {
   BRIDGE_TOO_MANY_ROWS = -5,
   BRIDGE_TOO_MANY_BYTES = -6,
   BRIDGE_MORE = -7, // a batch is ready, and bridge_next gives the next
+  BRIDGE_FORBIDDEN = -8,
+  BRIDGE_TOO_MANY_STEPS = -9,
 };
 
 // What SQLite may allocate for one query. Sorts and temporary tables spill to disk long before.
@@ -86,6 +88,7 @@ typedef struct {
 int bridge_open(bridge_connection *, const char *uri, int writable);
 int bridge_load(bridge_connection *, const void *image, int64_t size);
 int bridge_execute(bridge_connection *, const char *script);
+int bridge_build(bridge_connection *, const char *script, bridge_limits);
 int bridge_insert(bridge_connection *, const char *sql, const bridge_cell *, int64_t rows, const char *text);
 int bridge_query(bridge_connection *, const char *sql, bridge_limits);
 int bridge_next(bridge_connection *);

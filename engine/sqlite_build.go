@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
+	"time"
 
 	"textsql/dataset"
 	"textsql/internal/atomicfile"
@@ -28,26 +31,60 @@ type Memory struct {
 // keys are not enforced, so tables may come in any order; a row that breaks
 // any other constraint is an error.
 func BuildSQLite(ctx context.Context, script string, tables ...TableRows) (*Memory, error) {
-	builder, err := connectScratch()
+	memory, builder, err := buildMemory(ctx, math.MaxInt64, func(builder *connection) error { return fill(builder, script, tables) })
 	if err != nil {
 		return nil, err
 	}
+	// Queries get fresh connections, which no pragma or temporary table of the script affects.
+	builder.close()
+	return memory, nil
+}
+
+// ErrStatements marks the failure of the statements that BuildUntrusted was given.
+var ErrStatements = errors.New("the schema's statements fail")
+
+// The limits of BuildUntrusted. Steps of SQLite's virtual machine give the same
+// outcome on every machine; the time is for work that SQLite counts as one step.
+const (
+	untrustedBytes = 128 << 20
+	untrustedSteps = 50_000_000
+	untrustedTime  = 10 * time.Second
+)
+
+// BuildUntrusted builds a database from CREATE and INSERT statements that anyone
+// may have written. They reach no file, and pragmas among them are passed over.
+// If they fail, or need more than 128 MiB or 10 seconds, the error is an ErrStatements.
+func BuildUntrusted(ctx context.Context, statements string) (*Memory, error) {
+	memory, builder, err := buildMemory(ctx, untrustedTime, func(builder *connection) error { return builder.build(statements) })
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrStatements, err))
+	}
+	// Most such databases answer one query, for which a new connection would read the schema again.
+	memory.release(builder)
+	return memory, nil
+}
+
+// buildMemory returns the database that work made, and the connection that it used.
+func buildMemory(ctx context.Context, timeout time.Duration, work func(*connection) error) (*Memory, *connection, error) {
+	builder, err := connectScratch()
+	if err != nil {
+		return nil, nil, err
+	}
 	memory := &Memory{}
-	lost, err := builder.supervise(ctx, math.MaxInt64, func() (err error) {
-		if err = fill(builder, script, tables); err == nil {
+	lost, err := builder.supervise(ctx, timeout, func() (err error) {
+		if err = work(builder); err == nil {
 			memory.image, err = builder.image()
 		}
 		return err
 	})
-	if !lost {
-		// Queries get fresh connections, which no pragma or temporary table of the script affects.
-		builder.close()
-	}
 	if err != nil {
-		return nil, err
+		if !lost {
+			builder.close()
+		}
+		return nil, nil, err
 	}
 	memory.sqliteDatabase = &sqliteDatabase{connect: memory.connectImage}
-	return memory, nil
+	return memory, builder, nil
 }
 
 func fill(builder *connection, script string, tables []TableRows) error {
@@ -90,6 +127,9 @@ func (m *Memory) connectImage(fileState) (*connection, error) {
 	}
 	return connection, nil
 }
+
+// Size is the number of bytes that the database has as a file. Each connection holds as many again.
+func (m *Memory) Size() int { return len(m.image) }
 
 // Save writes the database to a file, whole or not at all. It works after Close too.
 func (m *Memory) Save(path string) error {

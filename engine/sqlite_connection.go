@@ -128,6 +128,23 @@ func (c *connection) execute(script string) error {
 	return c.failure(C.bridge_execute(c.bridge, cString(script)))
 }
 
+// build runs an untrusted script, on a scratch connection that has not yet run a query.
+func (c *connection) build(script string) error {
+	if strings.ContainsRune(script, 0) {
+		return errNUL
+	}
+	switch code := C.bridge_build(c.bridge, cString(script), C.bridge_limits{bytes: untrustedBytes, steps: untrustedSteps}); code {
+	case C.BRIDGE_FORBIDDEN:
+		return fmt.Errorf("%w: they may reach no file, and make nothing temporary or virtual", ErrRefused)
+	case C.BRIDGE_TOO_MANY_STEPS:
+		return fmt.Errorf("%w: they need more than %d million steps", ErrTooLarge, untrustedSteps/1_000_000)
+	case C.SQLITE_NOMEM, C.SQLITE_TOOBIG:
+		return fmt.Errorf("%w: they need more than %d MiB of memory", ErrTooLarge, untrustedBytes>>20)
+	default:
+		return c.failure(code)
+	}
+}
+
 func (c *connection) inTransaction() bool { return C.sqlite3_get_autocommit(c.bridge.database) == 0 }
 
 // scan runs an untrusted statement, and gives visit its rows a batch at a time.
