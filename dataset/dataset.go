@@ -15,6 +15,9 @@ const (
 	MIMICSQL   Benchmark = "mimicsql"
 	// Text2SQLData is the layout of the classic sets, such as GeoQuery.
 	Text2SQLData Benchmark = "text2sql-data"
+	Spider2      Benchmark = "spider2" // Spider 2.0-lite
+	SParC        Benchmark = "sparc"
+	CoSQL        Benchmark = "cosql"
 )
 
 // An Example is a question with its gold SQL.
@@ -33,6 +36,11 @@ type Example struct {
 	Difficulty string
 	// Turn counts from 1 within a dialogue, and is 0 for a lone question.
 	Turn int
+	// LastTurn marks the end of a dialogue.
+	LastTurn bool
+	// Earlier holds the questions of the dialogue's earlier turns. It has none of
+	// their golds, which would give a prompt most of the answer.
+	Earlier []string
 }
 
 // Golds returns SQL followed by its alternatives.
@@ -49,9 +57,20 @@ type Prediction struct {
 	Candidates []string `json:"candidates,omitempty"`
 	// LinkScores maps schema items to the probability that the query uses them.
 	LinkScores map[string]float64 `json:"link_scores,omitempty"`
+	// Links is what a linker kept, where it gives lists and no scores.
+	Links *LinkLists `json:"links,omitempty"`
+	// ResultFile is a CSV file with the rows of the answer, which then need not be run.
+	ResultFile string `json:"-"`
 	// Error says why there is no answer, where the system knows.
 	Error string `json:"error,omitempty"`
 	Cost
+}
+
+// LinkLists name the parts of a schema that a linker kept, in its own spelling.
+type LinkLists struct {
+	Tables []string `json:"tables"`
+	// Columns is nil for a linker that keeps whole tables.
+	Columns []string `json:"columns,omitzero"`
 }
 
 // A Cost is what an answer took, over all of its attempts. Zero means unknown.
