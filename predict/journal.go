@@ -3,7 +3,6 @@ package predict
 import (
 	"bufio"
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -174,18 +173,4 @@ func (j *journal) copyAnswers(out io.Writer, requests []Request) error {
 func (j *journal) close() {
 	_ = j.file.Close()
 	_ = j.lock.Close()
-}
-
-// digest covers all that a method is shown.
-func digest(requests []Request) string {
-	hash := sha256.New()
-	seen := map[*dataset.Schema]bool{}
-	for _, request := range requests {
-		fmt.Fprintf(hash, "%#v %s\n", request.Example, request.Dialect)
-		if !seen[request.Schema] {
-			seen[request.Schema] = true
-			fmt.Fprintf(hash, "%#v\n", request.Schema)
-		}
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil))
 }
