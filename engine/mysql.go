@@ -114,6 +114,9 @@ func mysqlPrivileges(ctx context.Context, server session) ([]string, error) {
 	return privileges, err
 }
 
+// mysqlReading lists the privileges of a reader that may also monitor.
+var mysqlReading = []string{"USAGE", "SELECT", "SHOW VIEW", "SHOW DATABASES", "SHOW_ROUTINE", "PROCESS", "REPLICATION CLIENT"}
+
 // grantsBeyondReading reads a line such as: GRANT SELECT (a, b), UPDATE ON d.t TO u WITH GRANT OPTION.
 func grantsBeyondReading(grant string) []string {
 	tokens, _ := sqlparse.Tokenize(grant, dataset.MySQL)
@@ -129,7 +132,7 @@ func grantsBeyondReading(grant string) []string {
 			inColumns = token.Is("(")
 		case inColumns:
 		case token.Is(","), token.Is("ON"):
-			if name := strings.Join(words, " "); !slices.Contains([]string{"USAGE", "SELECT", "SHOW VIEW", "SHOW DATABASES"}, name) {
+			if name := strings.Join(words, " "); !slices.Contains(mysqlReading, name) {
 				privileges = append(privileges, name)
 			}
 			words = nil

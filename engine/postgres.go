@@ -78,18 +78,23 @@ ORDER BY k.oid, part.position`,
 }
 
 // A query can switch to any role of which its login is a member, so all count.
-// The functions are those that PostgreSQL keeps from the public, such as pg_read_file.
+// The functions are those that PostgreSQL keeps from the public, such as pg_read_file,
+// but for those that it ships to its monitoring roles.
 const postgresPrivileges = `
-WITH roles AS MATERIALIZED (SELECT * FROM pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER'))
+WITH roles AS MATERIALIZED (SELECT * FROM pg_roles WHERE pg_has_role(session_user, oid, 'MEMBER')),
+monitors AS (SELECT oid FROM pg_roles WHERE rolname IN ('pg_monitor', 'pg_read_all_settings', 'pg_read_all_stats', 'pg_stat_scan_tables'))
 SELECT 'it is a superuser' FROM roles WHERE rolsuper
 UNION ALL SELECT 'it can create roles or databases, or replicate' FROM roles WHERE rolcreaterole OR rolcreatedb OR rolreplication
-UNION ALL SELECT 'it belongs to ' || rolname FROM roles WHERE starts_with(rolname, 'pg_') AND rolname <> 'pg_read_all_data'
+UNION ALL SELECT 'it belongs to ' || rolname FROM roles
+  WHERE starts_with(rolname, 'pg_') AND rolname <> 'pg_read_all_data' AND oid NOT IN (TABLE monitors)
 UNION ALL SELECT 'it can change ' || c.oid::regclass::text FROM pg_class c, roles r
   WHERE c.relkind IN ('r', 'p', 'v', 'f') AND c.relnamespace <> 'pg_catalog'::regnamespace
     AND (c.relowner = r.oid OR has_table_privilege(r.oid, c.oid, 'DELETE, TRUNCATE') OR has_any_column_privilege(r.oid, c.oid, 'INSERT, UPDATE'))
 UNION ALL SELECT 'it can call ' || p.proname FROM pg_proc p, roles r
   WHERE p.proacl IS NOT NULL AND (p.pronamespace = 'pg_catalog'::regnamespace OR p.prosecdef)
     AND has_function_privilege(r.oid, p.oid, 'EXECUTE') AND NOT has_function_privilege('public', p.oid, 'EXECUTE')
+    AND p.oid NOT IN (SELECT i.objoid FROM pg_init_privs i, aclexplode(i.initprivs) a
+      WHERE i.classoid = 'pg_proc'::regclass AND a.grantee IN (TABLE monitors))
 LIMIT 4`
 
 // scramVerifier is the form in which PostgreSQL stores a password (RFC 5802).

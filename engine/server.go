@@ -27,13 +27,14 @@ const (
 // poolSize stays far below the servers' default limits, which start at 100 connections.
 func poolSize() int { return min(max(runtime.GOMAXPROCS(0), 4), 16) }
 
-// A Server is a pool of connections that all its databases share, under a login
-// that can do nothing but read. It is safe for concurrent use.
+// A Server is a pool of connections that all its databases share. It is safe for concurrent use.
 type Server struct {
 	address address
 	version string
-	size    int64
-	turns   *semaphore.Weighted
+	// privileges names what the login can do beyond reading.
+	privileges []string
+	size       int64
+	turns      *semaphore.Weighted
 
 	mutex     sync.Mutex
 	idle      []session
@@ -45,6 +46,20 @@ type Server struct {
 // oracle:// URL. It uses the reader that a migration to the same URL made, if
 // there is one, and refuses any login that can do more than read.
 func Connect(ctx context.Context, location string) (*Server, error) {
+	server, err := ConnectAnyLogin(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	if err := server.CheckLogin(); err != nil {
+		server.Close()
+		return nil, err
+	}
+	return server, nil
+}
+
+// ConnectAnyLogin is Connect for reading schemas and example values, which an owner's login
+// may do too. Call CheckLogin before running a gold or a model's SQL.
+func ConnectAnyLogin(ctx context.Context, location string) (*Server, error) {
 	own, err := parseAddress(location)
 	if err != nil {
 		return nil, err
@@ -68,7 +83,7 @@ func connectAs(ctx context.Context, address address) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if server.version, err = inspect(ctx, address, first); err != nil {
+	if err := server.inspect(ctx, first); err != nil {
 		first.close()
 		return nil, err
 	}
@@ -93,24 +108,28 @@ func unavailable(address address, cause error) error {
 	return fmt.Errorf("%w: %s: %s", ErrUnavailable, address, cause.Error())
 }
 
-// inspect checks the login, and returns the server's version.
-func inspect(ctx context.Context, address address, server session) (string, error) {
-	privileges, err := address.vendor.privileges(ctx, server)
-	if err != nil {
-		return "", fmt.Errorf("cannot check the login's privileges on %s: %w", address, err)
+// inspect reads the login's privileges and the server's version.
+func (s *Server) inspect(ctx context.Context, first session) (err error) {
+	if s.privileges, err = s.address.vendor.privileges(ctx, first); err != nil {
+		return fmt.Errorf("cannot check the login's privileges on %s: %w", s.address, err)
 	}
-	if shown := 3; len(privileges) > shown {
-		privileges = append(privileges[:shown], "and more")
+	if shown := 3; len(s.privileges) > shown {
+		s.privileges = append(s.privileges[:shown], "and more")
 	}
-	if len(privileges) > 0 {
-		return "", fmt.Errorf("the login for %s can do more than read (%s), so it may not run a model's SQL.\n"+
-			"'textsql migrate' makes a safe login and remembers it for this URL. For data that you loaded yourself, "+
-			"run these statements, and put the new login in the URL:\n%s",
-			address, strings.Join(privileges, ", "), address.vendor.loginAdvice)
+	version, err := fetchValue(ctx, first, s.address.vendor.version)
+	s.version, _, _ = strings.Cut(asText(version), " ")
+	return err
+}
+
+// CheckLogin refuses a login that can do more than read.
+func (s *Server) CheckLogin() error {
+	if len(s.privileges) == 0 {
+		return nil
 	}
-	version, err := fetchValue(ctx, server, address.vendor.version)
-	number, _, _ := strings.Cut(asText(version), " ")
-	return number, err
+	return fmt.Errorf("the login for %s can do more than read (%s), so it may not run a model's SQL.\n"+
+		"'textsql migrate' makes a safe login and remembers it for this URL. For data that you loaded yourself, "+
+		"run these statements, and put the new login in the URL:\n%s",
+		s.address, strings.Join(s.privileges, ", "), s.address.vendor.loginAdvice)
 }
 
 // Dialect is the SQL that the server speaks.
