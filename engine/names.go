@@ -24,6 +24,22 @@ func SpellName(dialect dataset.Dialect, name string) string {
 	return QuoteName(dialect, name)
 }
 
+// QuoteTable is QuoteName for a table, with its schema if that is not the default.
+func QuoteTable(dialect dataset.Dialect, table *dataset.Table) string {
+	if table.Schema == "" {
+		return QuoteName(dialect, table.Name)
+	}
+	return qualify(dialect, table.Schema, table.Name)
+}
+
+// SpellTable is SpellName for a table, with its schema if that is not the default.
+func SpellTable(dialect dataset.Dialect, table *dataset.Table) string {
+	if table.Schema == "" {
+		return SpellName(dialect, table.Name)
+	}
+	return SpellName(dialect, table.Schema) + "." + SpellName(dialect, table.Name)
+}
+
 func qualify(dialect dataset.Dialect, schema, table string) string {
 	return QuoteName(dialect, schema) + "." + QuoteName(dialect, table)
 }
@@ -62,12 +78,9 @@ func storedNames(dialect dataset.Dialect, names []string) []string {
 
 // findName returns the entry of names that spells name, or else one that does so in another case.
 func findName(names []string, name string) (found string, ok bool) {
-	for _, candidate := range names {
-		if candidate == name {
-			return candidate, true
-		} else if !ok && strings.EqualFold(candidate, name) {
-			found, ok = candidate, true
-		}
+	index := dataset.IndexOfName(names, name, func(name *string) string { return *name })
+	if index < 0 {
+		return "", false
 	}
-	return found, ok
+	return names[index], true
 }

@@ -5,8 +5,10 @@ import "textsql/dataset"
 // A schemaRow is a schema as schemas.parquet stores it. Example values can be of
 // any type, which no Parquet column can, so the types above them are wrapped.
 type schemaRow struct {
-	ID     string     `parquet:"db_id"`
-	Tables []tableRow `parquet:"tables,list"`
+	ID         string     `parquet:"db_id"`
+	Server     string     `parquet:"server"`
+	SearchPath []string   `parquet:"search_path,list"`
+	Tables     []tableRow `parquet:"tables,list"`
 }
 
 type tableRow struct {
@@ -29,7 +31,7 @@ type valueRow struct {
 }
 
 func newSchemaRow(schema *dataset.Schema) schemaRow {
-	return schemaRow{schema.ID, convert(schema.Tables, func(table dataset.Table) tableRow {
+	return schemaRow{schema.ID, string(schema.Server), schema.SearchPath, convert(schema.Tables, func(table dataset.Table) tableRow {
 		return tableRow{table, convert(table.Columns, func(column dataset.Column) columnRow {
 			return columnRow{column, convert(column.Examples, newValueRow)}
 		})}
@@ -38,21 +40,30 @@ func newSchemaRow(schema *dataset.Schema) schemaRow {
 
 // schema returns a fresh copy.
 func (r schemaRow) schema() *dataset.Schema {
-	return &dataset.Schema{ID: r.ID, Tables: convert(r.Tables, func(table tableRow) dataset.Table {
+	schema := &dataset.Schema{ID: r.ID, Server: dataset.Dialect(r.Server), SearchPath: append([]string(nil), r.SearchPath...)}
+	schema.Tables = convert(r.Tables, func(table tableRow) dataset.Table {
 		table.PrimaryKey = append([]string(nil), table.PrimaryKey...)
 		table.ForeignKeys = append([]dataset.ForeignKey(nil), table.ForeignKeys...)
+		table.Partitions = append([]dataset.Partition(nil), table.Partitions...)
 		table.Columns = convert(table.StoredColumns, func(column columnRow) dataset.Column {
+			column.Labels = append([]string(nil), column.Labels...)
 			column.Examples = convert(column.StoredExamples, valueRow.value)
 			return column.Column
 		})
 		return table.Table
-	})}
+	})
+	return schema
 }
 
 func newValueRow(value dataset.Value) valueRow {
 	switch value := value.(type) {
 	case int64:
 		return valueRow{Kind: "integer", Integer: value}
+	case bool:
+		if value {
+			return valueRow{Kind: "boolean", Integer: 1}
+		}
+		return valueRow{Kind: "boolean"}
 	case float64:
 		return valueRow{Kind: "real", Real: value}
 	case string:
@@ -68,6 +79,8 @@ func (r valueRow) value() dataset.Value {
 	switch r.Kind {
 	case "integer":
 		return r.Integer
+	case "boolean":
+		return r.Integer != 0
 	case "real":
 		return r.Real
 	case "text":

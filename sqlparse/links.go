@@ -8,16 +8,46 @@ import (
 )
 
 // Items names every item of a schema in the order of its markers: a table's
-// columns as lower-case table.column, then the table itself.
+// columns as lower-case table.column, then the table itself. A table outside the
+// default schema is schema.table. Names that differ only in case keep their case.
 func Items(schema *dataset.Schema) []string {
 	var items []string
+	tables := lowerNames(schema.Tables, (*dataset.Table).FullName, schema.Server != "")
 	for i := range schema.Tables {
-		table := &schema.Tables[i]
-		for position := range len(table.Columns) + 1 {
-			items = append(items, schemaItem{table, position}.name())
+		for _, column := range lowerNames(schema.Tables[i].Columns, columnName, schema.Server != "") {
+			items = append(items, tables[i]+"."+column)
 		}
+		items = append(items, tables[i])
 	}
 	return items
+}
+
+func columnName(column *dataset.Column) string { return column.Name }
+
+// lowerNames is lowerName for all items, in linear time.
+func lowerNames[T any](items []T, nameOf func(*T) string, mayCollide bool) []string {
+	names := make([]string, len(items))
+	first := map[string]int{}
+	for i := range items {
+		names[i] = strings.ToLower(nameOf(&items[i]))
+		if other, taken := first[names[i]]; taken {
+			names[other], names[i] = nameOf(&items[other]), nameOf(&items[i])
+		} else if mayCollide {
+			first[names[i]] = i
+		}
+	}
+	return names
+}
+
+// lowerName returns a name in lower case, unless another of the items would then have it too.
+func lowerName[T any](name string, items []T, nameOf func(*T) string, mayCollide bool) string {
+	lower := strings.ToLower(name)
+	for i := 0; mayCollide && i < len(items); i++ {
+		if other := nameOf(&items[i]); other != name && strings.ToLower(other) == lower {
+			return name
+		}
+	}
+	return lower
 }
 
 // Links returns the items that a query uses, sorted by name. A column is linked
@@ -42,7 +72,7 @@ func LinksOf(query *Query) []string {
 	}
 	links := make([]string, len(l.items))
 	for i, linked := range l.items {
-		links[i] = linked.name()
+		links[i] = linked.name(l.schema)
 	}
 	slices.Sort(links)
 	return links
@@ -54,14 +84,16 @@ type schemaItem struct {
 	position int
 }
 
-func (i schemaItem) name() string {
+func (i schemaItem) name(schema *dataset.Schema) string {
+	name := lowerName(i.table.FullName(), schema.Tables, (*dataset.Table).FullName, schema.Server != "")
 	if i.position == len(i.table.Columns) {
-		return strings.ToLower(i.table.Name)
+		return name
 	}
-	return strings.ToLower(i.table.Name + "." + i.table.Columns[i.position].Name)
+	return name + "." + lowerName(i.table.Columns[i.position].Name, i.table.Columns, columnName, schema.Server != "")
 }
 
 type linker struct {
+	schema *dataset.Schema
 	items  []schemaItem
 	tables []*dataset.Table
 	// followed keeps a recursive common table from being followed for ever.
@@ -85,6 +117,7 @@ func (l *linker) visit(node Node) bool {
 		return node.Used
 	case *TableName:
 		if table := node.Relation.Table; table != nil && !slices.Contains(l.tables, table) {
+			l.schema = node.Relation.schema
 			l.tables = append(l.tables, table)
 		}
 	case *Column:

@@ -35,6 +35,11 @@ func NameIn(text string, dialect dataset.Dialect) Name {
 	return NameOf(text)
 }
 
+// TableNameIn is NameIn for a table, with its schema if that is not the default.
+func TableNameIn(table *dataset.Table, dialect dataset.Dialect) *TableName {
+	return &TableName{Schema: NameIn(table.Schema, dialect), Name: NameIn(table.Name, dialect)}
+}
+
 // FoldName returns the name that an engine reads where text stands without quotes.
 // Text that cannot stand so comes back as it is.
 func FoldName(text string, dialect dataset.Dialect) string {

@@ -249,7 +249,7 @@ func (p *parser) column() Expression {
 	column := &Column{Name: p.anyName()}
 	for p.accept(".") {
 		if p.accept("*") {
-			return &Star{Span: p.from(start), Table: column.Name}
+			return &Star{Span: p.from(start), Schema: column.Table, Table: column.Name}
 		}
 		if p.token.Kind == TokenWord && p.peek(1).key == "(" && column.Name.Quote == 0 && p.qualifiedCalls {
 			call := p.call()

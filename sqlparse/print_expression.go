@@ -58,6 +58,7 @@ func (p *printer) expression(expression Expression) {
 	case *Column:
 		p.column(e)
 	case *Star:
+		p.qualifier(e.Schema)
 		p.qualifier(e.Table)
 		p.write("*")
 	case *Literal:

@@ -1,6 +1,7 @@
 package sqlparse
 
 import (
+	"slices"
 	"strings"
 
 	"textsql/dataset"
@@ -15,10 +16,14 @@ type Relation struct {
 	Name string
 	// Table is set for a table or view of the schema.
 	Table *dataset.Table
+	// Partial says that only some of Table's rows are read: a partition or a sample.
+	Partial bool
 	// Query is set for a derived or common table, and Common for the latter.
 	Query  *Query
 	Common *CommonTable
 
+	// schema holds Table.
+	schema *dataset.Schema
 	// names overrides the table's column names, or holds those of the query.
 	names []string
 	// open says that any name may be a column, as for an unknown table function.
@@ -48,7 +53,17 @@ func (r *Relation) ColumnName(position int) string {
 
 // Reference returns a resolved reference to the column at position.
 func (r *Relation) Reference(position int) *Column {
-	return &Column{Table: NameOf(r.Name), Name: NameOf(r.ColumnName(position)), Target: Target{Relation: r, Position: position}}
+	column := &Column{Table: NameOf(r.Name), Name: NameOf(r.ColumnName(position)), Target: Target{Relation: r, Position: position}}
+	if table, ok := r.Source.(*TableName); ok && table.Alias == (Name{}) && r.hasNamesake() {
+		column.Schema = table.Schema
+	}
+	return column
+}
+
+// hasNamesake reports whether the block also reads a table of this name from another schema.
+func (r *Relation) hasNamesake() bool {
+	return r.Table != nil && len(r.schema.SearchPath) > 0 &&
+		slices.ContainsFunc(r.Select.Relations, func(other *Relation) bool { return other != r && sameName(other.Name, r.Name) })
 }
 
 // manySearches cost about as much as an index, which keeps a query that names every column of a wide table linear.

@@ -3,7 +3,9 @@ package sqlparse
 // Resolution follows SQLite, the most lenient of the five engines, so that
 // what any of them accepts resolves:
 //
-//   - Names are compared without regard to case, quoted or not.
+//   - Names are compared without regard to case, quoted or not. Where a server has
+//     two that differ only in case, the one that it would read wins.
+//   - A table without a schema is the first of its name on the search path.
 //   - A bare name is a column of the innermost block that has one of that name.
 //     Within a block, columns come before the aliases of the select list, which
 //     the select list itself cannot see.
@@ -176,11 +178,17 @@ func (r *resolver) expression(field *Expression, within *scope) {
 	}
 }
 
-func (c *Column) spelling() string {
-	if c.Table == (Name{}) {
-		return c.Name.Text
+func (c *Column) spelling() string { return spelling(c.Schema, c.Table, c.Name) }
+
+// spelling joins the parts of a name that are there, for a message.
+func spelling(parts ...Name) string {
+	var texts []string
+	for _, part := range parts {
+		if part != (Name{}) {
+			texts = append(texts, part.Text)
+		}
 	}
-	return c.Table.Text + "." + c.Name.Text
+	return strings.Join(texts, ".")
 }
 
 // bind sets the column's target, looking from the innermost block outwards.
@@ -191,12 +199,16 @@ func (r *resolver) bind(column *Column, within *scope) bool {
 			continue
 		}
 		column.Target = Target{}
+		exact := r.hasExactColumn(s.block, column)
 		for _, relation := range s.block.Relations {
 			qualified := column.Table != (Name{})
-			if qualified && !sameName(relation.Name, column.Table.Text) {
+			if qualified && !r.isCalled(relation, column.Schema, column.Table) {
 				continue
 			}
 			position := relation.find(column.Name.Text)
+			if exact && position >= 0 {
+				position = r.findExactly(relation, column.Name)
+			}
 			switch {
 			case position < 0:
 				if undeclared == nil && (relation.open || relation.Table != nil && r.isRowID(column.Name.Text)) {

@@ -101,15 +101,13 @@ func (r *resolver) table(table *TableName, within *scope) *Relation {
 			}
 		}
 	}
-	for i := range r.schema.Tables {
-		if found := &r.schema.Tables[i]; sameName(found.Name, name) {
-			return &Relation{Name: name, Table: found}
-		}
+	if relation := r.schemaTable(table); relation != nil {
+		return relation
 	}
 	if catalog := r.catalogTable(table); catalog != nil {
 		return catalog
 	}
-	fail(table.Start, "no such table: %s", name)
+	fail(table.Start, "no such table: %s", spelling(table.Schema, table.Name))
 	return nil
 }
 
@@ -202,7 +200,7 @@ func (r *resolver) star(star *Star, within *scope) {
 		}
 		for _, relation := range s.block.Relations {
 			qualified := star.Table != (Name{})
-			if qualified && !sameName(relation.Name, star.Table.Text) {
+			if qualified && !r.isCalled(relation, star.Schema, star.Table) {
 				continue
 			}
 			found = true
@@ -217,7 +215,7 @@ func (r *resolver) star(star *Star, within *scope) {
 		}
 	}
 	if !found {
-		fail(star.Start, "no such table: %s", star.Table.Text)
+		fail(star.Start, "no such table: %s", spelling(star.Schema, star.Table))
 	}
 	r.spend(len(star.Columns), star)
 }

@@ -201,7 +201,7 @@ type Column struct {
 // A Star is * or table.* in a select list. For count(*) see Call.
 type Star struct {
 	Span
-	Table Name
+	Schema, Table Name
 	// Columns is what the star stands for. Resolve sets it.
 	Columns []*Column
 }
