@@ -26,6 +26,8 @@ const (
 	fieldAlternatives
 	fieldIndex
 	fieldTurn
+	fieldLastTurn
+	fieldEarlier
 	fieldPrediction
 	fieldLinkScores
 	fieldPromptTokens
@@ -88,6 +90,10 @@ func fieldNamed(name string) (_ field, rank int8) {
 		return fieldIndex, 1
 	case "turn":
 		return fieldTurn, 1
+	case "lastturn":
+		return fieldLastTurn, 1
+	case "earlierquestions":
+		return fieldEarlier, 1
 	case "predictedsql", "predsql", "prediction", "generatedquery":
 		return fieldPrediction, 1
 	case "linkscores":
@@ -130,6 +136,8 @@ type record struct {
 	turns []string
 	// golds are the further queries of a list under "sql" or "alternatives".
 	golds []string
+	// earlier are the questions before it in a dialogue.
+	earlier []string
 	// splits name the parts of the data set that it belongs to.
 	splits []string
 	// loneCell marks a row of a CSV file with one column, where a blank line may be a cell or mere spacing.
@@ -144,7 +152,7 @@ func (r *record) set(f field, rank int8, value string) {
 	}
 }
 
-// setList takes a list of strings, which only golds and evidence may be.
+// setList takes a list of strings, which only golds, evidence and earlier questions may be.
 func (r *record) setList(f field, rank int8, values []string) {
 	switch {
 	case f == fieldAlternatives:
@@ -152,6 +160,8 @@ func (r *record) setList(f field, rank int8, values []string) {
 	case f == fieldSQL && len(values) > 0 && rank >= r.ranks[f]:
 		r.set(f, rank, values[0])
 		r.golds = append(r.golds, values[1:]...)
+	case f == fieldEarlier:
+		r.earlier = values
 	case f == fieldEvidence:
 		r.set(f, rank, strings.Join(values, "; "))
 	}

@@ -264,6 +264,7 @@ func (s *Source) example(r *record, index int) (dataset.Example, error) {
 		SQL:          r.values[fieldSQL],
 		Alternatives: r.golds,
 		Difficulty:   r.values[fieldDifficulty],
+		Earlier:      r.earlier,
 	}
 	switch {
 	case !r.has(fieldQuestion) || !r.has(fieldSQL) && !s.options.GoldsOptional:
@@ -275,6 +276,7 @@ func (s *Source) example(r *record, index int) (dataset.Example, error) {
 	}
 	if s.stored != nil || s.dialogues {
 		example.Turn, _ = strconv.Atoi(r.values[fieldTurn])
+		example.LastTurn = r.values[fieldLastTurn] == "true"
 	}
 	if s.stored != nil {
 		example.Index, _ = strconv.Atoi(r.values[fieldIndex])
