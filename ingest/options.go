@@ -18,8 +18,8 @@ type Options struct {
 	Databases []string `option:"databases,input" help:"a <folder> of databases, a SQLite file or a server's URL (repeatable)"`
 	// Tables is a JSON file, in Spider's layout, with the schemas of absent databases.
 	Tables string `option:"tables,input" help:"a tables JSON <file> with the schemas of absent databases"`
-	// Dialect is that of the golds; empty means the benchmark's own, else SQLite.
-	Dialect dataset.Dialect `option:"dialect" help:"the <dialect> of the golds (default: the benchmark's own, else sqlite)"`
+	// Dialect is that of the golds; empty means that of the server in Databases, else the benchmark's own, else SQLite.
+	Dialect dataset.Dialect `option:"dialect" help:"the <dialect> of the golds (default: that of the server in --databases, else the benchmark's own, else sqlite)"`
 	// OnlyDatabases keeps the examples with one of these db_ids.
 	OnlyDatabases []string `option:"only-db" help:"take only the examples with this <db_id> (repeatable)"`
 	// Split keeps one of the splits that the file itself names.

@@ -71,7 +71,7 @@ func Open(ctx context.Context, path string, options Options) (*Source, error) {
 		return nil, inFile(path, err)
 	}
 	source.opened = append(source.opened, source.file)
-	source.Dialect = cmp.Or(options.Dialect, source.Dialect, dataset.SQLite)
+	source.Dialect = options.goldDialect(source.Dialect)
 	if options.TiedGolds {
 		if err := source.readTiedGolds(); err != nil {
 			return nil, err
