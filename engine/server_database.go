@@ -97,10 +97,15 @@ func (d *serverDatabase) Version() string          { return d.server.version }
 func (d *serverDatabase) Close() error             { return nil }
 
 func (d *serverDatabase) Query(ctx context.Context, sql string, limits Limits) (*Result, error) {
+	return d.server.query(ctx, d.entry(), sql, limits)
+}
+
+// entry is the schema that a session enters, or "" to leave the search path alone.
+func (d *serverDatabase) entry() string {
 	if d.own {
-		return d.server.query(ctx, "", sql, limits)
+		return ""
 	}
-	return d.server.query(ctx, d.schema, sql, limits)
+	return d.schema
 }
 
 // Schema gives names and types as the server has them. A migrated database

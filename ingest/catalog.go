@@ -94,8 +94,23 @@ func (c *Catalog) Locate(id string) Location {
 	return location
 }
 
-// OpenDatabase opens the database of a db_id. The caller closes it.
+// OpenDatabase opens the database of a db_id, to run any SQL on. The caller closes it.
 func (c *Catalog) OpenDatabase(ctx context.Context, id string) (engine.Database, error) {
+	if location := c.Locate(id); location.IsURL() {
+		server, err := c.connect(ctx, location.Path)
+		if err != nil {
+			return nil, err
+		}
+		if err := server.CheckLogin(); err != nil {
+			return nil, err
+		}
+	}
+	return c.OpenAnyLogin(ctx, id)
+}
+
+// OpenAnyLogin is OpenDatabase for the caller's own statements, never for a gold or a model's SQL.
+// So it accepts a login that can write.
+func (c *Catalog) OpenAnyLogin(ctx context.Context, id string) (engine.Database, error) {
 	location := c.Locate(id)
 	if location.Missing {
 		return nil, fmt.Errorf("the database %q is missing: name its folder with --databases", id)
@@ -117,7 +132,7 @@ func (c *Catalog) connect(ctx context.Context, url string) (server *engine.Serve
 	c.serverMutex.Lock()
 	defer c.serverMutex.Unlock()
 	if c.server == nil {
-		c.server, err = engine.Connect(ctx, url)
+		c.server, err = engine.ConnectAnyLogin(ctx, url)
 	}
 	return c.server, err
 }
@@ -156,7 +171,7 @@ func (c *Catalog) readSchema(ctx context.Context, id string, sample bool) (*data
 		}
 		return schema, err
 	}
-	database, err := c.OpenDatabase(ctx, id)
+	database, err := c.OpenAnyLogin(ctx, id)
 	if err != nil {
 		return nil, err
 	}
