@@ -8,6 +8,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/retriever/values"
 )
 
 // A Method answers questions.
@@ -46,6 +47,8 @@ type Request struct {
 	// Open connects to the database, which the caller then closes. It is nil
 	// where there is only a schema.
 	Open func(ctx context.Context) (engine.Database, error)
+	// Values returns the index of the database's cells, which is nil where there are no rows. It may itself be nil.
+	Values func(ctx context.Context) (*values.Index, error)
 	// Limits bound each query that a method tries out.
 	Limits engine.Limits
 }

@@ -10,6 +10,7 @@ import (
 	"textsql/ingest"
 	"textsql/internal/options"
 	"textsql/internal/parallel"
+	"textsql/retriever/values"
 )
 
 // RequestOptions decide what every method is shown.
@@ -48,12 +49,14 @@ func Requests(ctx context.Context, catalog *ingest.Catalog, dialect dataset.Dial
 			templates[example.DatabaseID] = Request{}
 		}
 	}
+	shelf := &values.Shelf{Databases: catalog}
 	prepare := func(ctx context.Context, id string) (Request, error) {
 		schema, err := catalog.SampledSchema(ctx, id)
 		if err != nil {
 			return Request{}, err
 		}
 		request := Request{Example: dataset.Example{DatabaseID: id}, Schema: schema, Dialect: dialect, GoldDialect: dialect, Limits: options.Limits}
+		request.Values = func(ctx context.Context) (*values.Index, error) { return shelf.Index(ctx, id, schema) }
 		if !options.Descriptions {
 			request.Schema = withoutDescriptions(schema)
 		}

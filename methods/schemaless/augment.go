@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"textsql/retriever/values"
 )
 
 const (
@@ -70,7 +72,7 @@ func (c *corpus) swapValue(e *example, condition int, random *rand.Rand) *exampl
 	known := c.known(literal.column)
 	overlapping := 0
 	for _, other := range e.mentions {
-		if other.likeness >= mentioned && other.start < old.end && old.start < other.end {
+		if other.Likeness >= values.Mentioned && other.Start < old.End && old.Start < other.End {
 			overlapping++
 		}
 	}
@@ -81,7 +83,7 @@ func (c *corpus) swapValue(e *example, condition int, random *rand.Rand) *exampl
 		}
 	}
 	// Where a value stands twice, in either text, it is unclear which goes with which.
-	if old.likeness < 1 || overlapping > 1 || uses > 1 || findExactly(e.question[old.end:], e.question[old.start:old.end]).likeness > 0 {
+	if old.Likeness < 1 || overlapping > 1 || uses > 1 || values.FindExactly(e.question[old.End:], e.question[old.Start:old.End]).Likeness > 0 {
 		return e
 	}
 	next := known.values[random.IntN(len(known.values))]
@@ -90,15 +92,15 @@ func (c *corpus) swapValue(e *example, condition int, random *rand.Rand) *exampl
 		return e
 	}
 	varied := e.clone()
-	varied.question = e.question[:old.start] + next.form + e.question[old.end:]
+	varied.question = e.question[:old.Start] + next.form + e.question[old.End:]
 	varied.literal(e.conditions[condition]).text = next.value
-	shift := len(next.form) - (old.end - old.start)
+	shift := len(next.form) - (old.End - old.Start)
 	for i, other := range e.mentions {
-		if other.start > old.start {
-			varied.mentions[i].start += shift
+		if other.Start > old.Start {
+			varied.mentions[i].Start += shift
 		}
-		if other.end >= old.end {
-			varied.mentions[i].end += shift
+		if other.End >= old.End {
+			varied.mentions[i].End += shift
 		}
 	}
 	return varied
@@ -106,13 +108,13 @@ func (c *corpus) swapValue(e *example, condition int, random *rand.Rand) *exampl
 
 // tail finds a question that ends "... VALUE and ... VALUE": it returns the last condition and where its clause starts.
 func (e *example) tail() (condition, start int, ok bool) {
-	if len(e.mentions) < 2 || slices.ContainsFunc(e.mentions, func(m mention) bool { return m.likeness < 1 }) {
+	if len(e.mentions) < 2 || slices.ContainsFunc(e.mentions, func(m values.Mention) bool { return m.Likeness < 1 }) {
 		return 0, 0, false
 	}
-	inOrder := slices.SortedFunc(slices.Values(e.mentions), func(a, b mention) int { return a.start - b.start })
+	inOrder := slices.SortedFunc(slices.Values(e.mentions), func(a, b values.Mention) int { return a.Start - b.Start })
 	previous, last := inOrder[len(inOrder)-2], inOrder[len(inOrder)-1]
-	ok = strings.HasPrefix(e.question[previous.end:], " and ") && previous.end < last.start && len(wordRanges(e.question[last.end:])) == 0
-	return slices.Index(e.mentions, last), previous.end, ok
+	ok = strings.HasPrefix(e.question[previous.End:], " and ") && previous.End < last.Start && !strings.ContainsFunc(e.question[last.End:], values.IsWordCharacter)
+	return slices.Index(e.mentions, last), previous.End, ok
 }
 
 // recombine gives e the last clause of donor, if the FROM clause can serve it.
@@ -141,6 +143,6 @@ func (c *corpus) recombine(e, donor *example) *example {
 		return e
 	}
 	varied.question = e.question[:cut] + donor.question[start:]
-	varied.mentions[own] = mention{donor.mentions[given].start + cut - start, donor.mentions[given].end + cut - start, 1}
+	varied.mentions[own] = values.Mention{Start: donor.mentions[given].Start + cut - start, End: donor.mentions[given].End + cut - start, Likeness: 1}
 	return varied
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"textsql/model/tokenizer"
+
+	"textsql/retriever/values"
 )
 
 // inputPrefix starts every input, as in the paper.
@@ -23,6 +25,8 @@ type codec struct {
 	columns  map[place]*knownValues
 	// columnsByValue lists the columns that have each folded training value, once it is needed.
 	columnsByValue map[string][]place
+	// cells are the database's, once a value has been needed.
+	cells *values.Index
 }
 
 // newCodec returns the codec of a stored notation.

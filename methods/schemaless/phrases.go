@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"textsql/retriever/values"
 	"textsql/sqlparse"
 )
 
@@ -136,7 +137,7 @@ func plainWords(name string) string {
 			words.WriteByte(' ')
 		}
 		previous = character
-		if character == '_' || !isWordCharacter(character) {
+		if character == '_' || !values.IsWordCharacter(character) {
 			character = ' '
 		}
 		words.WriteRune(character)
@@ -169,8 +170,8 @@ func lex(text string) []string {
 	for text = strings.TrimSpace(text); text != ""; text = strings.TrimSpace(text) {
 		first, size := utf8.DecodeRuneInString(text)
 		numeric := startsNumber(text)
-		if numeric || isWordCharacter(first) {
-			size = len(text) - len(strings.TrimLeftFunc(text, func(next rune) bool { return isWordCharacter(next) || numeric && next == '.' }))
+		if numeric || values.IsWordCharacter(first) {
+			size = len(text) - len(strings.TrimLeftFunc(text, func(next rune) bool { return values.IsWordCharacter(next) || numeric && next == '.' }))
 		}
 		pieces = append(pieces, text[:size])
 		text = text[size:]

@@ -12,6 +12,8 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/model/tokenizer"
+
+	"textsql/retriever/values"
 )
 
 // A textPair is one input of the model and its target.
@@ -41,12 +43,12 @@ type example struct {
 	question string
 	*statement
 	// mentions is parallel to conditions.
-	mentions []mention
+	mentions []values.Mention
 }
 
 // questionOf returns what the model is asked for an example: its question, then any evidence.
 func questionOf(example dataset.Example) string {
-	return strings.TrimSpace(example.Question + " " + example.Evidence)
+	return strings.TrimSpace(strings.Join(slices.Concat(example.Earlier, []string{example.Question, example.Evidence}), " "))
 }
 
 // prepareCorpus learns a notation from the examples, drops duplicates, and checks that each
@@ -89,7 +91,7 @@ func prepareCorpus(examples []dataset.Example, choices notation, tokenizer *toke
 	for i, e := range corpus.examples {
 		for _, condition := range e.conditions {
 			literal := e.literal(condition)
-			e.mentions = append(e.mentions, find(e.question, corpus.known(literal.column).written(literal.text)))
+			e.mentions = append(e.mentions, values.Find(e.question, corpus.known(literal.column).written(literal.text)))
 		}
 		if _, _, ok := e.tail(); ok {
 			corpus.withTail = append(corpus.withTail, e)
@@ -134,15 +136,12 @@ func (c *corpus) Size() int { return len(c.examples) }
 // Pair returns a pair as it was given.
 func (c *corpus) Pair(index int) textPair { return c.pair(c.examples[index]) }
 
-// mentioned is the likeness from which a range of the question counts as a value's mention.
-const mentioned = 0.6
-
 // pair lists conditions as the question does, where their order is restored anyway:
 // the model then has only to read from left to right.
 func (c *corpus) pair(e *example) textPair {
 	terms := e.terms
-	if c.ConditionOrder != nil && !slices.ContainsFunc(e.mentions, func(m mention) bool { return m.likeness < mentioned }) {
-		start := func(condition slot) int { return e.mentions[slices.Index(e.conditions, condition)].start }
+	if c.ConditionOrder != nil && !slices.ContainsFunc(e.mentions, func(m values.Mention) bool { return m.Likeness < values.Mentioned }) {
+		start := func(condition slot) int { return e.mentions[slices.Index(e.conditions, condition)].Start }
 		terms = e.arranged(e.conditions, func(a, b slot) int { return start(a) - start(b) })
 	}
 	return textPair{inputPrefix + e.question, c.write(c.abridge(e.statement, terms))}

@@ -50,7 +50,7 @@ func (c *codec) Restore(ctx context.Context, database engine.Database, question 
 			}
 			for i, t := range variant.terms {
 				if t.kind == textTerm && t.equality {
-					variant.terms[i].text = c.known(t.column).recover(t.text, asked)
+					variant.terms[i].text = c.known(t.column).vocabulary.Recover(t.text, asked.text)
 				}
 			}
 			score -= c.penalty(variant, asked)

@@ -2,23 +2,16 @@ package schemaless
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
-	"textsql/dataset"
 	"textsql/engine"
-	"textsql/sqlparse"
+	"textsql/retriever/values"
 )
 
-// Limits on the distinct values that are taken from one column of a database.
-const (
-	maxDatabaseValues = 50_000
-	maxValueBytes     = 255
-)
+// closedNovelty is the novelty below which the training values of a column seem to be all that it has.
+const closedNovelty = 0.15
 
 // knownValues are the values of one column: those of the training queries, most frequent first, then the database's.
 type knownValues struct {
@@ -29,14 +22,12 @@ type knownValues struct {
 	decimal bool
 	// novelty is the chance that a new query has a value that is not known (Good-Turing).
 	novelty float64
-	// read says that the database has been asked for its values, and complete that it gave them all.
-	read, complete bool
+	// read says that the database's values have been added.
+	read       bool
+	vocabulary values.Vocabulary
 }
 
-type knownValue struct {
-	value, form string
-	bigrams     bigrams
-}
+type knownValue struct{ value, form string }
 
 func (c *codec) known(column place) *knownValues {
 	if known, ok := c.columns[column]; ok {
@@ -54,6 +45,7 @@ func (c *codec) known(column place) *knownValues {
 		}
 	}
 	known.novelty = float64(single) / float64(total)
+	known.vocabulary.Closed = known.novelty < closedNovelty
 	for _, value := range counts.ranked() {
 		known.add(value)
 	}
@@ -66,7 +58,8 @@ func isDigits(text string) bool { return text != "" && strings.Trim(text, "01234
 func (k *knownValues) add(value string) {
 	if form := k.written(value); !slices.Contains(k.byForm[form], value) {
 		k.byForm[form] = append(k.byForm[form], value)
-		k.values = append(k.values, knownValue{value, form, bigramsOf(form)})
+		k.values = append(k.values, knownValue{value, form})
+		k.vocabulary.Add(form)
 	}
 }
 
@@ -84,60 +77,51 @@ func (c *codec) readDatabase(ctx context.Context, database engine.Database, term
 		if database == nil || t.kind != textTerm || !t.equality || c.known(t.column).read {
 			continue
 		}
+		if err := c.openIndex(ctx, database); err != nil {
+			return err
+		}
 		known, table := c.known(t.column), c.Schema.Tables[t.column.table-1]
-		known.read = true
-		result, err := database.Query(ctx, distinctValues(table.Name, table.Columns[t.column.column-1].Name, database.Dialect()), engine.Limits{})
-		if errors.Is(err, engine.ErrTimeout) || errors.Is(err, engine.ErrTooLarge) {
-			continue // Such a column is left to the question and the training values.
-		} else if err != nil {
-			return fmt.Errorf("cannot read the values of %s: %w", c.columnName(t.column), err)
-		}
-		var values []string
-		for _, row := range result.Rows {
-			if value, ok := row[0].(string); ok && len(value) <= maxValueBytes {
-				values = append(values, value)
-			}
-		}
-		slices.Sort(values) // A server may return them in any order, and runs must repeat.
-		for _, value := range values {
-			known.add(value)
+		cells, complete := c.cells.Column(table.Name, table.Columns[t.column.column-1].Name)
+		known.read, known.vocabulary.Complete = true, complete
+		for _, cell := range cells {
+			known.add(cell)
 		}
 		// A training query may have a value in a case that matches no row.
-		absent := func(value string) bool { _, found := slices.BinarySearch(values, value); return !found }
+		absent := func(value string) bool { _, found := slices.BinarySearch(cells, value); return !found }
 		for form, spellings := range known.byForm {
 			if stored := slices.DeleteFunc(slices.Clone(spellings), absent); len(stored) > 0 {
 				known.byForm[form] = stored
 			}
 		}
-		known.complete = len(result.Rows) < maxDatabaseValues
 	}
 	return nil
 }
 
-func distinctValues(table, column string, dialect dataset.Dialect) string {
-	return sqlparse.Print(&sqlparse.Query{
-		Body: &sqlparse.Select{
-			Distinct: true,
-			Items:    []*sqlparse.SelectItem{{Expression: &sqlparse.Column{Name: sqlparse.Name{Text: column, Quote: '"'}}}},
-			From:     &sqlparse.TableName{Name: sqlparse.Name{Text: table, Quote: '"'}},
-		},
-		Limit: &sqlparse.Literal{Kind: sqlparse.NumberLiteral, Value: strconv.Itoa(maxDatabaseValues)},
-	}, dialect)
+func (c *codec) openIndex(ctx context.Context, database engine.Database) error {
+	if c.cells != nil {
+		return nil
+	}
+	// The model's own schema may be that of a tables file.
+	schema, err := database.Schema(ctx)
+	if err == nil {
+		c.cells, err = values.Open(ctx, database, schema)
+	}
+	return err
 }
 
 // spell undoes folding: from a known value, else from the question, else by the column's usual case.
 func (k *knownValues) spell(form string, question folded) string {
 	if spellings := k.byForm[form]; spellings != nil {
 		// Of several that differ only in case, the question may show which is meant.
-		asked := func(value string) bool { return findExactly(question.original, value).likeness > 0 }
+		asked := func(value string) bool { return values.FindExactly(question.original, value).Likeness > 0 }
 		return spellings[max(0, slices.IndexFunc(spellings, asked))]
 	}
 	if k.decimal && isDigits(form) {
 		return form + ".0"
 	}
 	core := strings.Trim(form, "%") // A pattern's wildcards are not in the question.
-	if found := findExactly(question.text, core); found.likeness > 0 {
-		form = strings.Replace(form, core, question.source(found.start, found.end), 1)
+	if found := values.FindExactly(question.text, core); found.Likeness > 0 {
+		form = strings.Replace(form, core, question.source(found.Start, found.End), 1)
 	}
 	if form != strings.ToLower(form) {
 		return form
@@ -152,7 +136,7 @@ func (k *knownValues) usualCase() func(string) string {
 		return func(text string) string {
 			characters := []rune(text)
 			for i := range characters {
-				if i == 0 || everyWord && !isWordCharacter(characters[i-1]) && characters[i-1] != '\'' {
+				if i == 0 || everyWord && !values.IsWordCharacter(characters[i-1]) && characters[i-1] != '\'' {
 					characters[i] = unicode.ToUpper(characters[i])
 				}
 			}

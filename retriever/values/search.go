@@ -1,0 +1,193 @@
+package values
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Limits on what one search returns.
+const (
+	mostInColumn = 10
+	// Loose matches are those that the text does not spell.
+	mostLooseInColumn, mostLoose = 3, 20
+)
+
+// Limits on the cells under one hash. What more of them share tells nothing of any.
+const (
+	mostSpelt, mostSlipped, mostWithWord = 10_000, 500, 200
+	// rareWord is the most cells with a word that is enough to find them, where the text marks it as a name.
+	rareWord = 10
+)
+
+// A Match is a cell that a text speaks of.
+type Match struct{ Table, Column, Cell string }
+
+// A grade says how a text speaks of a cell. The best comes first.
+type grade int
+
+const (
+	verbatim grade = iota
+	// folded is the same but for case, accents, spaces and signs.
+	folded
+	// slipped is one typing error away, as a plural often is.
+	slipped
+	// partial has some of the cell's words.
+	partial
+)
+
+type hit struct {
+	grade grade
+	// first and last are the words of the text that led to the cell.
+	first, last int
+	// score orders the hits of one grade.
+	score float64
+}
+
+func (h hit) compare(other hit) int {
+	return cmp.Or(cmp.Compare(h.grade, other.grade), cmp.Compare(other.score, h.score))
+}
+
+type search struct {
+	*Index
+	text        string
+	asked, held phrase
+	hits        map[int]hit // by the cell's number
+}
+
+// Search returns the cells that a text speaks of, best first. A nil Index has none.
+func (x *Index) Search(text string) []Match {
+	if x == nil {
+		return nil
+	}
+	s := search{Index: x, text: text, hits: map[int]hit{}}
+	s.asked.read(text)
+	for first := range s.asked.words {
+		for last := first; last < len(s.asked.words) && len(s.asked.run(first, last)) <= x.LongestKey+1; last++ {
+			s.findSpelt(first, last)
+			s.findSlipped(first, last)
+		}
+	}
+	s.findSigns()
+	s.findPartial()
+	return s.best()
+}
+
+func (s *search) note(number int, found hit) {
+	if known, seen := s.hits[number]; !seen || found.compare(known) < 0 {
+		s.hits[number] = found
+	}
+}
+
+func (s *search) findSpelt(first, last int) {
+	run := s.asked.run(first, last)
+	for _, number := range s.cellsUnder(wholeHash(run), mostSpelt) {
+		cell := s.cell(number)
+		s.held.read(cell)
+		found := hit{folded, first, last, float64(len(run))}
+		if strings.Contains(s.text, strings.TrimSpace(cell)) {
+			found.grade = verbatim
+		}
+		// The state IN is not meant by every "in".
+		idle := isFiller(run) && !s.asked.words[first].marked
+		if slices.Equal(s.held.key, run) && !idle {
+			s.note(number, found)
+		}
+	}
+}
+
+func (s *search) findSlipped(first, last int) {
+	run := s.asked.run(first, last)
+	if !maySlip(run) || isFiller(run) {
+		return
+	}
+	// Among words of three letters, nearly every one is a slip of another.
+	for length := max(len(run)-1, 3); length <= len(run)+1; length++ {
+		if max(length, len(run)) == 3 && !s.asked.words[first].marked {
+			continue
+		}
+		for _, hash := range slipHashes(run, length) {
+			for _, number := range s.cellsUnder(hash, mostSlipped) {
+				s.held.read(s.cell(number))
+				if !slices.Equal(s.held.key, run) && withinSlips(s.held.key, run, 1) {
+					s.note(number, hit{slipped, first, last, float64(length)})
+				}
+			}
+		}
+	}
+}
+
+// findSigns finds cells without a letter or digit, where the text has them in quotes.
+func (s *search) findSigns() {
+	for field := range strings.FieldsSeq(s.text) {
+		parts := strings.FieldsFunc(" "+field+" ", func(character rune) bool { return strings.ContainsRune(`'"‘’“”`, character) })
+		if len(parts) != 3 {
+			continue
+		}
+		for _, number := range s.cellsUnder(wholeHash([]rune(parts[1])), mostSpelt) {
+			if s.cell(number) == parts[1] {
+				s.note(number, hit{grade: verbatim, first: -1, last: -1})
+			}
+		}
+	}
+}
+
+// findPartial finds the cells of which the text has at least half, or a rare name.
+func (s *search) findPartial() {
+	asked := map[string]bool{}
+	for i := range s.asked.words {
+		asked[string(s.asked.run(i, i))] = true
+	}
+	for i, word := range s.asked.words {
+		run := s.asked.run(i, i)
+		if !isTelling(run) {
+			continue
+		}
+		numbers := s.cellsUnder(wordHash(run), mostWithWord)
+		for _, number := range numbers {
+			s.held.read(s.cell(number))
+			covered, holds := 0, false
+			for j := range s.held.words {
+				own := s.held.run(j, j)
+				holds = holds || slices.Equal(own, run)
+				if asked[string(own)] && !isFiller(own) {
+					covered += len(own)
+				}
+			}
+			share := float64(covered) / float64(len(s.held.key))
+			if holds && (share >= 0.5 || word.marked && len(numbers) <= rareWord) {
+				s.note(number, hit{partial, i, i, share})
+			}
+		}
+	}
+}
+
+// best drops a loose match whose words spell another cell of its column, and keeps the limits.
+func (s *search) best() (matches []Match) {
+	numbers := slices.SortedFunc(maps.Keys(s.hits), func(a, b int) int { return cmp.Or(s.hits[a].compare(s.hits[b]), a-b) })
+	taken := map[int][]hit{}
+	loose := 0
+	for _, number := range numbers {
+		found, position := s.hits[number], s.columnOf(number)
+		if len(taken[position]) == mostInColumn {
+			continue
+		}
+		if found.grade >= slipped {
+			explained, looseInColumn := false, 0
+			for _, other := range taken[position] {
+				explained = explained || other.grade < slipped && other.first <= found.first && found.last <= other.last
+				if other.grade >= slipped {
+					looseInColumn++
+				}
+			}
+			if explained || looseInColumn == mostLooseInColumn || loose == mostLoose {
+				continue
+			}
+			loose++
+		}
+		taken[position] = append(taken[position], found)
+		matches = append(matches, Match{s.Columns[position].Table, s.Columns[position].Name, s.cell(number)})
+	}
+	return matches
+}
