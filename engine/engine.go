@@ -30,6 +30,8 @@ type Limits struct {
 	Rows    int           `option:"max-rows,positive" help:"a result of more than <N> rows is an error"`
 	// Bytes bounds the result: 16 for each cell, plus its text or blob.
 	Bytes int64
+	// Memory bounds what SQLite allocates for the query.
+	Memory int64
 }
 
 // The default limits.
