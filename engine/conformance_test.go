@@ -134,7 +134,7 @@ func checkSchema(t *testing.T, database engine.Database) {
 	for _, table := range schema.Tables {
 		got = append(got, fmt.Sprint(table.Name, len(table.Columns), table.PrimaryKey, table.ForeignKeys))
 	}
-	want := "room5 [site num] []; select4 [] [{[site num] room [site num]}]; n1 [] []"
+	want := "room5 [site num] []; select4 [] [{[site num]  room [site num]}]; n1 [] []"
 	if got := strings.ToLower(strings.Join(got, "; ")); got != want {
 		t.Fatalf("got %s", got)
 	}

@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
-	"slices"
 
 	"textsql/dataset"
 )
 
-// A sampler finds up to n distinct non-NULL cells of a column, with an effort
-// that does not grow with the table.
+// A sampler sets the Examples of a schema's columns, with an effort that does not grow with the tables.
 type sampler interface {
-	distinctValues(ctx context.Context, table, column string, n int) ([]dataset.Value, error)
+	sample(ctx context.Context, schema *dataset.Schema, n int) error
 }
 
 // SampleValues sets each column's Examples to its first n distinct non-NULL
@@ -24,42 +21,23 @@ func SampleValues(ctx context.Context, database Database, schema *dataset.Schema
 	if !ok {
 		return fmt.Errorf("cannot sample the values of a %T", database)
 	}
+	err := source.sample(ctx, schema, max(n, 0))
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+func (d *sqliteDatabase) sample(ctx context.Context, schema *dataset.Schema, n int) (err error) {
 	for _, table := range schema.Tables {
 		for i := range table.Columns {
 			column := &table.Columns[i]
-			values, err := source.distinctValues(ctx, table.Name, column.Name, max(n, 0))
-			if ctx.Err() != nil {
-				return ctx.Err()
-			} else if err != nil {
+			if column.Examples, err = d.distinctValues(ctx, table.Name, column.Name, n); err != nil {
 				return fmt.Errorf("cannot read values of %s.%s: %w", table.Name, column.Name, err)
 			}
-			column.Examples = values
 		}
 	}
 	return nil
-}
-
-// sampleRows is how many non-NULL cells of a server's column are searched.
-const sampleRows = 1000
-
-// Repeats are dropped here, because a server has no DISTINCT for some types.
-func (d *serverDatabase) distinctValues(ctx context.Context, table, column string, n int) ([]dataset.Value, error) {
-	vendor := d.server.address.vendor
-	sql := fmt.Sprintf(vendor.firstCells, QuoteName(vendor.dialect, column), QuoteName(vendor.dialect, table), sampleRows)
-	result, err := d.Query(ctx, sql, Limits{})
-	if errors.Is(err, ErrUnavailable) {
-		return nil, err
-	} else if err != nil {
-		return nil, nil //nolint:nilerr // A column that cannot be computed has no examples.
-	}
-	var values []dataset.Value
-	for _, row := range result.Rows {
-		same := func(value dataset.Value) bool { return reflect.DeepEqual(value, row[0]) }
-		if len(values) < n && !slices.ContainsFunc(values, same) {
-			values = append(values, row[0])
-		}
-	}
-	return values, nil
 }
 
 // sampleSteps is enough for SQLite to search about 400,000 rows. Counting steps

@@ -40,6 +40,8 @@ type Catalog struct {
 	// There is at most one server in use, because the first URL stands for every db_id.
 	serverMutex sync.Mutex
 	server      *engine.Server
+	// selectedIDs, if set, lists the db_ids that will be asked for, and says whether the user gave none.
+	selectedIDs func() (ids []string, implied bool, err error)
 }
 
 // A listing returns a fresh copy of a schema that is written down somewhere, or nil.
@@ -73,7 +75,9 @@ func OpenSingle(location string) (*Catalog, string, error) {
 	if !engine.IsURL(location) {
 		catalog.addFolder(filepath.Join(location, "..", "..")) // for BIRD's descriptions
 	}
-	return catalog, catalog.soleDatabase(), nil
+	id := catalog.soleDatabase()
+	catalog.selectedIDs = func() ([]string, bool, error) { return []string{id}, true, nil }
+	return catalog, id, nil
 }
 
 func (c *Catalog) search(id string) Location {
@@ -131,10 +135,18 @@ func (c *Catalog) OpenAnyLogin(ctx context.Context, id string) (engine.Database,
 func (c *Catalog) connect(ctx context.Context, url string) (server *engine.Server, err error) {
 	c.serverMutex.Lock()
 	defer c.serverMutex.Unlock()
-	if c.server == nil {
-		c.server, err = engine.ConnectAnyLogin(ctx, url)
+	if c.server != nil {
+		return c.server, nil
 	}
-	return c.server, err
+	if server, err = engine.ConnectAnyLogin(ctx, url); err != nil {
+		return nil, err
+	}
+	if err := c.expect(ctx, server, func(id string) bool { return c.Locate(id).IsURL() }); err != nil {
+		server.Close()
+		return nil, err
+	}
+	c.server = server
+	return server, nil
 }
 
 // Schema returns the schema of a db_id: the database's own, or where that is
@@ -194,10 +206,10 @@ func (c *Catalog) readSchema(ctx context.Context, id string, sample bool) (*data
 // gives the db_id, if it has them all: mini-dev's dumps put eleven databases into one.
 func (c *Catalog) keepListedTables(id string, schema *dataset.Schema) error {
 	listed, err := c.ListedSchema(id)
-	if listed == nil || slices.ContainsFunc(listed.Tables, func(table dataset.Table) bool { return schema.Table(table.Name) == nil }) {
+	if listed == nil || slices.ContainsFunc(listed.Tables, func(table dataset.Table) bool { return schema.Table(table.FullName()) == nil }) {
 		return err
 	}
-	schema.Tables = slices.DeleteFunc(schema.Tables, func(table dataset.Table) bool { return listed.Table(table.Name) == nil })
+	schema.Tables = slices.DeleteFunc(schema.Tables, func(table dataset.Table) bool { return listed.Table(table.FullName()) == nil })
 	return nil
 }
 

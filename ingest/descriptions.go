@@ -57,7 +57,11 @@ func (c *Catalog) descriptionFiles(id string) []string {
 func copyDescriptions(from, to *dataset.Schema) {
 	findTable := tableFinder(from)
 	for _, table := range to.Tables {
-		source := findTable(table.Name)
+		source := findTable(table.FullName())
+		// A tables file may leave out the schema.
+		if source == nil && table.Schema != "" && to.Table(table.Name) == nil {
+			source = findTable(table.Name)
+		}
 		if source == nil {
 			continue
 		}
@@ -122,7 +126,7 @@ func looseFinder[T any](items []T, nameOf func(*T) string) func(name string) *T 
 }
 
 func tableFinder(schema *dataset.Schema) func(name string) *dataset.Table {
-	return looseFinder(schema.Tables, func(table *dataset.Table) string { return table.Name })
+	return looseFinder(schema.Tables, (*dataset.Table).FullName)
 }
 
 func columnFinder(table *dataset.Table) func(name string) *dataset.Column {

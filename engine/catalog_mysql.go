@@ -1,0 +1,44 @@
+package engine
+
+import (
+	"regexp"
+
+	"textsql/dataset"
+	"textsql/sqlparse"
+)
+
+// MySQL's information_schema holds only what the login has some right to.
+var mysqlCatalog = catalog{
+	listSchemas: "SELECT schema_name FROM information_schema.schemata",
+	listOwnSchemas: `
+SELECT schema_name FROM information_schema.schemata
+WHERE schema_name NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')
+  AND schema_name NOT IN (SELECT table_schema FROM information_schema.tables WHERE table_name = '%[1]s')`,
+	// The comment of every view is VIEW.
+	listTables: `
+SELECT table_name, table_type = 'VIEW', table_schema, 0, IF(table_type = 'VIEW', NULL, table_comment)
+FROM information_schema.tables WHERE table_schema IN (%[1]s) ORDER BY table_name`,
+	listColumns: `
+SELECT table_name, column_name, CAST(column_type AS CHAR), is_nullable = 'NO', table_schema, CAST(column_comment AS CHAR), NULL,
+  IF(column_type LIKE 'enum(%%' OR column_type LIKE 'set(%%', CAST(column_type AS CHAR), NULL)
+FROM information_schema.columns WHERE table_schema IN (%[1]s) ORDER BY ordinal_position`,
+	listKeys: `
+SELECT table_name, constraint_name, column_name, referenced_table_name, referenced_column_name, ordinal_position,
+  table_schema, referenced_table_schema
+FROM information_schema.key_column_usage
+WHERE table_schema IN (%[1]s) AND (constraint_name = 'PRIMARY' OR referenced_table_name IS NOT NULL)
+ORDER BY table_schema, table_name, constraint_name, ordinal_position`,
+	labels: func(declared string) (labels []string) {
+		tokens, _ := sqlparse.Tokenize(declared, dataset.MySQL)
+		for _, token := range tokens {
+			if token.Kind == sqlparse.TokenString {
+				labels = append(labels, token.Value)
+			}
+		}
+		return labels
+	},
+
+	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
+	explain:    "EXPLAIN FORMAT=TREE %[1]s",
+	shorten:    []shortening{{regexp.MustCompile(`^((medium|long)?(text|blob)|json)$`), "LEFT(%[1]s, %[2]d)"}},
+}
