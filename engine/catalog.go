@@ -175,7 +175,7 @@ func (a *assembly) addKeys(rows [][]dataset.Value) {
 		first := rows[0]
 		table, parent := a.tableAt(first, 6, 0), a.tableAt(first, 7, 3)
 		var columns, parentColumns []string
-		for len(rows) > 0 && slices.Equal(rows[0][:2], first[:2]) && textAt(rows[0], 6) == textAt(first, 6) {
+		for len(rows) > 0 && slices.Equal(rows[0][:2], first[:2]) && rows[0][3] == first[3] && textAt(rows[0], 6) == textAt(first, 6) {
 			columns, parentColumns = append(columns, textAt(rows[0], 2)), append(parentColumns, textAt(rows[0], 4))
 			rows = rows[1:]
 		}
