@@ -233,7 +233,14 @@ func TestSQLiteSchema(t *testing.T) {
 	}
 	var got []string
 	for _, table := range schema.Tables {
-		got = append(got, fmt.Sprint(table))
+		var columns, keys []string
+		for _, column := range table.Columns {
+			columns = append(columns, fmt.Sprintf("{%s %s %v  %v}", column.Name, column.Type, column.NotNull, column.Examples))
+		}
+		for _, key := range table.ForeignKeys {
+			keys = append(keys, fmt.Sprintf("{%v %s %v}", key.Columns, key.Parent, key.ParentColumns))
+		}
+		got = append(got, fmt.Sprintf("{%s %v %v %v %v}", table.Name, table.View, columns, table.PrimaryKey, keys))
 	}
 	want := []string{
 		"{room false [{num INT true  [3 1]} {site TEXT false  [b c]} {label  false  [b1 b2]}] [site num] []}",

@@ -346,7 +346,7 @@ func (a *auditor) misorder(ctx context.Context, table *dataset.Table, column *da
 		return "", nil
 	}
 	dialect := a.database.Dialect()
-	sorted, err := a.judge.run(ctx, a.database, "SELECT DISTINCT "+engine.QuoteName(dialect, column.Name)+" FROM "+engine.QuoteName(dialect, table.Name)+" ORDER BY 1")
+	sorted, err := a.judge.run(ctx, a.database, "SELECT DISTINCT "+engine.QuoteName(dialect, column.Name)+" FROM "+engine.QuoteTable(dialect, table)+" ORDER BY 1")
 	if err != nil || sorted.failure != nil {
 		return "", err //nolint:nilerr // a column too large to read is not judged
 	}
@@ -358,7 +358,7 @@ func (a *auditor) misorder(ctx context.Context, table *dataset.Table, column *da
 			continue
 		}
 		if numbers++; numbers > 1 && number < highest && detail == "" {
-			detail = fmt.Sprintf("%s.%s holds numbers as text, so %s comes before %s", table.Name, column.Name, literal(previous), literal(text))
+			detail = fmt.Sprintf("%s.%s holds numbers as text, so %s comes before %s", table.FullName(), column.Name, literal(previous), literal(text))
 		}
 		previous, highest = text, number
 	}

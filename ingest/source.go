@@ -57,6 +57,7 @@ func Open(ctx context.Context, path string, options Options) (*Source, error) {
 		return nil, err
 	}
 	source := &Source{Catalog: catalog, Path: path, ctx: ctx, options: options, file: path}
+	catalog.selectedIDs = source.unshardedIDs
 	switch info, statErr := os.Stat(path); {
 	case statErr != nil:
 		err = statErr
