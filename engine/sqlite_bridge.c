@@ -161,7 +161,7 @@ int bridge_build(bridge_connection *connection, const char *script, bridge_limit
   if (code != SQLITE_OK) return code;
   connection->guard = GUARD_BUILD;
   connection->steps_left = limits.steps;
-  heap_left = limits.bytes;
+  heap_left = limits.heap;
   code = sqlite3_exec(database, script, NULL, NULL, NULL);
   heap_left = UNLIMITED;
   connection->guard = GUARD_OFF;
@@ -308,7 +308,7 @@ int bridge_query(bridge_connection *connection, const char *sql, bridge_limits l
   connection->denied = 0;
   connection->left = limits;
   connection->steps_left = UNLIMITED;
-  connection->heap_left = BRIDGE_HEAP_LIMIT;
+  connection->heap_left = limits.heap;
   begin_batch(connection);
 
   const char *tail;

@@ -56,6 +56,7 @@ typedef struct {
 
 typedef struct {
   int64_t rows, bytes;
+  int64_t heap;  // what SQLite may allocate
   int64_t steps; // if not 0, the rows found within this many virtual machine steps are the result
 } bridge_limits;
 

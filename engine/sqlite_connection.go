@@ -133,7 +133,7 @@ func (c *connection) build(script string) error {
 	if strings.ContainsRune(script, 0) {
 		return errNUL
 	}
-	switch code := C.bridge_build(c.bridge, cString(script), C.bridge_limits{bytes: untrustedBytes, steps: untrustedSteps}); code {
+	switch code := C.bridge_build(c.bridge, cString(script), C.bridge_limits{heap: untrustedBytes, steps: untrustedSteps}); code {
 	case C.BRIDGE_FORBIDDEN:
 		return fmt.Errorf("%w: they may reach no file, and make nothing temporary or virtual", ErrRefused)
 	case C.BRIDGE_TOO_MANY_STEPS:
@@ -156,7 +156,8 @@ func (c *connection) scan(sql string, limits Limits, steps int64, visit func(bat
 	}
 	defer trim(&c.bridge.cells)
 	defer trim(&c.bridge.text)
-	bounds := C.bridge_limits{rows: C.int64_t(limits.Rows), bytes: C.int64_t(limits.Bytes), steps: C.int64_t(steps)}
+	limits.Memory = cmp.Or(max(limits.Memory, 0), C.BRIDGE_HEAP_LIMIT)
+	bounds := C.bridge_limits{heap: C.int64_t(limits.Memory), rows: C.int64_t(limits.Rows), bytes: C.int64_t(limits.Bytes), steps: C.int64_t(steps)}
 	for code := C.bridge_query(c.bridge, cString(sql), bounds); ; code = C.bridge_next(c.bridge) {
 		if code != C.SQLITE_OK && code != C.BRIDGE_MORE {
 			return nil, c.queryFailure(code, limits)
@@ -193,7 +194,7 @@ func (c *connection) queryFailure(code C.int, limits Limits) error {
 	case C.BRIDGE_TOO_MANY_BYTES:
 		return limits.tooManyBytes()
 	case C.SQLITE_NOMEM, C.SQLITE_TOOBIG:
-		return fmt.Errorf("%w: the query needs more than %d MiB of memory", ErrTooLarge, C.BRIDGE_HEAP_LIMIT>>20)
+		return fmt.Errorf("%w: the query needs more than %d MiB of memory", ErrTooLarge, limits.Memory>>20)
 	default:
 		return c.failure(code)
 	}
