@@ -55,6 +55,13 @@ func (c *Cache) Layer(layer int) (keys, values *torch.Tensor) {
 	return c.layers[layer][0].filled(), c.layers[layer][1].filled()
 }
 
+// truncate forgets all but the first length keys and values of each row.
+func (c *Cache) truncate(length int) {
+	for layer := range c.layers {
+		c.layers[layer][0].length, c.layers[layer][1].length = length, length
+	}
+}
+
 // Select makes row i what row rows[i] was. Only the rows that change are copied.
 func (c *Cache) Select(rows []int) {
 	var sources, targets []int

@@ -12,29 +12,30 @@ const prefillTokens = 1024
 // decoding is a Decoder's state during generation. In its cache the prompts are padded on the left.
 type decoding struct {
 	*Decoder
-	cache   Cache
-	length  int   // of the cache
-	padding []int // for each row
+	cache        Cache
+	promptLength int     // of the longest prompt
+	padding      []int   // for each row
+	columns      [][]int // for each row, where the cache has the tokens of its answer
 }
 
 // Start makes a Decoder a Generator. It reads the prompts without padding, and what they begin with in common once.
 func (d *Decoder) Start(prompts [][]int32) (Decoding, *torch.Tensor) {
-	state := &decoding{Decoder: d}
+	state := &decoding{Decoder: d, columns: make([][]int, len(prompts))}
 	for _, prompt := range prompts {
 		if len(prompt) == 0 || len(prompt) > d.MaxPositions {
 			torch.Fail("a prompt has %d tokens, and the model takes from 1 to %d", len(prompt), d.MaxPositions)
 		}
-		state.length = max(state.length, len(prompt))
+		state.promptLength = max(state.promptLength, len(prompt))
 	}
 	for _, prompt := range prompts {
-		state.padding = append(state.padding, state.length-len(prompt))
+		state.padding = append(state.padding, state.promptLength-len(prompt))
 	}
 	return state, torch.Scoped(func() *torch.Tensor {
 		pasts, hidden := d.prefill(prompts)
 		logits := d.Logits(hidden)
 		for layer := range d.Layers {
 			torch.Scope(func() {
-				padded := torch.Zeros(d.DType, d.Device, 2, len(prompts), d.KeyHeads, state.length, d.HeadWidth)
+				padded := torch.Zeros(d.DType, d.Device, 2, len(prompts), d.KeyHeads, state.promptLength, d.HeadWidth)
 				for row, past := range pasts {
 					for part, tensor := range []*torch.Tensor{past.keys[layer], past.values[layer]} {
 						padded.Select(0, part).Select(0, row).Narrow(1, state.padding[row], past.length).CopyFrom(tensor.Transpose(0, 1))
@@ -87,33 +88,75 @@ func sharedLength(a, b []int32) int {
 }
 
 func (s *decoding) Step(tokens []int32) *torch.Tensor {
-	return torch.Scoped(func() *torch.Tensor {
-		s.length++
-		// Columns that are padding in every remaining row are left out.
-		skipped := slices.Min(s.padding)
-		width := s.length - skipped
-		positions, visible := make([]int, len(tokens)), make([]bool, len(tokens)*width)
-		for row, padding := range s.padding {
-			positions[row] = s.length - 1 - padding
-			for column := padding - skipped; column < width; column++ {
-				visible[row*width+column] = true
+	kept := make([]int, len(tokens))
+	for row, columns := range s.columns {
+		kept[row] = len(columns)
+	}
+	return s.revise(kept, slices.Collect(slices.Chunk(tokens, 1)))
+}
+
+// revise gives every row as many new columns as the longest needs. Those that a row does not use, or takes back, are masked.
+func (s *decoding) revise(kept []int, tokens [][]int32) *torch.Tensor {
+	used, added := s.promptLength, 0
+	for row := range tokens {
+		s.columns[row] = slices.Clip(s.columns[row][:kept[row]])
+		if kept[row] > 0 {
+			used = max(used, s.columns[row][kept[row]-1]+1)
+		}
+		added = max(added, len(tokens[row]))
+	}
+	s.cache.truncate(used)
+	// Columns that are padding in every remaining row are left out.
+	skipped := slices.Min(s.padding)
+	width := used + added - skipped
+	visible := make([]bool, len(tokens)*added*width)
+	// A cell is a place in the grid of rows and new columns. A spare one repeats its row's last token.
+	var positions, cellOfToken, tokenOfCell []int
+	for row, padding := range s.padding {
+		for offset := range added {
+			if offset < len(tokens[row]) {
+				positions = append(positions, s.promptLength-padding+len(s.columns[row]))
+				cellOfToken = append(cellOfToken, len(tokenOfCell))
+				s.columns[row] = append(s.columns[row], used+offset)
+			}
+			line := visible[len(tokenOfCell)*width:]
+			tokenOfCell = append(tokenOfCell, len(positions)-1)
+			for column := padding; column < s.promptLength; column++ {
+				line[column-skipped] = true
+			}
+			for _, column := range s.columns[row] {
+				line[column-skipped] = true
 			}
 		}
-		attention := Attention{Mask: s.AdditiveMask(visible, len(tokens), 1, 1, width)}
-		return s.Logits(s.run(tokens, positions, nil, func(layer int, query, key, value *torch.Tensor) *torch.Tensor {
-			keys, values := s.cache.Append(layer, key.Unsqueeze(2), value.Unsqueeze(2))
-			return attention.Attend(query.Unsqueeze(2), keys.Narrow(2, skipped, width), values.Narrow(2, skipped, width))
+	}
+	return torch.Scoped(func() *torch.Tensor {
+		attention := Attention{Mask: s.AdditiveMask(visible, len(tokens), 1, added, width)}
+		ragged := len(cellOfToken) < len(tokenOfCell)
+		grid := func(x *torch.Tensor) *torch.Tensor { // [tokens, heads, head width] to [rows, heads, added, head width]
+			if ragged {
+				x = x.Rows(tokenOfCell)
+			}
+			return x.Reshape(len(tokens), added, -1, s.HeadWidth).Transpose(1, 2)
+		}
+		return s.Logits(s.run(slices.Concat(tokens...), positions, nil, func(layer int, query, key, value *torch.Tensor) *torch.Tensor {
+			keys, values := s.cache.Append(layer, grid(key), grid(value))
+			attended := attention.Attend(grid(query), keys.Narrow(2, skipped, width), values.Narrow(2, skipped, width))
+			attended = attended.Transpose(1, 2).Reshape(len(tokenOfCell), -1)
+			if ragged {
+				return attended.Rows(cellOfToken)
+			}
+			return attended
 		}))
 	})
 }
 
 func (s *decoding) Select(rows []int) {
 	s.cache.Select(rows)
-	padding := make([]int, len(rows))
+	padding, columns := make([]int, len(rows)), make([][]int, len(rows))
 	for index, row := range rows {
-		padding[index] = s.padding[row]
+		padding[index], columns[index] = s.padding[row], s.columns[row]
 	}
-	s.padding = padding
+	s.padding, s.columns = padding, columns
 }
 
 func (s *decoding) Free() { s.cache.Free() }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"textsql/model/torch"
@@ -28,6 +29,13 @@ type Decoding interface {
 	Free()
 }
 
+// A reviser is a Decoding that can also take tokens back, and read several at once.
+type reviser interface {
+	// revise keeps the first kept[i] tokens of row i's answer, and appends tokens[i].
+	// It returns the logits after each new token, row by row.
+	revise(kept []int, tokens [][]int32) *torch.Tensor
+}
+
 // GenerateOptions choose how answers are searched for. Without Temperature or Beams the search is greedy.
 type GenerateOptions struct {
 	// MaxTokens is the most tokens of an answer, its stop token included.
@@ -38,6 +46,8 @@ type GenerateOptions struct {
 	Complete func(prompt int, answer []int32) bool
 	// Allow, unless nil, returns the tokens that may come next, or none to allow all.
 	Allow func(prompt int, answer []int32) []int32
+	// Guide, unless nil, keeps each answer within a language. It needs a Stop token.
+	Guide *Guide
 
 	// Temperature above 0 samples: among the TopK likeliest tokens, and among those
 	// the fewest whose probabilities add up to TopP. Zero lifts either limit.
@@ -84,6 +94,9 @@ type hypothesis struct {
 	tokens         []int32
 	logProbability float64
 	parent         int // its row in the step before
+	// draft was read after its tokens, so its row has that many more lines of logits.
+	draft []int32
+	guidance
 }
 
 func (h hypothesis) extended(row int, token int32) hypothesis {
@@ -99,6 +112,12 @@ type generation struct {
 	GenerateOptions
 	prompts [][]int32
 	answers []Answer
+	// streams has a stream of random numbers for each prompt, when sampling.
+	streams []*rand.Rand
+	// revises says that the model's decoding is a reviser.
+	revises bool
+	// written holds the latest answers, for drafts.
+	written []int32
 }
 
 // Generate answers each prompt. The hooks of options run on the compute goroutine.
@@ -110,8 +129,10 @@ func Generate(ctx context.Context, model Generator, prompts [][]int32, options G
 		return nil, errors.New("temperature, top-k and batch size cannot be negative, and top-p lies between 0 and 1")
 	case options.Beams > 1 && options.Temperature > 0:
 		return nil, errors.New("beam search and sampling exclude each other")
+	case options.Guide != nil && (len(options.Stop) == 0 || len(options.Guide.Languages) != len(prompts)):
+		return nil, errors.New("a guide needs a stop token, and a language for each prompt")
 	}
-	g := &generation{options, prompts, make([]Answer, len(prompts))}
+	g := &generation{GenerateOptions: options, prompts: prompts, answers: make([]Answer, len(prompts))}
 	advance := g.greedy
 	if g.Beams > 1 {
 		advance = g.beamSearch()
@@ -155,10 +176,11 @@ func (g *generation) decode(ctx context.Context, model Generator, batch []int, a
 	}
 	rows, prompts := make([]hypothesis, len(batch)), make([][]int32, len(batch))
 	for row, prompt := range batch {
-		rows[row].prompt, prompts[row] = prompt, g.prompts[prompt]
+		rows[row], prompts[row] = hypothesis{prompt: prompt, guidance: g.startGuidance(prompt)}, g.prompts[prompt]
 	}
 	decoding, logits := model.Start(prompts)
 	defer decoding.Free()
+	_, g.revises = decoding.(reviser)
 	for ctx.Err() == nil {
 		before := len(rows)
 		torch.Scope(func() { rows = seat(advance(rows, logits)) })
@@ -166,18 +188,34 @@ func (g *generation) decode(ctx context.Context, model Generator, batch []int, a
 		if len(rows) == 0 {
 			break
 		}
-		parents, tokens := make([]int, len(rows)), make([]int32, len(rows))
+		parents := make([]int, len(rows))
 		for row, h := range rows {
-			parents[row], tokens[row] = h.parent, h.tokens[len(h.tokens)-1]
+			parents[row] = h.parent
 		}
 		logits = torch.Scoped(func() *torch.Tensor {
 			if !slices.Equal(parents, countFrom(0, before)) {
 				decoding.Select(parents)
 			}
-			return decoding.Step(tokens)
+			return g.step(decoding, rows)
 		})
 	}
 	return ctx.Err()
+}
+
+// step has the model read the last token of each row and, where that pays, a draft of the next ones.
+func (g *generation) step(decoding Decoding, rows []hypothesis) *torch.Tensor {
+	kept, tokens := make([]int, len(rows)), make([][]int32, len(rows))
+	for row, h := range rows {
+		if g.revises && g.Beams <= 1 && g.Allow == nil {
+			rows[row].draft = g.draft(h, draftsInStep/len(rows))
+		}
+		kept[row] = len(h.tokens) - 1
+		tokens[row] = slices.Concat(h.tokens[kept[row]:], rows[row].draft)
+	}
+	if g.revises {
+		return decoding.(reviser).revise(kept, tokens)
+	}
+	return decoding.Step(slices.Concat(tokens...))
 }
 
 // seat orders hypotheses so that as many as possible stay in their parent's row, where their cache already is.

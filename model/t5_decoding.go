@@ -19,6 +19,9 @@ func (m *T5) Generate(ctx context.Context, inputs [][]int32, vocabulary []int32,
 	generator.tokens = tokenSet(vocabulary, options.Stop, slices.Concat(inputs...))
 	options.Stop = positionsIn(generator.tokens, options.Stop)
 	generator.common = append(positionsIn(generator.tokens, vocabulary), options.Stop...)
+	if options.Guide != nil {
+		options.Guide = &Guide{Spelling: options.Guide.Spelling.among(generator.tokens, generator.common), Languages: options.Guide.Languages}
+	}
 	answers, err := Generate(ctx, generator, inputs, options)
 	for i := range answers {
 		answers[i].Tokens = generator.tokensAt(answers[i].Tokens)

@@ -25,6 +25,7 @@ import (
 	"textsql/model/llm"
 	"textsql/orm"
 	"textsql/predict"
+	"textsql/predict/guide"
 	"textsql/retriever"
 	"textsql/transpile"
 )
@@ -55,6 +56,8 @@ type PromptOptions struct {
 	// SQLiteDemonstrations shows SQL in SQLite's dialect, whichever is asked for.
 	SQLiteDemonstrations bool
 	SourceDialect        dataset.Dialect
+	// Guide concerns the styles that ask for SQL.
+	Guide guide.Options
 }
 
 // DefaultPromptOptions returns the paper's settings.
@@ -156,6 +159,9 @@ func (m *Method) answer(ctx context.Context, request predict.Request) (predict.A
 		answer.Details["retriever"] = m.demonstrations.Identity()
 	}
 	q := &question{Method: m, request: request, prompt: prompt, answer: &answer}
+	if m.options.Style != DialectStyle && !m.options.Guide.NoGuide {
+		q.language = guide.Reply{Query: guide.NewQuery(request.Schema, prompt.view.dialect)}
+	}
 	samples := make([]attempt, m.options.Samples)
 	candidates := make([]evaluate.Candidate, len(samples))
 	for i := range samples {

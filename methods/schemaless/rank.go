@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"textsql/retriever/values"
 	"textsql/sqlparse"
 )
 
@@ -38,7 +39,7 @@ func (c *codec) penalty(s *statement, question folded) float64 {
 			}
 		}
 		// A column with few values is also asked about in other words, as with "women" for F.
-		if likeness := find(question.text, t.text).likeness; known.novelty >= closedNovelty || likeness == 1 {
+		if likeness := values.Find(question.text, t.text).Likeness; known.novelty >= closedNovelty || likeness == 1 {
 			penalty += unaskedPenalty*(1-likeness) - askedCredit
 		}
 	}

@@ -117,10 +117,15 @@ func (c *chat) send(ctx context.Context, request Request, newerField, unseeded b
 	if err != nil {
 		return Reply{}, err
 	}
+	messages := []openai.ChatCompletionMessage{
+		{Role: openai.ChatMessageRoleSystem, Content: request.System},
+		{Role: openai.ChatMessageRoleUser, Content: request.Prompt},
+	}
+	if request.System == "" {
+		messages = messages[1:]
+	}
 	start := time.Now()
-	response, err := c.client.CreateChatCompletion(context.WithValue(ctx, fieldsKey{}, fields), openai.ChatCompletionRequest{
-		Model: c.model, Messages: []openai.ChatCompletionMessage{{Role: openai.ChatMessageRoleUser, Content: request.Prompt}},
-	})
+	response, err := c.client.CreateChatCompletion(context.WithValue(ctx, fieldsKey{}, fields), openai.ChatCompletionRequest{Model: c.model, Messages: messages})
 	// These errors concern one prompt and would come back in every run, so they count as the finish reasons that they stand for.
 	switch failure, _ := errors.AsType[*statusError](err); {
 	case failure == nil || failure.status != http.StatusBadRequest:

@@ -9,19 +9,32 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
 
 	"textsql/internal/options"
+	"textsql/model"
 	"textsql/model/torch"
 )
 
 // A Request is one user message.
 type Request struct {
 	Prompt string
+	// System, unless empty, is a system message that comes before it.
+	System string
 	// Sample tells requests with one prompt apart: each number is a new draw, and is cached by itself.
 	Sample int
+	// Language, unless nil, is what a local model must keep to. A server's model writes freely.
+	Language Language
+}
+
+// A Language is one whose replies can be cached.
+type Language interface {
+	model.Language
+	// Identity is equal for languages that allow the same texts.
+	Identity() string
 }
 
 // A Reply is what the model said, and what that took.
@@ -161,7 +174,7 @@ func (c *Client) Close() { c.backend.close() }
 // Complete returns the model's reply. An error is never the model's answer: it
 // is a cancellation, ErrBudget, ErrTooLong, or a failure that retries did not cure.
 func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
-	key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s", c.identity, request.Sample, request.Prompt)))
+	key := c.key(request)
 	// Data sets repeat questions, and equal requests at one time would both miss the cache.
 	shared, err, _ := c.flights.Do(key, func() (any, error) { return c.fetch(ctx, key, request) })
 	if err != nil {
@@ -173,9 +186,21 @@ func (c *Client) Complete(ctx context.Context, request Request) (Reply, error) {
 	}
 	if reply.PromptCut {
 		c.warn(&c.warnOfPromptCut, "the server counted %d tokens in a prompt of about %d, so it may have cut the prompt: raise its context size, or lower --k",
-			reply.PromptTokens, EstimateTokens(request.Prompt))
+			reply.PromptTokens, EstimateTokens(request.System+request.Prompt))
 	}
 	return reply, nil
+}
+
+// key names a request's reply in the cache.
+func (c *Client) key(request Request) string {
+	identity := c.identity
+	if request.System != "" {
+		identity += fmt.Sprintf(" system %q", request.System)
+	}
+	if request.Language != nil && c.options.Server.URL == "" {
+		identity += fmt.Sprintf(" guide %q", request.Language.Identity())
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %d %s", identity, request.Sample, request.Prompt)))
 }
 
 func (c *Client) fetch(ctx context.Context, key string, request Request) (Reply, error) {
@@ -184,7 +209,7 @@ func (c *Client) fetch(ctx context.Context, key string, request Request) (Reply,
 		return reply, nil
 	}
 	// Tokenizers differ, so a prompt is given half as much again as is expected of it.
-	estimate := EstimateTokens(request.Prompt)
+	estimate := EstimateTokens(request.System + request.Prompt)
 	held := tokens{estimate * 3 / 2, cmp.Or(c.options.MaxTokens, unboundedReply)}
 	if err := c.ledger.reserve(ctx, held); err != nil {
 		return Reply{}, err
@@ -198,7 +223,7 @@ func (c *Client) fetch(ctx context.Context, key string, request Request) (Reply,
 		return Reply{}, fmt.Errorf("%w: the server counted %d tokens in a prompt of about %d, so it has cut the prompt; raise its context size or lower --k, or give --allow-cut-prompts if it only miscounts",
 			ErrTooLong, reply.PromptTokens, estimate)
 	}
-	reply.Text = withoutReasoning(reply.Text)
+	reply.Text = strings.TrimSpace(AfterReasoning(reply.Text))
 	return reply, c.cache.write(key, reply)
 }
 

@@ -35,7 +35,7 @@ func open(t *testing.T, server *llmtest.Server, options Options) *Client {
 
 func ask(t *testing.T, client *Client, prompt string, sample int) Reply {
 	t.Helper()
-	reply, err := client.Complete(t.Context(), Request{prompt, sample})
+	reply, err := client.Complete(t.Context(), Request{Prompt: prompt, Sample: sample})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,7 +95,7 @@ func TestMaxTokensField(t *testing.T) {
 		})
 		client := open(t, server, Options{Sampling: Sampling{MaxTokens: 9}, Server: ServerOptions{MaxTokensField: c.chosen, Retries: 3}})
 		for sample := range 2 {
-			if _, err := client.Complete(t.Context(), Request{"a", sample}); (err == nil) != c.works {
+			if _, err := client.Complete(t.Context(), Request{Prompt: "a", Sample: sample}); (err == nil) != c.works {
 				t.Errorf("%+v: %v", c, err)
 			}
 		}
@@ -309,7 +309,7 @@ func TestReasoningIsLeftOut(t *testing.T) {
 		"<think>```sql\nSELECT 1\n``` or":   "",
 		"SELECT '<think>'":                  "SELECT '<think>'",
 	} {
-		if got := withoutReasoning(text); got != want {
+		if got := strings.TrimSpace(AfterReasoning(text)); got != want {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
 	}

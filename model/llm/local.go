@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"textsql/internal/lazy"
 	"textsql/model"
 	"textsql/model/hub"
 	"textsql/model/tokenizer"
@@ -28,6 +29,9 @@ type local struct {
 	tokenizer *tokenizer.Tokenizer
 	frame     tokenizer.Frame
 	sampling  Sampling
+	spelling  *model.Spelling // made for the first guided request
+	// systemFrames holds the frame of each system message.
+	systemFrames lazy.Map[string, tokenizer.Frame]
 
 	// generating is held by the caller that runs a batch, and guards the waiters' results.
 	generating sync.Mutex
@@ -36,8 +40,9 @@ type local struct {
 }
 
 type waiter struct {
-	prompt []int32
-	sample int
+	prompt   []int32
+	sample   int
+	language model.Language
 
 	done  bool
 	reply Reply
@@ -75,16 +80,30 @@ func openLocal(ctx context.Context, options Options) (*local, error) {
 
 func (l *local) close() { l.decoder.Close() }
 
-func (l *local) encode(prompt string) []int32 {
-	text := l.tokenizer.EncodeText(prompt).IDs
+func (l *local) encode(ctx context.Context, request Request) ([]int32, error) {
 	if l.frame == (tokenizer.Frame{}) {
-		return l.tokenizer.Wrap(text)
+		if request.System != "" {
+			request.Prompt = request.System + "\n\n" + request.Prompt
+		}
+		return l.tokenizer.Wrap(l.tokenizer.EncodeText(request.Prompt).IDs), nil
 	}
-	return slices.Concat(l.tokenizer.Encode(l.frame.BeforeUser).IDs, text, l.tokenizer.Encode(l.frame.BeforeAnswer).IDs)
+	frame := l.frame
+	if request.System != "" {
+		var err error
+		frame, err = l.systemFrames.Get(request.System, func() (tokenizer.Frame, error) { return l.tokenizer.ChatFrame(ctx, request.System) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return slices.Concat(l.tokenizer.Encode(frame.BeforeUser).IDs, l.tokenizer.EncodeText(request.Prompt).IDs, l.tokenizer.Encode(frame.BeforeAnswer).IDs), nil
 }
 
 func (l *local) complete(ctx context.Context, request Request, _ int) (Reply, error) {
-	own := &waiter{prompt: l.encode(request.Prompt), sample: request.Sample}
+	prompt, err := l.encode(ctx, request)
+	if err != nil {
+		return Reply{}, err
+	}
+	own := &waiter{prompt: prompt, sample: request.Sample, language: request.Language}
 	if len(own.prompt) >= l.decoder.MaxPositions {
 		return Reply{}, fmt.Errorf("%w: it has %d tokens, and the model reads %d; lower --k", ErrTooLong, len(own.prompt), l.decoder.MaxPositions)
 	}
@@ -116,8 +135,12 @@ func (l *local) take(sample int) (batch []*waiter) {
 
 func (l *local) generate(ctx context.Context, batch []*waiter) {
 	prompts := make([][]int32, len(batch))
+	languages := make([]model.Language, len(batch))
 	for i, w := range batch {
-		prompts[i] = w.prompt
+		prompts[i], languages[i] = w.prompt, w.language
+		if w.language != nil && l.spelling == nil {
+			l.spelling = model.NewSpelling(l.tokenizer.Pieces())
+		}
 	}
 	options := model.GenerateOptions{
 		MaxTokens: cmp.Or(l.sampling.MaxTokens, unboundedReply),
@@ -131,6 +154,9 @@ func (l *local) generate(ctx context.Context, batch []*waiter) {
 	}
 	if after := l.tokenizer.Encode(l.frame.AfterAnswer).IDs; len(after) > 0 {
 		options.Stop = append(options.Stop, after[len(after)-1])
+	}
+	if len(options.Stop) > 0 {
+		options.Guide = &model.Guide{Spelling: l.spelling, Languages: languages, Positions: l.decoder.MaxPositions}
 	}
 	start := time.Now()
 	answers, err := model.Generate(ctx, l.decoder, prompts, options)

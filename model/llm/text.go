@@ -5,9 +5,9 @@ import (
 	"unicode"
 )
 
-// withoutReasoning drops the thoughts before an answer, and everything if the
+// AfterReasoning drops the thoughts before an answer, and everything if the
 // reply ends among them. Some chat templates hold the opening tag themselves.
-func withoutReasoning(text string) string {
+func AfterReasoning(text string) string {
 	for _, tag := range []string{"think", "thinking", "reasoning"} {
 		if end := strings.LastIndex(text, "</"+tag+">"); end >= 0 {
 			text = text[end+len("</"+tag+">"):]
@@ -15,7 +15,7 @@ func withoutReasoning(text string) string {
 			return ""
 		}
 	}
-	return strings.TrimSpace(text)
+	return text
 }
 
 // EstimateTokens guesses the length of a prompt without the model's tokenizer.

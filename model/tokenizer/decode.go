@@ -1,7 +1,6 @@
 package tokenizer
 
 import (
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -82,11 +81,9 @@ func decodeByteFallback(tokens []string) []string {
 		pending = pending[:0]
 	}
 	for _, token := range tokens {
-		if len(token) == len("<0x00>") && strings.HasPrefix(token, "<0x") && strings.HasSuffix(token, ">") {
-			if value, err := strconv.ParseUint(token[3:5], 16, 8); err == nil {
-				pending = append(pending, byte(value))
-				continue
-			}
+		if value, isByte := fallbackByte(token); isByte {
+			pending = append(pending, value)
+			continue
 		}
 		flush()
 		decoded = append(decoded, token)

@@ -82,7 +82,7 @@ func Start(t testing.TB, script func(Request) Response) *Server {
 			t.Errorf("the request is not JSON: %s", content)
 		}
 		request := Request{Path: in.URL.Path, Header: in.Header, Body: gjson.ParseBytes(content)}
-		request.Prompt = request.Body.Get("messages.0.content").Str
+		request.Prompt = request.Body.Get("messages.@reverse.0.content").Str
 		s.mutex.Lock()
 		request.Number = len(s.requests)
 		s.requests = append(s.requests, request)

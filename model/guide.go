@@ -1,0 +1,222 @@
+package model
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"textsql/model/torch"
+)
+
+// A Language says which texts a model may write.
+type Language interface {
+	// Finish returns what would make text a whole answer, and false if nothing can.
+	// If plainOnly, it returns no ending that is far-fetched.
+	Finish(text string, plainOnly bool) (Ending, bool)
+}
+
+// An Ending is a short way to finish a text.
+type Ending struct {
+	// Text is empty where the answer may stop.
+	Text string
+	// FarFetched marks a text that can still come right, but is more likely a slip. The model may
+	// go on with it. If the guide then has to overrule it, the answer is taken back to before the slip.
+	FarFetched bool
+	// Free marks a text that the language does not govern, which may run into the limit on tokens.
+	Free bool
+}
+
+// A Guide keeps answers within their languages. It always holds an ending that fits
+// into the tokens that are left, so an answer is finished in time, whatever the model prefers.
+type Guide struct {
+	Spelling *Spelling
+	// Languages has an entry for each prompt. Nil leaves that answer alone.
+	Languages []Language
+	// Positions, unless 0, is the most tokens of a prompt and its answer together.
+	Positions int
+}
+
+// A Spelling relates a model's tokens to text.
+type Spelling struct {
+	pieces []string
+	tokens map[string]int32
+}
+
+// NewSpelling takes the bytes that each token adds to a text, as Tokenizer.Pieces gives them.
+func NewSpelling(pieces []string) *Spelling {
+	s := &Spelling{pieces: pieces, tokens: make(map[string]int32, len(pieces))}
+	for token, piece := range pieces {
+		s.tokens[piece] = int32(token)
+	}
+	return s
+}
+
+// among renumbers the spelling for a search on positions in tokens, of which endings may use only the common ones.
+func (s *Spelling) among(tokens, common []int32) *Spelling {
+	fewer := &Spelling{tokens: map[string]int32{}}
+	for _, token := range tokens {
+		fewer.pieces = append(fewer.pieces, s.piece(token))
+	}
+	for _, position := range common {
+		fewer.tokens[fewer.pieces[position]] = position
+	}
+	return fewer
+}
+
+// piece is empty for the rows that pad a model's vocabulary.
+func (s *Spelling) piece(token int32) string {
+	if int(token) >= len(s.pieces) {
+		return ""
+	}
+	return s.pieces[token]
+}
+
+// spell returns the fewest tokens that make up text. The tokenizer will not do, as text may start within a word.
+func (s *Spelling) spell(text string) (tokens []int32, ok bool) {
+	const longest = 16
+	type choice struct{ count, end int }
+	best := make([]choice, len(text)+1)
+	for start := len(text) - 1; start >= 0; start-- {
+		best[start].count = len(text) + 1
+		for end := min(len(text), start+longest); end > start; end-- {
+			if best[end].count+1 >= best[start].count {
+				continue
+			}
+			if _, found := s.tokens[text[start:end]]; found {
+				best[start] = choice{best[end].count + 1, end}
+			}
+		}
+	}
+	if best[0].count > len(text) {
+		return nil, false
+	}
+	for start := 0; start < len(text); start = best[start].end {
+		tokens = append(tokens, s.tokens[text[start:best[start].end]])
+	}
+	return tokens, true
+}
+
+// guidance is what the guide knows of a hypothesis.
+type guidance struct {
+	language Language // nil for an answer that is not guided
+	text     string
+	ending   []int32
+	free     bool
+	// beforeSlip is the last hypothesis that was not far-fetched, while this one is.
+	beforeSlip *hypothesis
+	// plainUntil is the number of tokens up to which nothing far-fetched is allowed.
+	plainUntil int
+}
+
+// likeliest is the most tokens that are checked for one place in an answer.
+const likeliest = 32
+
+func (g *generation) startGuidance(prompt int) guidance {
+	if g.Guide == nil || g.Guide.Languages[prompt] == nil {
+		return guidance{}
+	}
+	language := g.Guide.Languages[prompt]
+	ending, found := language.Finish("", false)
+	tokens, spelled := g.Guide.Spelling.spell(ending.Text)
+	if !found || !spelled {
+		return guidance{} // No answer could be promised.
+	}
+	return guidance{language: language, ending: tokens, free: ending.Free}
+}
+
+// budget is the most tokens of a prompt's answer, its stop token included.
+func (g *generation) budget(prompt int) int {
+	if g.Guide.Positions == 0 {
+		return g.MaxTokens
+	}
+	return min(g.MaxTokens, g.Guide.Positions-len(g.prompts[prompt]))
+}
+
+// admit extends the hypothesis in a row by a token, if the guide allows that.
+func (g *generation) admit(h hypothesis, row int, token int32, plainOnly bool) (hypothesis, bool) {
+	next := h.extended(row, token)
+	if h.language == nil {
+		return next, true
+	}
+	piece := g.Guide.Spelling.piece(token)
+	if slices.Contains(g.Stop, token) {
+		return next, len(h.ending) == 0
+	} else if piece == "" {
+		return next, h.free
+	}
+	next.text += piece
+	if ending, found := h.language.Finish(next.text, plainOnly || len(h.tokens) < h.plainUntil); found {
+		tokens, spelled := g.Guide.Spelling.spell(ending.Text)
+		if spelled && (ending.Free || len(next.tokens)+len(tokens) < g.budget(h.prompt)) {
+			next.ending, next.free = tokens, ending.Free
+			if !ending.FarFetched {
+				next.beforeSlip = nil
+			} else if h.beforeSlip == nil {
+				next.beforeSlip = new(h)
+			}
+			return next, true
+		}
+	}
+	// The ending in hand stays good, even where a new search finds only a longer one.
+	if len(h.ending) == 0 || token != h.ending[0] {
+		return next, false
+	}
+	next.ending = h.ending[1:]
+	return next, true
+}
+
+// steering returns the token that brings a hypothesis nearer to its end, or -1 if it is not guided.
+func (g *generation) steering(h hypothesis) int32 {
+	switch {
+	case h.language == nil:
+		return -1
+	case len(h.ending) == 0:
+		return g.Stop[0]
+	}
+	return h.ending[0]
+}
+
+// overrule returns what follows h when the guide has refused the model's choice. scores are those of all tokens.
+func (g *generation) overrule(h hypothesis, row int, scores *torch.Tensor) hypothesis {
+	if h.beforeSlip != nil && len(h.beforeSlip.tokens) > 0 && g.revises {
+		back := *h.beforeSlip
+		back.parent, back.plainUntil = row, len(h.tokens)+1
+		return back
+	}
+	wanted := 1
+	if g.Temperature > 0 {
+		wanted = likeliest
+	}
+	if g.TopK > 0 {
+		wanted = min(wanted, g.TopK)
+	}
+	values, indices := scores.TopK(min(likeliest, scores.Size(0)))
+	logits := values.Floats()
+	var allowed []hypothesis
+	var allowedLogits []float32
+	for rank, token := range indices.Ints() {
+		if len(allowed) == wanted || math.IsInf(float64(logits[rank]), -1) {
+			break
+		} else if g.stalls(h, int32(token)) {
+			continue
+		}
+		if next, ok := g.admit(h, row, int32(token), h.beforeSlip == nil); ok {
+			allowed = append(allowed, next)
+			allowedLogits = append(allowedLogits, logits[rank])
+		}
+	}
+	switch len(allowed) {
+	case 0:
+		next, _ := g.admit(h, row, g.steering(h), false)
+		return next
+	case 1:
+		return allowed[0]
+	}
+	return allowed[g.draw(torch.FromFloats(allowedLogits).Div(g.Temperature).Softmax(0).Floats(), h.prompt)]
+}
+
+// stalls reports more white space after some, which is always allowed and only puts the choice off.
+func (g *generation) stalls(h hypothesis, token int32) bool {
+	const blank = " \t\r\n"
+	return strings.TrimRight(h.text, blank) != h.text && strings.Trim(g.Guide.Spelling.piece(token), blank) == "" && !slices.Contains(g.Stop, token)
+}

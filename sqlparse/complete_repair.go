@@ -1,0 +1,357 @@
+package sqlparse
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"textsql/dataset"
+)
+
+// A draft is a text that parses, with its tree. Only what follows the beginning may change.
+type draft struct {
+	*completing
+	text  string
+	query *Query
+}
+
+// isOpen reports whether more can be written where a node ends.
+func (d draft) isOpen(node Node) bool { return node.Position().End >= d.lastEnd }
+
+// insert writes more at the end of an open node, or before a bracket of the completion.
+func (d draft) insert(at int, more string) string {
+	at = max(at, d.fixed)
+	before, after := joined(d.text[:at], more), d.text[at:]
+	if after != "" && after[0] != ' ' {
+		return joined(before, after)
+	}
+	return before + after
+}
+
+func (d draft) takesTables(block *Select) bool {
+	return d.isOpen(block) && block.Where == nil && block.GroupBy == nil && block.Having == nil && block.Windows == nil
+}
+
+func (d draft) endsInAnyTable(block *Select) bool {
+	return block.End-len(anyTable) >= d.fixed && strings.HasSuffix(d.text[:block.End], anyTable) &&
+		block.From != nil && lastSource(block).Position().Start >= block.End-len(anyTable)
+}
+
+func lastSource(block *Select) Source {
+	if join, ok := block.From.(*Join); ok {
+		return join.Right
+	}
+	return block.From
+}
+
+// withSource adds a source to a block that takes tables.
+func (d draft) withSource(block *Select, source string) string {
+	switch {
+	case block.From == nil:
+		return d.insert(block.End, "FROM "+source)
+	case d.endsInAnyTable(block):
+		return d.text[:block.End-len(anyTable)] + source + d.text[block.End:]
+	}
+	return d.insert(block.End, ", "+source)
+}
+
+// nodes lists the nodes of one type below root, parents first.
+func nodes[T Node](root Node) (found []T) {
+	Walk(root, func(node Node) bool {
+		if typed, ok := node.(T); ok {
+			found = append(found, typed)
+		}
+		return true
+	})
+	return found
+}
+
+func nodeAt[T Node](root Node, offset int) (found T, ok bool) {
+	for _, node := range nodes[T](root) {
+		if node.Position().Start == offset {
+			return node, true
+		}
+	}
+	return found, false
+}
+
+// mendName yields the repairs of a fault that Resolve found.
+func (d draft) mendName(fault *Error) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if common, ok := nodeAt[*CommonTable](d.query, fault.Offset); ok { // It names more columns than it has.
+			for _, widened := range d.widened(common.Query, 1) {
+				yield(widened)
+			}
+			return
+		}
+		for _, repaired := range d.resultKeys(fault.Offset) {
+			if !yield(repaired) {
+				return
+			}
+		}
+		column, ok := nodeAt[*Column](d.query, fault.Offset)
+		if star, isStar := nodeAt[*Star](d.query, fault.Offset); isStar {
+			column = &Column{Span: star.Span, Table: star.Table}
+		} else if !ok {
+			return
+		}
+		ambiguous := strings.HasPrefix(fault.Message, "ambiguous")
+		d.tableMattered = ambiguous
+		for _, block := range slices.Backward(nodes[*Select](d.query)) {
+			switch {
+			case fault.Offset < block.Start || fault.Offset >= block.End || !d.takesTables(block):
+			case ambiguous && !d.merge(block, column, yield), !ambiguous && !d.supply(block, column, yield):
+				return
+			}
+		}
+	}
+}
+
+// resultKeys finishes a key in the ORDER BY of a set operation, which must repeat a selected expression.
+func (d draft) resultKeys(offset int) (repaired []string) {
+	key, ok := nodeAt[*Ordering](d.query, offset)
+	if !ok || offset >= d.fixed || !d.isOpen(key) {
+		return nil
+	}
+	written := d.text[offset:d.fixed]
+	for _, item := range nodes[*SelectItem](d.query) {
+		if len(item.Text) > len(written) && startsAlike(item.Text, written) {
+			repaired = append(repaired, d.text[:d.fixed]+item.Text[len(written):]+d.text[max(key.End, d.fixed):])
+		}
+	}
+	return repaired
+}
+
+// merge makes an ambiguous column one, by USING. Like supply, it returns false once yield has.
+func (d draft) merge(block *Select, column *Column, yield func(string) bool) bool {
+	join, ok := block.From.(*Join)
+	switch name := column.Name.SQL(d.Dialect); {
+	case !ok || join.On != nil || join.Natural || column.Table != (Name{}):
+	case join.Using == nil:
+		return yield(d.insert(block.End, "USING ("+name+")"))
+	case join.End > d.fixed:
+		return yield(d.insert(join.End-1, ", "+name))
+	}
+	return true
+}
+
+// usualAlias matches T1 and s. Any other name before a dot is more likely a slip than the alias of a table to come.
+var usualAlias = regexp.MustCompile(`^[A-Za-z][0-9]{0,2}$`)
+
+// mostTables are tried for one column.
+const mostTables = 4
+
+// supply gives a block a source that has the column. A column without a name is a star.
+func (d draft) supply(block *Select, column *Column, yield func(string) bool) bool {
+	qualifier, alias := column.Table.Text, ""
+	if qualifier != "" {
+		alias = " AS " + column.Table.SQL(d.Dialect)
+		if d.tableAliasWithoutAs {
+			alias = strings.TrimPrefix(alias, " AS")
+		}
+	}
+	bound := slices.IndexFunc(block.Relations, func(relation *Relation) bool { return qualifier != "" && sameName(relation.Name, qualifier) })
+	wanted := wantedNames(block, column)
+	if d.farFetched {
+		if bound >= 0 || qualifier == "" {
+			wanted = wanted[:1]
+		}
+		return yield(d.withSource(block, d.madeUpTable(wanted)+alias))
+	}
+	if bound >= 0 {
+		d.tableMattered = block.Relations[bound].Source.Position().End > d.fixed
+		return true
+	}
+	if qualifier != "" && block.From != nil && !d.endsInAnyTable(block) && d.isOpen(lastSource(block)) && !yield(d.insert(block.End, alias[1:])) {
+		return false
+	}
+	takesAlias := qualifier == "" || usualAlias.MatchString(qualifier)
+	for _, common := range nodes[*CommonTable](d.query) {
+		named := sameName(common.Name.Text, qualifier)
+		if common.Start < column.Start && (takesAlias || named) && !yield(d.withSource(block, common.Name.SQL(d.Dialect)+alias)) {
+			return false
+		}
+	}
+	if column.Name == (Name{}) && takesAlias {
+		return yield(d.withSource(block, anyTable+alias))
+	}
+	for _, table := range d.suppliers(column, wanted, takesAlias) {
+		source := d.tableSQL(table)
+		if !sameName(table.Name, qualifier) {
+			source += alias
+		}
+		d.tableMattered = false
+		if !yield(d.withSource(block, source)) {
+			return false
+		} else if !d.tableMattered {
+			break
+		}
+	}
+	return true
+}
+
+// wantedNames lists the column's name, and then the others that the block qualifies as it does.
+func wantedNames(block *Select, column *Column) []Name {
+	names := []Name{column.Name}
+	for _, other := range nodes[*Column](block) {
+		listed := slices.ContainsFunc(names, func(name Name) bool { return sameName(name.Text, other.Name.Text) })
+		if !listed && sameName(other.Table.Text, column.Table.Text) {
+			names = append(names, other.Name)
+		}
+	}
+	return names
+}
+
+func (d draft) madeUpTable(columns []Name) string {
+	items := make([]string, len(columns))
+	for i, name := range columns {
+		items[i] = "1"
+		if name != (Name{}) {
+			items[i] += " AS " + Name{name.Text, '"'}.SQL(d.Dialect)
+		}
+	}
+	return "(SELECT " + strings.Join(items, ", ") + ")"
+}
+
+// suppliers lists the tables that have a column, first those with most of the wanted names.
+func (d draft) suppliers(column *Column, wanted []Name, takesAlias bool) (tables []*dataset.Table) {
+	merit := map[*dataset.Table]int{}
+	for i := range d.Schema.Tables {
+		table := &d.Schema.Tables[i]
+		named := sameName(table.Name, column.Table.Text)
+		if !takesAlias && !named || column.Name != (Name{}) && table.Column(column.Name.Text) == nil {
+			continue
+		}
+		tables = append(tables, table)
+		for _, name := range wanted {
+			if named || table.Column(name.Text) != nil {
+				merit[table]++
+			}
+		}
+	}
+	slices.SortStableFunc(tables, func(a, b *dataset.Table) int { return merit[b] - merit[a] })
+	return tables[:min(len(tables), mostTables)]
+}
+
+// mendShape finds what no engine takes although it resolves, with the text that mends it, if any does.
+func (d draft) mendShape() (fault *Error, repaired []string) {
+	found := func(node Node, message string, texts ...string) {
+		fault, repaired = &Error{Offset: node.Position().Start, Message: message}, texts
+	}
+	needsWidth := func(body Body, width int) {
+		if missing := width - len(Outputs(body)); missing != 0 && hasKnownWidth(body) {
+			found(body, "the widths differ", d.widened(body, missing)...)
+		}
+	}
+	Walk(d.query, func(node Node) bool {
+		if fault != nil {
+			return false
+		}
+		switch node := node.(type) {
+		case *Query:
+			// Nothing looks into a common table until it is used.
+			block, isSelect := node.Body.(*Select)
+			if last := len(node.With) - 1; last >= 0 && !node.With[last].Used && d.isOpen(node.With[last]) && isSelect {
+				found(node, "unused", d.withSource(block, node.With[last].Name.SQL(d.Dialect)))
+			}
+		case *CommonTable:
+			return node.Used
+		case *SetOperation:
+			if hasKnownWidth(node.Left) {
+				needsWidth(node.Right, len(Outputs(node.Left)))
+			}
+		case *In:
+			if node.Query != nil {
+				needsWidth(node.Query, widthOf(node.Operand))
+			}
+		case *Binary:
+			if right, ok := node.Right.(*Subquery); ok {
+				needsWidth(right.Query, widthOf(node.Left))
+			}
+		case *Parameter:
+			found(node, "a placeholder has no value")
+		case *Call:
+			// Another engine's function may share a name with one of SQLite's, and need less.
+			function := d.Functions[node.Name]
+			if missing := function.LeastArguments - len(node.Arguments); d.Check == nil || !d.isOpen(node) {
+				break
+			} else if missing > 0 && node.Over == nil && node.End > d.fixed && len(node.Arguments) > 0 {
+				found(node, "too few arguments", d.insert(node.End-1, strings.Repeat(", 1", missing)))
+			} else if function.NeedsWindow && node.Over == nil {
+				found(node, "no window", d.insert(node.End, "OVER ()"))
+			}
+		}
+		return true
+	})
+	return fault, repaired
+}
+
+func widthOf(expression Expression) int {
+	switch expression := expression.(type) {
+	case *Tuple:
+		return len(expression.Items)
+	case *Subquery:
+		return len(Outputs(expression.Query))
+	}
+	return 1
+}
+
+func hasKnownWidth(body Body) bool {
+	block, ok := Arms(body)[0].(*Select)
+	return !ok || !slices.ContainsFunc(block.Relations, func(relation *Relation) bool { return relation.open })
+}
+
+// widened gives the first arm of a body more columns, if that can be done.
+func (d draft) widened(body Body, missing int) []string {
+	block, ok := Arms(body)[0].(*Select)
+	if !ok && missing > 0 && body.Position().End > d.fixed {
+		return []string{d.insert(body.Position().End-1, strings.Repeat(", 1", missing))}
+	}
+	if !ok || missing < 0 {
+		return nil
+	}
+	if last := block.Items[len(block.Items)-1]; d.isOpen(last) {
+		return []string{d.insert(last.End, strings.Repeat(", 1", missing))}
+	}
+	if !d.takesTables(block) || block.From == nil {
+		return nil
+	}
+	// Under a star, another table brings the columns.
+	d.tableMattered = true
+	return []string{d.insert(block.End, ", (SELECT 1"+strings.Repeat(", 1", missing-1)+")")}
+}
+
+// guesses lists the rare ways in which more text can mend what the engine has refused.
+func (d draft) guesses() (guesses []string) {
+	if !d.farFetched {
+		return nil
+	}
+	for _, expression := range nodes[Expression](d.query) {
+		call, isCall := expression.(*Call)
+		_, isSubquery := expression.(*Subquery)
+		_, isTuple := expression.(*Tuple)
+		switch {
+		case isCall && call.IsAggregate() && d.isOpen(call):
+			guesses = append(guesses, d.insert(call.End, "OVER ()"))
+		case isCall && call.Over != nil && call.Over.Base != (Name{}):
+			for _, block := range nodes[*Select](d.query) {
+				if block.Windows == nil && block.Start < call.Start && d.isOpen(block) {
+					guesses = append(guesses, d.insert(block.End, "WINDOW "+call.Over.Base.SQL(d.Dialect)+" AS ()"))
+				}
+			}
+		case isTuple || isSubquery && widthOf(expression) > 1:
+			d.rowWidth = widthOf(expression)
+			if d.isOpen(expression) {
+				guesses = append(guesses, d.insert(expression.Position().End, "= "+rowOfOnes(d.rowWidth)))
+			}
+		}
+	}
+	// A row value may lack parts, and max(a) a second argument that makes it no aggregate.
+	for at := d.fixed; at < len(d.text); at++ {
+		for count := 1; d.text[at] == ')' && count < max(d.rowWidth, 4); count++ {
+			guesses = append(guesses, d.insert(at, strings.Repeat(", 1", count)))
+		}
+	}
+	return guesses
+}
