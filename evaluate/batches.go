@@ -41,8 +41,12 @@ func (e *evaluation) scoreInBatches(ctx context.Context, examples []dataset.Exam
 	defer bar.Close()
 	e.Progress, e.predictions = nil, make([][]dataset.Prediction, len(predictions))
 	scores := newTally(len(e.run.Systems), count)
-	for from := 0; from < count; from += size {
-		to := min(from+size, count)
+	for from, to := 0, 0; from < count; from = to {
+		to = min(from+size, count)
+		// A dialogue is judged as a whole.
+		for to < count && examples[to].Turn > 1 {
+			to++
+		}
 		for s := range predictions {
 			e.predictions[s] = predictions[s][from:to]
 		}

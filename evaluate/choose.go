@@ -79,35 +79,38 @@ func (c Candidate) agrees(other Candidate) bool {
 // scoreCandidates gives the record the verdicts on its candidates and on their vote,
 // which goes by the rows of the queries as they are written, and never by the gold.
 func (x *scorer) scoreCandidates(ctx context.Context, record *Record, queries []string) error {
+	return record.vote(queries, func(sql string) (Candidate, bool, error) {
+		ran, err := x.judge(Strict).run(ctx, x.database, sql)
+		if err != nil {
+			return Candidate{}, false, err
+		}
+		outcome, err := x.gold.check(ctx, x.database, sql, true)
+		if err == nil && outcome.Verdict == Match && len(x.databases.suite) > 0 {
+			outcome, err = x.checkSuite(ctx, sql, outcome)
+		}
+		return Candidate{SQL: sql, Usable: ran.failure == nil, Result: ran.result}, outcome.Verdict == Match, err
+	})
+}
+
+// vote calls try once for each distinct query, to run it and to tell whether it is right.
+func (r *Record) vote(queries []string, try func(sql string) (Candidate, bool, error)) (err error) {
 	candidates := make([]Candidate, len(queries))
 	right := make([]bool, len(queries))
 	for i, sql := range queries {
 		if earlier := slices.Index(queries, sql); earlier < i {
 			candidates[i] = candidates[earlier]
 			right[i] = right[earlier]
-			continue
-		}
-		ran, err := x.judge(Strict).run(ctx, x.database, sql)
-		if err != nil {
+		} else if candidates[i], right[i], err = try(sql); err != nil {
 			return err
 		}
-		candidates[i] = Candidate{SQL: sql, Usable: ran.failure == nil, Result: ran.result}
-		outcome, err := x.gold.check(ctx, x.database, sql, true)
-		if err == nil && outcome.Verdict == Match && len(x.databases.suite) > 0 {
-			outcome, err = x.checkSuite(ctx, sql, outcome)
-		}
-		if err != nil {
-			return err
-		}
-		right[i] = outcome.Verdict == Match
 	}
 	groups := groupByResult(candidates)
 	for last := range candidates {
 		voters := candidates[:last+1]
 		countAmong(voters, groups)
-		record.EXVoteAt = append(record.EXVoteAt, right[Choose(voters)])
+		r.EXVoteAt = append(r.EXVoteAt, right[Choose(voters)])
 	}
-	record.EXCandidates = right
-	record.EXVote = new(record.EXVoteAt[len(candidates)-1])
+	r.EXCandidates = right
+	r.EXVote = new(r.EXVoteAt[len(candidates)-1])
 	return nil
 }

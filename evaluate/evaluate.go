@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -15,6 +17,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/ingest"
+	"textsql/internal/lazy"
 	"textsql/internal/options"
 	"textsql/internal/provenance"
 )
@@ -33,8 +36,11 @@ type evaluation struct {
 	// predictions is parallel to the run's systems.
 	predictions [][]dataset.Prediction
 	// linking is parallel to them too.
-	linking  []*linking
-	warnings sync.Map
+	linking []*linking
+	items   lazy.Map[string, *schemaItems]
+	// standards is nil unless the golds are results.
+	standards map[string]ingest.Standard
+	warnings  sync.Map
 	// files and streams are where the predictions came from, if that is known.
 	files   []string
 	streams []dataset.Input
@@ -62,12 +68,18 @@ func (e *evaluation) scoreAll(ctx context.Context, examples []dataset.Example, s
 	if len(e.selected) == 0 {
 		return nil, fmt.Errorf("%s has no examples to score", e.source.Path)
 	}
-	targets, err := e.connect(ctx)
+	for _, system := range systems {
+		if len(system.Predictions) != len(examples) {
+			return nil, fmt.Errorf("%s has %d predictions for %d examples", system.Name, len(system.Predictions), len(examples))
+		}
+		e.warnOfMissingTurns(system)
+	}
+	targets, err := e.chooseTargets(ctx, examples, systems)
 	defer closeTargets(targets)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.begin(len(examples), systems, targets); err != nil {
+	if err := e.begin(systems, targets); err != nil {
 		return nil, err
 	}
 	e.selected = nil
@@ -88,12 +100,66 @@ func (e *evaluation) scoreAll(ctx context.Context, examples []dataset.Example, s
 	return e.run, nil
 }
 
+// chooseTargets returns none where the scores need no engine, or only the one that judgeResults opens.
+func (e *evaluation) chooseTargets(ctx context.Context, examples []dataset.Example, systems []dataset.System) ([]*target, error) {
+	if err := e.loadStandards(); err != nil {
+		return nil, err
+	} else if e.standards != nil {
+		return nil, e.checkRunnable(examples, systems)
+	} else if len(e.Engines) > 0 || e.Witnesses > 0 || e.Timings > 0 {
+		return e.connect(ctx)
+	}
+	writesSQL := func(system dataset.System) bool {
+		linking := newLinking(system.Predictions)
+		return len(examples) > 0 && (linking == nil || !linking.alone)
+	}
+	if !slices.ContainsFunc(systems, writesSQL) && e.checkDatabases(e.selected) != nil {
+		return nil, nil
+	}
+	found := func(example dataset.Example) bool { return !e.source.Locate(example.DatabaseID).Missing }
+	if ingest.Describe(e.source.Benchmark).DatabasesOptional && len(e.source.Options().Databases) == 0 && !slices.ContainsFunc(e.selected, found) {
+		e.warn("no database was found, so there is no EX: give Spider's with --databases")
+		return nil, nil
+	}
+	return e.connect(ctx)
+}
+
+// checkDatabases names the databases that the examples need and that are missing.
+func (e *evaluation) checkDatabases(examples []dataset.Example) error {
+	var missing []string
+	checked := map[string]bool{}
+	for _, example := range examples {
+		if id := example.DatabaseID; !checked[id] && e.source.Locate(id).Missing {
+			missing = append(missing, id)
+		}
+		checked[example.DatabaseID] = true
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("cannot find %s: %s. Give a folder with --databases, or choose others with --only-db",
+			counted(len(missing), "database"), strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+func (e *evaluation) warnOfMissingTurns(system dataset.System) {
+	var indexes []string
+	for _, prediction := range system.Predictions {
+		if prediction.Error == ingest.MissingTurn {
+			indexes = append(indexes, strconv.Itoa(prediction.Index))
+		}
+	}
+	if len(indexes) > 0 {
+		e.warn("%s has dialogues with fewer answers than turns; %s counted as no_answer, at index %s",
+			system.Name, counted(len(indexes), "last turn"), shorten(strings.Join(indexes, ", "), cellLength))
+	}
+}
+
 func (e *evaluation) warn(format string, arguments ...any) {
 	e.warnings.Store(fmt.Sprintf(format, arguments...), true)
 }
 
 // begin makes the run, with an entry for each system and engine.
-func (e *evaluation) begin(count int, systems []dataset.System, targets []*target) error {
+func (e *evaluation) begin(systems []dataset.System, targets []*target) error {
 	e.run = &Run{
 		Dataset:       Dataset{e.source.Name, e.source.Benchmark, digest(e.selected), len(e.selected)},
 		Rule:          e.Rule,
@@ -110,12 +176,12 @@ func (e *evaluation) begin(count int, systems []dataset.System, targets []*targe
 	}
 	e.run.Provenance.Engines = map[string]string{}
 	for _, system := range systems {
-		if len(system.Predictions) != count {
-			return fmt.Errorf("%s has %d predictions for %d examples", system.Name, len(system.Predictions), count)
-		}
 		name, engines, err := route(system.Name, targets)
 		if err != nil {
 			return err
+		}
+		if e.standards != nil && slices.ContainsFunc(system.Predictions, func(p dataset.Prediction) bool { return p.ResultFile == "" }) {
+			engines = []dataset.Dialect{dataset.SQLite}
 		}
 		for _, engine := range engines {
 			if err := e.addSystem(System{Name: name, Engine: engine}, system.Predictions); err != nil {
@@ -142,7 +208,8 @@ func (e *evaluation) score(ctx context.Context, examples []dataset.Example, targ
 	for i, example := range examples {
 		e.run.Examples[i] = &Example{
 			Index: example.Index, ID: example.ID, DatabaseID: example.DatabaseID, Question: example.Question, Evidence: example.Evidence,
-			Gold: example.SQL, Alternatives: example.Alternatives, Turn: example.Turn, Difficulty: example.Difficulty,
+			Gold: example.SQL, Alternatives: example.Alternatives, Difficulty: example.Difficulty,
+			Turn: example.Turn, LastTurn: example.LastTurn, Earlier: example.Earlier,
 		}
 	}
 	for s := range e.run.Systems {
@@ -163,7 +230,13 @@ func (e *evaluation) score(ctx context.Context, examples []dataset.Example, targ
 			return err
 		}
 	}
-	return nil
+	if e.standards != nil {
+		if err := e.judgeResults(ctx); err != nil {
+			return err
+		}
+	}
+	e.run.markInteractions()
+	return e.findCauses(ctx)
 }
 
 func digest(examples []dataset.Example) string {

@@ -82,6 +82,7 @@ func (r *Run) WriteRecords(writer io.Writer) error {
 		*Record
 		ID         string `json:"id,omitempty"`
 		DatabaseID string `json:"db_id"`
+		Turn       int    `json:"turn,omitempty"`
 		Hardness   string `json:"hardness,omitempty"`
 		Difficulty string `json:"difficulty,omitempty"`
 	}
@@ -89,7 +90,7 @@ func (r *Run) WriteRecords(writer io.Writer) error {
 		for _, system := range r.Systems {
 			for i := range system.Records {
 				example := r.Examples[i]
-				if !yield(line{&system.Records[i], example.ID, example.DatabaseID, example.Hardness, example.Difficulty}, nil) {
+				if !yield(line{&system.Records[i], example.ID, example.DatabaseID, example.Turn, example.Hardness, example.Difficulty}, nil) {
 					return
 				}
 			}

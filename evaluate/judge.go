@@ -88,6 +88,9 @@ type reference struct {
 // Gold runs the golds, of which a prediction may match any. The error is for
 // cancellation or a lost server; a gold that fails gives the verdict GoldError.
 func (j Judge) Gold(ctx context.Context, database engine.Database, golds ...string) (*Gold, error) {
+	if j.Rule == Spider2 {
+		return nil, errNeedsGoldResults
+	}
 	gold := &Gold{judge: j, database: database, Failure: "there is no gold"}
 	for position, sql := range golds {
 		if len(golds) > 1 && preparesSession(sql, database.Dialect()) {

@@ -11,6 +11,8 @@ type Definition struct {
 	Title, Meaning string
 	// Usual metrics are shown where none is asked for.
 	Usual bool
+	// LessIsBetter turns the ranking round.
+	LessIsBetter bool
 	// These say which of a run's settings the score depends on, besides the rule.
 	UsesStrictRule, UsesWitnesses, UsesLinkThreshold bool
 
@@ -22,10 +24,12 @@ type Definition struct {
 
 	// A metric of the pooled link scores has this instead. It gets a bootstrap interval and no test.
 	ofLinks func(linkTotals) (score float64, defined bool)
+	// linking marks a mean over examples that scores schema links.
+	linking bool
 }
 
 // OfLinks reports whether the metric scores schema links, and not SQL.
-func (d Definition) OfLinks() bool { return d.ofLinks != nil }
+func (d Definition) OfLinks() bool { return d.ofLinks != nil || d.linking }
 
 // Metrics lists every metric but pass@k, in the order of display, which is that of their files' names.
 var Metrics []Metric
@@ -51,7 +55,7 @@ func (m Metric) Definition() Definition {
 func (m Metric) Title() string { return m.Definition().Title }
 
 // Value returns the record's own score under a metric that is a mean over
-// examples. It reports false for link metrics, and where the score does not apply.
+// examples. It reports false for pooled link metrics, and where the score does not apply.
 func (r *Record) Value(metric Metric) (float64, bool) {
 	if value := metric.Definition().value; value != nil {
 		return value(r)

@@ -30,7 +30,7 @@ func init() {
 	}, Definition{
 		Name: LFA, Title: "LFA", Usual: true, interval: shareOfHits, test: mcNemarTest,
 		Meaning: "logical form accuracy, the share of predictions that have the gold's tokens.",
-		value:   func(r *Record) (float64, bool) { return fraction(r.LFA), true },
+		value:   func(r *Record) (float64, bool) { return fraction(r.LFA), !r.AgainstResult },
 	}, Definition{
 		Name: SoftF1, Title: "Soft F1", interval: meanOfShares, test: PairedTTest,
 		Meaning: "BIRD's overlap between the cells of the two results.",

@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -45,10 +46,29 @@ func passDefinition(name Metric) Definition {
 		return Definition{}
 	}
 	return Definition{
-		Name: name, Title: "Pass@" + digits, interval: meanOfShares, test: PairedTTest,
+		Name: name, Title: "Pass@" + digits, interval: meanOfChances, test: testChances,
 		Meaning: fmt.Sprintf("the chance that a draw of %d of the candidates holds a right one.", k),
 		value:   func(r *Record) (float64, bool) { return passChance(r.EXCandidates, k), len(r.EXCandidates) > 0 },
 	}
+}
+
+func allOrNothing(values []float64) bool {
+	return !slices.ContainsFunc(values, func(value float64) bool { return value != 0 && value != 1 })
+}
+
+// meanOfChances has Wilson's interval where all chances are 0 or 1, as when all candidates are drawn.
+func meanOfChances(values []float64) Score {
+	if allOrNothing(values) {
+		return shareOfHits(values)
+	}
+	return meanOfShares(values)
+}
+
+func testChances(first, second []float64) Comparison {
+	if allOrNothing(first) && allOrNothing(second) {
+		return mcNemarTest(first, second)
+	}
+	return PairedTTest(first, second)
 }
 
 // passChance is the unbiased estimate of Chen et al. (2021). Of fewer than k candidates, all are drawn.

@@ -17,6 +17,17 @@ const (
 	PRAUC         Metric = "pr_auc"
 )
 
+// The metrics of schema linking that are means over examples.
+const (
+	ColumnsComplete Metric = "no_column_missed"
+	TablesComplete  Metric = "no_table_missed"
+	SchemaKept      Metric = "schema_kept"
+)
+
+func ofOutcome(score func(LinkOutcome) float64) func(*Record) (float64, bool) {
+	return func(r *Record) (float64, bool) { return optional(r.LinkOutcome, score) }
+}
+
 func init() {
 	define(Definition{
 		Name: LinkPrecision, Title: "Link precision", UsesLinkThreshold: true,
@@ -31,13 +42,25 @@ func init() {
 		Meaning: "the harmonic mean of link precision and recall.",
 		ofLinks: func(t linkTotals) (float64, bool) { return harmonicMean(t.Precision, t.Recall), true },
 	}, Definition{
+		Name: ColumnsComplete, Title: "No column missed", Usual: true, UsesLinkThreshold: true, linking: true, interval: shareOfHits, test: mcNemarTest,
+		Meaning: "the share of questions for which every column of the gold is linked.",
+		value:   ofOutcome(func(o LinkOutcome) float64 { return fraction(len(o.LinksMissed) == 0) }),
+	}, Definition{
+		Name: TablesComplete, Title: "No table missed", UsesLinkThreshold: true, linking: true, interval: shareOfHits, test: mcNemarTest,
+		Meaning: "the same for the gold's tables.",
+		value:   ofOutcome(func(o LinkOutcome) float64 { return fraction(len(o.TablesMissed) == 0) }),
+	}, Definition{
+		Name: SchemaKept, Title: "Schema kept", Usual: true, LessIsBetter: true, UsesLinkThreshold: true, linking: true, interval: meanOfShares, test: PairedTTest,
+		Meaning: "the mean share of a database's columns that are linked.",
+		value:   ofOutcome(func(o LinkOutcome) float64 { return o.SchemaKept }),
+	}, Definition{
 		Name: ROCAUC, Title: "ROC-AUC", Usual: true,
 		Meaning: "the chance that a schema item which the gold uses scores above one which it does not.",
-		ofLinks: func(t linkTotals) (float64, bool) { return t.rocArea, t.bothClasses },
+		ofLinks: func(t linkTotals) (float64, bool) { return t.rocArea, t.hasCurve },
 	}, Definition{
 		Name: PRAUC, Title: "PR-AUC", Usual: true,
 		Meaning: "the area under link precision against recall, over all thresholds.",
-		ofLinks: func(t linkTotals) (float64, bool) { return t.averagePrecision, t.bothClasses },
+		ofLinks: func(t linkTotals) (float64, bool) { return t.averagePrecision, t.hasCurve },
 	})
 }
 
@@ -45,8 +68,8 @@ func init() {
 type linkTotals struct {
 	CurvePoint
 	rocArea, averagePrecision float64
-	// bothClasses tells that some items are gold and some are not. Else the areas are undefined.
-	bothClasses bool
+	// hasCurve tells that the items have scores, and that some are gold and some are not. Else the areas are undefined.
+	hasCurve bool
 }
 
 // MeasureLinks returns the link metrics of items with these scores, of which gold marks
@@ -68,9 +91,12 @@ type CurvePoint struct {
 }
 
 // LinkCurve pools the items of all records and returns a point for each
-// distinct score, from the highest down.
+// distinct score, from the highest down. Lists have no curve.
 func LinkCurve(records []Record) []CurvePoint {
 	pool := poolLinks(records)
+	if pool.listed {
+		return nil
+	}
 	var curve []CurvePoint
 	pool.walk(pool.equalWeights(), func(point CurvePoint) { curve = append(curve, point) })
 	return curve
@@ -102,6 +128,8 @@ type linkPool struct {
 	items []scoredItem
 	// positives and negatives count each example's items.
 	positives, negatives []float64
+	// listed marks items from lists, which have no order among them.
+	listed bool
 }
 
 // add takes the items of one example.
@@ -129,6 +157,7 @@ func poolLinks(records []Record) *linkPool {
 			scores = append(scores, score)
 			gold = append(gold, slices.Contains(records[i].Example.GoldLinks, item))
 		}
+		pool.listed = pool.listed || records[i].LinkOutcome != nil && records[i].LinksListed
 		if len(scores) > 0 {
 			pool.add(scores, gold)
 		}
@@ -163,7 +192,7 @@ func (p *linkPool) walk(weights []float64, visit func(CurvePoint)) (bothClasses 
 func (p *linkPool) measure(weights []float64, threshold float64) map[Metric]float64 {
 	var totals linkTotals
 	var previous CurvePoint
-	totals.bothClasses = p.walk(weights, func(point CurvePoint) {
+	bothClasses := p.walk(weights, func(point CurvePoint) {
 		totals.rocArea += (point.FalsePositiveRate - previous.FalsePositiveRate) * (point.Recall + previous.Recall) / 2
 		totals.averagePrecision += (point.Recall - previous.Recall) * point.Precision
 		if point.Threshold >= threshold {
@@ -171,9 +200,10 @@ func (p *linkPool) measure(weights []float64, threshold float64) map[Metric]floa
 		}
 		previous = point
 	})
+	totals.hasCurve = bothClasses && !p.listed
 	values := map[Metric]float64{}
 	for metric, definition := range definitions {
-		if !definition.OfLinks() {
+		if definition.ofLinks == nil {
 			continue
 		}
 		if value, defined := definition.ofLinks(totals); defined {

@@ -118,3 +118,19 @@ func TestCandidatesEqualTheOfficialScorer(t *testing.T) {
 		}
 	}
 }
+
+func TestGeoQueryRunsAsOnSQLite340(t *testing.T) {
+	source := must(ingest.Open(t.Context(), testenv.Data(t, "text2sql-data/data/geography.json"), ingest.Options{}))
+	database := must(source.OpenDatabase(t.Context(), "geography"))
+	defer database.Close()
+	examples := must(source.Load()).Examples
+	for i, want := range expectedLines[struct {
+		Status string
+		Rows   int
+	}](t, "text2sql-data/geography.jsonl") {
+		gold := must(Judge{Rule: Strict}.Gold(t.Context(), database, examples[i].SQL))
+		if (gold.Result != nil) != (want.Status == "ok") || gold.Result != nil && len(gold.Result.Rows) != want.Rows {
+			t.Errorf("example %d: got %v (%s), want %+v", i, gold.Result, gold.Failure, want)
+		}
+	}
+}

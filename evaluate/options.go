@@ -14,7 +14,7 @@ const DefaultLinkThreshold = 0.5
 
 // Options says how to score. The zero value scores by the benchmark's own rule on its own databases.
 type Options struct {
-	Rule   Rule `option:"rule" help:"the <rule> behind EX: spider, spider-distinct, bird or strict (default: the benchmark's own, else strict)"`
+	Rule   Rule `option:"rule" help:"the <rule> behind EX: spider, spider-distinct, bird, strict or spider2 (default: the benchmark's own, else strict)"`
 	Limits engine.Limits
 	// Engines holds the URLs of servers to run the predictions on, and "sqlite"
 	// for the dataset's own files. Of several engines, a system whose name ends in

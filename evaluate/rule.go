@@ -3,7 +3,6 @@ package evaluate
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"textsql/dataset"
@@ -25,22 +24,25 @@ const (
 	// Strict counts duplicates and the order that the gold asks for, and forgives
 	// rounding, the order of columns and the choice among tied rows.
 	Strict Rule = "strict"
+	// Spider2 is that of Spider 2.0, whose golds are results: each required column must be
+	// among the prediction's, within 0.01.
+	Spider2 Rule = "spider2"
 )
 
-// Rules lists every rule.
+// Rules lists the rules that compare with a gold query.
 var Rules = []Rule{Spider, SpiderDistinct, BIRD, Strict}
 
-var ruleVersions = map[Rule]int{Spider: 2, SpiderDistinct: 2, BIRD: 2, Strict: 2}
+var ruleVersions = map[Rule]int{Spider: 2, SpiderDistinct: 2, BIRD: 2, Strict: 2, Spider2: 1}
 
 // Version rises whenever a change to the rule could change a verdict.
 func (r Rule) Version() int { return ruleVersions[r] }
 
 // ParseRule reads a rule's name in any case.
 func ParseRule(name string) (Rule, error) {
-	if rule := Rule(strings.ToLower(strings.TrimSpace(name))); slices.Contains(Rules, rule) {
+	if rule := Rule(strings.ToLower(strings.TrimSpace(name))); rule.Version() > 0 {
 		return rule, nil
 	}
-	return "", fmt.Errorf("unknown rule %q: use spider, spider-distinct, bird or strict", name)
+	return "", fmt.Errorf("unknown rule %q: use spider, spider-distinct, bird, strict or spider2", name)
 }
 
 // Set reads a rule as ParseRule does.

@@ -6,6 +6,7 @@ package evaluate
 
 import (
 	"textsql/dataset"
+	"textsql/evaluate/cause"
 	"textsql/evaluate/exactmatch"
 )
 
@@ -75,13 +76,16 @@ type Example struct {
 	Gold         string   `json:"gold"`
 	Alternatives []string `json:"alternatives,omitempty"`
 	// Turn counts from 1 within a dialogue, and is 0 for a lone question.
-	Turn int `json:"turn,omitempty"`
+	Turn     int  `json:"turn,omitempty"`
+	LastTurn bool `json:"last_turn,omitempty"`
+	// Earlier holds the questions before it in its dialogue.
+	Earlier []string `json:"earlier_questions,omitempty"`
 	// Difficulty is the publisher's grade, and Hardness is Spider's level.
 	Difficulty string `json:"difficulty,omitempty"`
 	Hardness   string `json:"hardness,omitempty"`
 	// Features names the SQL constructs that the gold uses.
 	Features []string `json:"features,omitempty"`
-	// GoldLinks is filled where some system has link scores.
+	// GoldLinks is filled where some system links.
 	GoldLinks  []string `json:"gold_links,omitempty"`
 	GoldResult *Preview `json:"gold_result,omitempty"`
 }
@@ -137,6 +141,8 @@ type Record struct {
 	Verdict    Verdict         `json:"verdict"`
 	// Reason says why the verdict is not a match.
 	Reason string `json:"reason"`
+	// Cause is the first part in which a wrong answer differs from the gold. It needs a schema.
+	Cause cause.Cause `json:"cause,omitempty"`
 
 	// EX follows the run's rule. Both it and EXStrict are nil without a database.
 	EX       *bool `json:"ex"`
@@ -168,7 +174,13 @@ type Record struct {
 	WitnessReason  string `json:"witness_reason,omitempty"`
 	Counterexample string `json:"counterexample,omitempty"`
 
+	// InteractionEM and InteractionEX say whether every turn of the record's dialogue has EM, and EX.
+	InteractionEM *bool `json:"interaction_em,omitempty"`
+	InteractionEX *bool `json:"interaction_ex,omitempty"`
+
 	LFA bool `json:"lfa"`
+	// AgainstResult marks a record whose gold is a result and no query, so that LFA does not apply.
+	AgainstResult bool `json:"against_result,omitempty"`
 	// EM is Spider's exact set match, and EMReason says why it fails.
 	EM           *bool                `json:"em,omitempty"`
 	EMReason     string               `json:"em_reason,omitempty"`
@@ -178,7 +190,9 @@ type Record struct {
 
 	// LinkScores has a score for every item of the schema, or is nil.
 	LinkScores map[string]float64 `json:"link_scores,omitempty"`
-	Result     *Preview           `json:"result,omitempty"`
+	// LinkOutcome is nil where LinkScores is, and in the runs of earlier versions.
+	*LinkOutcome
+	Result *Preview `json:"result,omitempty"`
 	// Rows goes with Reason, where Result and the example's GoldResult are not the rows
 	// that it speaks of. StrictRows goes with StrictReason, and WitnessRows with WitnessReason.
 	Rows        *ComparedRows `json:"rows,omitempty"`

@@ -91,6 +91,7 @@ func merge(shards []*Run) (*Run, error) {
 			whole.Systems[s].Records = append(whole.Systems[s].Records, shard.Systems[s].Records[i])
 		}
 	}
+	whole.markInteractions()
 	return &whole, nil
 }
 

@@ -33,6 +33,10 @@ type Slice struct {
 func SliceBy(dimension Dimension, records []Record) []Slice {
 	groups := map[string][]Record{}
 	for _, record := range records {
+		if dimension != ByDatabase {
+			// Other slices part the turns of a dialogue.
+			record.InteractionEM, record.InteractionEX = nil, nil
+		}
 		for _, name := range record.Example.values(dimension) {
 			if name != "" {
 				groups[name] = append(groups[name], record)

@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
-	"sync/atomic"
 
-	"textsql/dataset"
 	"textsql/evaluate/exactmatch"
 	"textsql/internal/lazy"
 	"textsql/sqlparse"
@@ -86,6 +82,13 @@ func (e *evaluation) matchExactly(grammar *exactmatch.Schema, position int) {
 		for i, name := range exactmatch.Names {
 			record.EMComponents[name] = Component(result.Components[i])
 		}
+		if system.Engine == "" && record.Verdict != NoAnswer && e.source.Reports(string(EM)) {
+			// Without a database, the benchmark's own metric on text gives the verdict.
+			record.Verdict, record.Reason = Mismatch, result.Reason
+			if result.Match {
+				record.Verdict = Match
+			}
+		}
 	}
 }
 
@@ -117,66 +120,4 @@ func firstDifference(gold, predicted []sqlparse.Token) string {
 		return shorten(tokens[at].Text, cellLength)
 	}
 	return fmt.Sprintf("token %d is %s where the gold has %s", at+1, describe(predicted), describe(gold))
-}
-
-// A linking is what has been seen of one system's link scores. It is nil for a system that gives none.
-type linking struct {
-	known   atomic.Bool
-	unknown atomic.Pointer[string]
-}
-
-func newLinking(predictions []dataset.Prediction) *linking {
-	if !slices.ContainsFunc(predictions, func(prediction dataset.Prediction) bool { return prediction.LinkScores != nil }) {
-		return nil
-	}
-	return new(linking)
-}
-
-// checkLinking keeps items that are spelled in another way from passing for a linker that finds nothing.
-func (e *evaluation) checkLinking() error {
-	for s, seen := range e.linking {
-		if seen != nil && !seen.known.Load() && seen.unknown.Load() != nil {
-			return fmt.Errorf("no item in the link_scores of %s is in a schema, such as %q: name columns as table.column", e.run.Systems[s].Name, *seen.unknown.Load())
-		}
-	}
-	return nil
-}
-
-// scoreLinks gives every item of the schema a score, so that a system cannot
-// raise its recall by leaving out the items or the examples that it missed.
-func (e *evaluation) scoreLinks(ctx context.Context, position int) error {
-	example := e.run.Examples[position]
-	var schema *dataset.Schema
-	for s, system := range e.run.Systems {
-		if e.linking[s] == nil {
-			continue
-		}
-		if schema == nil {
-			var err error
-			if schema, err = e.source.Schema(ctx, example.DatabaseID); err != nil {
-				return err
-			}
-			if example.GoldLinks, err = sqlparse.Links(example.Gold, schema, e.source.Dialect); err != nil {
-				e.warn("link metrics leave out example %d, whose gold cannot be linked: %v", example.Index, err)
-				return nil
-			}
-		}
-		items := sqlparse.Items(schema)
-		scores := make(map[string]float64, len(items))
-		for _, item := range items {
-			scores[item] = 0
-		}
-		for item, score := range e.predictions[s][position].LinkScores {
-			item = strings.ToLower(item)
-			if _, known := scores[item]; known {
-				e.linking[s].known.Store(true)
-			} else {
-				e.linking[s].unknown.Store(&item)
-				e.warn("%s scores items that are not in the schema; they count as false links", system.Name)
-			}
-			scores[item] = score
-		}
-		system.Records[position].LinkScores = scores
-	}
-	return nil
 }

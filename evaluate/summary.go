@@ -51,7 +51,7 @@ func (r *Run) summarize(records []Record, resamples int) Summary {
 	for _, metric := range metrics {
 		definition := metric.Definition()
 		values = values[:0]
-		for i := 0; i < len(records) && !definition.OfLinks(); i++ {
+		for i := 0; i < len(records) && definition.value != nil; i++ {
 			if value, applies := definition.value(&records[i]); applies {
 				values = append(values, value)
 			}

@@ -69,7 +69,9 @@ func (s *Selection) spool(path, file string) error {
 }
 
 func (s *Selection) answersIn(path string, from *origin) ([]answer, error) {
-	if !isFolder(path) {
+	if isFolder(path) && slices.Contains(s.fieldNames, "external_knowledge") {
+		return s.submittedAnswers(path, from)
+	} else if !isFolder(path) {
 		text, err := openText(path)
 		if err != nil {
 			return nil, err
@@ -83,7 +85,7 @@ func (s *Selection) answersIn(path string, from *origin) ([]answer, error) {
 	if err != nil || count == 0 {
 		return nil, err
 	}
-	reader, err := s.newAnswerReader(columns)
+	reader, err := s.newAnswerReader(path, columns)
 	if err != nil {
 		return nil, err
 	}
@@ -137,17 +139,26 @@ type answerReader struct {
 	chosen  []*column
 	// samples is the column of the candidates, where it is not that of the answer.
 	samples          *column
+	links            map[string]linkField
 	golds, questions fingerprintSet
 	finder           *questionFinder
 }
 
-func (s *Selection) newAnswerReader(columns []*column) (*answerReader, error) {
+func (s *Selection) newAnswerReader(path string, columns []*column) (*answerReader, error) {
 	reader := &answerReader{Selection: s, columns: map[string]*column{}}
+	var err error
+	if reader.links, err = s.linkFields(path, columns); err != nil {
+		return nil, err
+	}
+	columns = slices.DeleteFunc(slices.Clone(columns), func(c *column) bool { return reader.links[c.path].kind != 0 })
 	for _, c := range columns {
 		reader.columns[c.path] = c
 	}
 	reader.golds = sortedFingerprints(s.allIdentities(), func(i identity) uint64 { return i.gold })
 	reader.questions = sortedFingerprints(s.allIdentities(), func(i identity) uint64 { return i.question })
+	if len(reader.links) > 0 && !slices.ContainsFunc(columns, func(c *column) bool { return c.writesSQL() && s.withinField(c.path) }) {
+		return reader, nil
+	}
 	return reader, reader.chooseColumns(columns)
 }
 
@@ -174,6 +185,9 @@ func (r *answerReader) read(entry *record) (result answer, claim identity, err e
 				return result, claim, entry.errorf("%w", err)
 			}
 		}
+	}
+	if len(r.links) > 0 {
+		result.Links = r.linkLists(entry)
 	}
 	text, candidates, err := r.answerAndCandidates(entry)
 	for _, candidate := range candidates {

@@ -17,6 +17,8 @@ type Benchmark struct {
 	Rule string
 	// Metrics names those that it is scored on under any rule, beyond what every data set gets.
 	Metrics []string
+	// DatabasesOptional marks a set whose published metrics need only its tables file.
+	DatabasesOptional bool
 
 	recognises func(file questionFile) bool
 	// imitated marks a layout that other benchmarks copy. They are asked first.

@@ -41,6 +41,8 @@ type manifest struct {
 	Databases []string `json:"databases"`
 	// Implied is the db_id of a set that has only one.
 	Implied string `json:"implied_db_id,omitempty"`
+	// GoldResults is the folder of a set whose golds are results.
+	GoldResults string `json:"gold_results,omitempty"`
 }
 
 type exampleRow struct {
@@ -53,6 +55,8 @@ type exampleRow struct {
 	Alternatives []string `parquet:"alternatives,list"`
 	Difficulty   string   `parquet:"difficulty,dict"`
 	Turn         int32    `parquet:"turn"`
+	LastTurn     bool     `parquet:"last_turn"`
+	Earlier      []string `parquet:"earlier_questions,list"`
 }
 
 // A Summary counts what WriteFolder stored.
@@ -82,7 +86,7 @@ func (s *Source) WriteFolder(ctx context.Context, path string) (Summary, error) 
 					return true
 				}
 				summary.Examples++
-				err = write(exampleRow{int64(e.Index), e.ID, e.DatabaseID, e.Question, e.Evidence, e.SQL, e.Alternatives, e.Difficulty, int32(e.Turn)})
+				err = write(exampleRow{int64(e.Index), e.ID, e.DatabaseID, e.Question, e.Evidence, e.SQL, e.Alternatives, e.Difficulty, int32(e.Turn), e.LastTurn, e.Earlier})
 				return err == nil
 			})
 			return errors.Join(scanErr, err)
@@ -103,6 +107,9 @@ func (s *Source) WriteFolder(ctx context.Context, path string) (Summary, error) 
 			return err
 		}
 		if stored.Databases, err = s.rootsHolding(ids); err != nil {
+			return err
+		}
+		if stored.GoldResults, err = s.goldFolder(); err != nil {
 			return err
 		}
 		return atomicfile.WriteJSON(filepath.Join(folder, manifestFile), stored)
@@ -172,6 +179,11 @@ func (s *Source) openFolder() error {
 	}
 	s.Name, s.Benchmark, s.Dialect, s.implied = s.stored.Name, s.stored.Benchmark, s.stored.Dialect, s.stored.Implied
 	s.file = filepath.Join(s.Path, examplesFile)
+	if s.stored.GoldResults != "" {
+		s.options.GoldsOptional = true
+		s.fieldNames = []string{"external_knowledge"}
+		s.opened = append(s.opened, s.stored.GoldResults)
+	}
 	for _, location := range s.stored.Databases {
 		if isFile(location) {
 			s.roots = append(s.roots, root{path: location})

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
-	"strconv"
 	"strings"
 
 	"textsql/dataset"
@@ -16,12 +15,25 @@ import (
 func goldRecords(text *textFile, dialogues bool) iter.Seq2[*record, error] {
 	return produce(func(emit func(*record) bool) error {
 		number, turn := 0, 0
+		// A turn waits for the next line, which tells whether it is the last.
+		var waiting *record
+		release := func(last bool) bool {
+			gold := waiting
+			waiting = nil
+			if gold != nil && dialogues {
+				gold.setTurn(turn, last)
+			}
+			return gold == nil || emit(gold)
+		}
 		for line, err := range text.lines() {
 			if err != nil {
 				return err
 			}
 			number++
-			if strings.TrimSpace(line) == "" {
+			blank := strings.TrimSpace(line) == ""
+			if !release(blank) {
+				return nil
+			} else if blank {
 				turn = 0
 				continue
 			}
@@ -33,13 +45,10 @@ func goldRecords(text *textFile, dialogues bool) iter.Seq2[*record, error] {
 			gold.set(fieldQuestion, 1, "")
 			gold.set(fieldSQL, 1, sql)
 			gold.set(fieldDatabase, 1, id)
-			if turn++; dialogues {
-				gold.set(fieldTurn, 1, strconv.Itoa(turn))
-			}
-			if !emit(gold) {
-				break
-			}
+			turn++
+			waiting = gold
 		}
+		release(true)
 		return nil
 	})
 }
@@ -79,6 +88,11 @@ func holdsDialogues(path string) (bool, error) {
 const MaxGolds = 1024
 
 var errTooManyGolds = fmt.Errorf("the gold stands for more than the limit of %d queries", MaxGolds)
+
+// ExpandGolds is for golds that come from no file. It reads them as a user's own file is read.
+func ExpandGolds(text string, dialect dataset.Dialect) ([]string, error) {
+	return expandGolds(text, dialect)
+}
 
 // expandGolds reads defog's notation: ";" parts alternative golds, and "{a, b}"
 // stands for every non-empty subset of its items, which a later "{}" repeats.

@@ -61,10 +61,8 @@ func (s *Selection) alignLines(lines []answer) ([]answer, error) {
 	for end > 0 && lines[end-1].blank() {
 		end--
 	}
-	for _, indexes := range s.coverings() {
-		if answers := s.alignDialogues(lines, end, indexes); answers != nil {
-			return answers, nil
-		}
+	if answers, err := s.turnAnswers(lines[:end]); answers != nil || err != nil {
+		return answers, err
 	}
 	// Among dialogues a blank line may be a separator, so there it cannot be taken for an answer.
 	positional := len(s.dialogueStarts) == 0 || !slices.ContainsFunc(lines[:end], answer.blank)
@@ -85,34 +83,6 @@ func (s *Selection) alignLines(lines []answer) ([]answer, error) {
 
 func (s *Selection) isCovering(length int) bool {
 	return length == s.Total || length == len(s.Examples) || length == len(s.unsharded) && length > 0
-}
-
-// alignDialogues expects one blank line between dialogues, as in their gold
-// file, and nothing but blank lines after end. It returns nil if that does not fit.
-func (s *Selection) alignDialogues(lines []answer, end int, indexes []int) []answer {
-	if len(s.dialogueStarts) == 0 {
-		return nil
-	}
-	var answers []answer
-	next := 0
-	for i, index := range indexes {
-		if i > 0 && s.dialogueStarts[index] {
-			if next >= len(lines) || !lines[next].blank() {
-				return nil
-			}
-			next++
-		}
-		if next >= len(lines) {
-			return nil
-		}
-		answers = append(answers, lines[next])
-		answers[i].Index = index
-		next++
-	}
-	if next < end {
-		return nil
-	}
-	return answers
 }
 
 // cutDatabases takes the "<TAB>db_id" off each line. Queries hold tabs too, and

@@ -96,13 +96,15 @@ func TestDialogues(t *testing.T) {
 		"S0\nS1\nS2\nS3\n":     "S0|S1|S2|S3",
 		"S0\n\n\nS2\nS3\n":     "S0||S2|S3",
 		"S0\nS1\n\n\nS3\n":     "S0|S1||S3",
+		// One turn short, these files have as many lines as there are examples.
+		"S0\nS1\n\nS2\n": "S0|S1|S2|",
+		"S0\n\nS2\nS3\n": "S0||S2|S3",
 	} {
 		system, err := ReadPredictions(write(t, folder, "p.txt", spell(content)), selection)
 		check(t, err)
 		expect(t, content, strings.Join(queries(system), "|"), spell(want))
 	}
-	// One turn short, this file has as many lines as there are examples.
-	_, err := ReadPredictions(write(t, folder, "p.txt", spell("S0\nS1\n\nS2\n")), selection)
+	_, err := ReadPredictions(write(t, folder, "p.txt", spell("S0\n\nS1\n\nS2\n")), selection)
 	expectError(t, err, "3 hold predictions, for 4 examples")
 
 	var text strings.Builder

@@ -1,0 +1,216 @@
+package ingest
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"textsql/dataset"
+)
+
+// Linkers agree on no layout. These are the names under which they write what they kept.
+const keptPrefix = `(pred|predict|predicted|selected|linked|relevant|related|retrieved|recalled|extracted|filtered|pruned|chosen|kept|used)`
+
+var (
+	tablesName  = regexp.MustCompile(`(?i)^` + keptPrefix + `?_?(tables|table_?names|table_?list)$`)
+	columnsName = regexp.MustCompile(`(?i)^` + keptPrefix + `?_?(columns|cols|column_?names|column_?list)$`)
+	linksName   = regexp.MustCompile(`(?i)^(` + keptPrefix + `_?(schema|schema_?items|items)|` + keptPrefix + `?_?(schema_?)?(links|linking)|schema_?link)$`)
+	ownerName   = regexp.MustCompile(`(?i)^table(_?name)?$`)
+	memberName  = regexp.MustCompile(`(?i)^(column(_?name)?|name)$`)
+	// remarkName is that of what a linker says about an item.
+	remarkName = regexp.MustCompile(`(?i)^(reason|reasoning|rationale|explanation|description|score|confidence|probability)$`)
+	// listedName matches one name of a list that is written as text, as in "[singer.name, singer.id = song.singer]".
+	listedName = regexp.MustCompile("(`[^`]*`|\"[^\"]*\"|\\([^()]*\\)|[^,;=\\n\\[\\]])+")
+)
+
+// A linkField says what the cells under one path name.
+type linkField struct {
+	kind linkKind
+	// table is the key under which the columns stand, as in {"singer": ["name"]}.
+	table string
+}
+
+type linkKind int
+
+const (
+	linksTables linkKind = iota + 1
+	// linksColumns may have tables among them.
+	linksColumns
+	// An owner and its members share an object, as in {"table": "singer", "columns": ["name"]}.
+	linksOwner
+	linksMember
+)
+
+// linkFieldOf reads the names of a path. Inside says that all of them are within a linker's output.
+func linkFieldOf(names []string, inside bool) (field linkField) {
+	if inside {
+		field.kind = linksColumns
+	}
+	for _, name := range names {
+		switch {
+		case field.kind == 0 && roleOfName(name) == roleGold, remarkName.MatchString(name):
+			return linkField{}
+		case field.table != "" && !columnsName.MatchString(name):
+			// A table's name may hold a dot.
+			field.table += "." + name
+		case field.table != "":
+		case tablesName.MatchString(name):
+			field.kind = linksTables
+		case columnsName.MatchString(name) && field.kind != 0:
+			field.kind = linksMember
+		case columnsName.MatchString(name), linksName.MatchString(name) && field.kind == 0:
+			field.kind = linksColumns
+		case field.kind == 0:
+		case ownerName.MatchString(name), name == "name" && field.kind == linksTables:
+			field.kind = linksOwner
+		case memberName.MatchString(name):
+			field.kind = linksMember
+		default:
+			field = linkField{linksColumns, name}
+		}
+	}
+	return field
+}
+
+// writesSQL tells a system's answers from the golds, which a linker may copy.
+func (c *column) writesSQL() bool {
+	return c.hasSQL && (c.role == roleUnknown || c.role >= roleQuery) && (!c.copiesGolds() || c.role >= roleAnswer || c.path == "sql")
+}
+
+// linkFields finds the lists of tables and columns in a prediction file, by their paths.
+func (s *Selection) linkFields(path string, columns []*column) (map[string]linkField, error) {
+	fields := map[string]linkField{}
+	// roots tell the fields of one linker from those of another, or from the prompt's.
+	roots := map[string]bool{}
+	for _, c := range columns {
+		names := strings.Split(c.path, ".")
+		if field := linkFieldOf(names, false); field.kind != 0 && !slices.Contains(s.fieldNames, names[0]) {
+			fields[c.path] = field
+			roots[names[0]] = true
+		}
+	}
+	if slices.ContainsFunc(columns, func(c *column) bool { return c.writesSQL() && fields[c.path].kind == 0 && s.withinField(c.path) }) {
+		// Beside SQL, "tables" alone may be the prompt's, and "columns" alone the result's.
+		for path := range fields {
+			root, _, _ := strings.Cut(path, ".")
+			if (root == "tables" || root == "columns") && (!roots["tables"] || !roots["columns"]) || linkFieldOf([]string{root}, false).kind == 0 {
+				delete(fields, path)
+			}
+		}
+		return fields, nil
+	}
+	if len(fields) > 0 && s.field == "" {
+		return fields, nil
+	}
+	return s.unnamedLinkFields(path, columns)
+}
+
+// withinField reports whether a path is, or leads through, the prediction field. Without one, all do.
+func (s *Selection) withinField(path string) bool {
+	return s.field == "" || strings.HasPrefix(path+".", s.field+".")
+}
+
+// unnamedLinkFields is for a file without SQL whose records, or whose prediction fields, are themselves lists of names.
+func (s *Selection) unnamedLinkFields(path string, columns []*column) (map[string]linkField, error) {
+	fields := map[string]linkField{}
+	if slices.ContainsFunc(columns, func(c *column) bool { return c.path == "link_scores" || c.copiesGolds() && c.path == s.field }) {
+		return fields, nil
+	}
+	for entry, err := range s.entries(path) {
+		if err != nil {
+			return nil, err
+		}
+		for _, cell := range entry.cells {
+			root, _, _ := strings.Cut(cell.path, ".")
+			isList := cell.inList || cell.text == keepAll || printedList.MatchString(cell.text)
+			if !isList || cell.text == "" || fields[cell.path].kind != 0 || !s.withinField(cell.path) || slices.Contains(s.fieldNames, root) && root != "sql" {
+				continue
+			}
+			names := strings.Split(cell.path, ".")
+			switch named := linkFieldOf(names, false); {
+			case named.kind != 0:
+				fields[cell.path] = named
+			case s.field != "":
+				fields[cell.path] = linkFieldOf(names[strings.Count(s.field, ".")+1:], true)
+			case qualifiedName.MatchString(cell.text) && !strings.Contains(root, "gold"):
+				fields[cell.path] = linkField{kind: linksColumns}
+			case len(names) == 1 && root != "sql" && !samplesPath.MatchString(root) && roleOf(root) < roleAnswer:
+				fields[cell.path] = linkField{linksColumns, root}
+			}
+		}
+	}
+	return fields, nil
+}
+
+var qualifiedName = regexp.MustCompile("^\\[?['\"`]?[\\pL_][\\pL\\pN_]*['\"`\\]]?\\.['\"`\\[\\pL_*]")
+
+// keepAll is MAC-SQL's word for all of a table's columns.
+const keepAll = "keep_all"
+
+// linkLists collects what a record's link fields name.
+func (r *answerReader) linkLists(entry *record) *dataset.LinkLists {
+	lists := &dataset.LinkLists{Tables: []string{}}
+	for _, field := range r.links {
+		if field.kind == linksColumns || field.kind == linksMember {
+			lists.Columns = []string{}
+			break
+		}
+	}
+	// Members wait for their owner where it comes after them, as with sorted keys.
+	var waiting []string
+	owner := ""
+	ownerLeads := true
+	for _, cell := range entry.cells {
+		field := r.links[cell.path]
+		if field.kind == 0 {
+			continue
+		}
+		names := namesIn(cell, field)
+		switch {
+		case field.kind == linksTables:
+			lists.Tables = append(lists.Tables, names...)
+		case field.kind == linksOwner && len(names) > 0:
+			owner = names[0]
+			lists.Tables = append(lists.Tables, owner)
+			lists.Columns = append(lists.Columns, qualify(owner, waiting)...)
+			waiting = nil
+		case field.kind == linksMember && (owner == "" || !ownerLeads):
+			ownerLeads = false
+			waiting = append(waiting, names...)
+		case field.kind == linksMember:
+			lists.Columns = append(lists.Columns, qualify(owner, names)...)
+		default:
+			if field.table != "" && (cell.inList || len(names) > 0) && !slices.Contains(lists.Tables, field.table) {
+				lists.Tables = append(lists.Tables, field.table)
+			}
+			lists.Columns = append(lists.Columns, qualify(field.table, names)...)
+		}
+	}
+	lists.Columns = append(lists.Columns, waiting...)
+	return lists
+}
+
+func namesIn(c cell, field linkField) []string {
+	var names []string
+	switch {
+	case c.inList || field.kind == linksOwner:
+		names = []string{c.text}
+	case printedList.MatchString(c.text):
+		names = convert(printedElement.FindAllString(c.text, -1), unquoteElement)
+	case c.text == keepAll:
+		names = []string{"*"}
+	case field.table == "":
+		names = listedName.FindAllString(c.text, -1)
+	}
+	names = convert(names, func(name string) string { return strings.Clone(strings.TrimSpace(name)) })
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+func qualify(table string, columns []string) []string {
+	return convert(columns, func(column string) string {
+		if table == "" || strings.HasPrefix(strings.ToLower(column), strings.ToLower(table)+".") {
+			return column
+		}
+		return table + "." + column
+	})
+}
