@@ -19,6 +19,7 @@ import (
 	"textsql/model/tokenizer"
 	"textsql/model/torch"
 	"textsql/predict"
+	"textsql/predict/guide"
 )
 
 // A SchemaInput is the part of the schema that SQL is written from.
@@ -45,6 +46,8 @@ type PredictOptions struct {
 	LinkScoresFile string `option:"link-scores,input" help:"take the link scores from this prediction <file> and skip the linking pass"`
 	Resamples      int    `option:"resamples" help:"sample this many more queries when the first does not run"`
 	Seed           uint64 `option:"seed" help:"the seed of --resamples"`
+	Guide          guide.Options
+	NoRecovery     bool `option:"no-recovery" help:"leave compared values as the model wrote them"`
 
 	MaxNewTokens int `option:"max-new-tokens" help:"the most tokens of an answer"`
 	BatchSize    int `option:"batch-size,operational" help:"the most questions to answer together"`
@@ -113,6 +116,8 @@ type Method struct {
 	writer  *network
 	// linker is the writer itself, the first of two stages, or nil.
 	linker *network
+	// spelling is made for the first guided answer.
+	spelling *model.Spelling
 
 	trainedWithDescriptions bool
 }
