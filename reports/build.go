@@ -148,6 +148,12 @@ func (b *builder) formatter(column int) func(float64) string {
 		digits = 0
 	case isCount(metric):
 		digits = 1
+	case metric == metricCost: // The cheapest keeps two figures.
+		for _, row := range b.grid.rows {
+			if price := row.cells[column].value; price > 0 {
+				digits = max(digits, min(6, 1-int(math.Floor(math.Log10(price)))))
+			}
+		}
 	}
 	return func(value float64) string { return strconv.FormatFloat(value, 'f', digits, 64) }
 }

@@ -28,16 +28,18 @@ const (
 	Lengths = "lengths"
 	// Candidates shows the first candidate, the vote and pass@k against k.
 	Candidates = "candidates"
+	// Cost shows a score against the cost of 1,000 answers.
+	Cost = "cost"
 )
 
 // FigureKinds lists every kind of figure.
-var FigureKinds = []string{Bars, Lines, ROC, PR, Threshold, Loss, Coverage, Lengths, Candidates}
+var FigureKinds = []string{Bars, Lines, ROC, PR, Threshold, Loss, Coverage, Lengths, Candidates, Cost}
 
 // A FigureSpec chooses what a figure shows.
 type FigureSpec struct {
 	Name    string `yaml:"name"`
 	Caption string `yaml:"caption"`
-	Kind    string `yaml:"kind" option:"figure" help:"draw a figure of this <KIND>: bars, lines, roc, pr, threshold, loss, coverage, lengths, candidates"`
+	Kind    string `yaml:"kind" option:"figure" help:"draw a figure of this <KIND>: bars, lines, roc, pr, threshold, loss, coverage, lengths, candidates, cost"`
 	// X is the label along the axis of bars and lines, or the field of a log.
 	X string `yaml:"x" option:"x" help:"the <LABEL> along a figure's axis (default system)"`
 	// Series are the labels that tell bars or lines apart. Others are added where they must be.
@@ -63,6 +65,8 @@ type panel struct {
 	bars       bool
 	// dots marks each point, which suits a few measurements and not a curve.
 	dots bool
+	// scatter leaves out the lines, and starts the x axis at 0.
+	scatter bool
 	// unit fixes both axes to run from 0 to 1.
 	unit bool
 	// narrow fits the panel to a phone.
@@ -110,6 +114,8 @@ func (s FigureSpec) Build(entries []*Entry, logs []*Log) (*Figure, error) {
 		err = s.lengths(figure, entries)
 	case Candidates:
 		err = s.candidates(figure, entries)
+	case Cost:
+		err = s.cost(figure, entries)
 	}
 	if err != nil {
 		return nil, err
@@ -301,42 +307,5 @@ func (s FigureSpec) lengths(figure *Figure, entries []*Entry) error {
 	}
 	add("Words in the question", func(example *evaluate.Example) string { return example.Question })
 	add("Words in the gold SQL", func(example *evaluate.Example) string { return example.Gold })
-	return nil
-}
-
-func (s FigureSpec) candidates(figure *Figure, entries []*Entry) error {
-	entries, err := choose(entries, s.Series, s.Where)
-	if err != nil {
-		return err
-	}
-	entries = having(measuredOf(entries), string(evaluate.EXVote))
-	if len(entries) == 0 {
-		return errors.New("no system has candidates")
-	}
-	var notes notebook
-	drawn := panel{xTitle: "Candidates (k)", yTitle: s.axisTitle(string(evaluate.EX))}
-	for i, label := range seriesNames(entries, s.Series) {
-		entry := entries[i]
-		notes.unmarked = append(notes.unmarked, measurement{entry: entry})
-		if len(entries) == 1 {
-			label = ""
-		}
-		trace := func(name string, at func(k int) float64) {
-			line := series{name: joinNames([]string{label, name})}
-			for k := range evaluate.MostCandidates(entry.Records) {
-				line.points = append(line.points, point{x: float64(k + 1), y: at(k + 1)})
-			}
-			drawn.series = append(drawn.series, line)
-		}
-		scoreOf := func(metric evaluate.Metric) float64 {
-			score, _ := entry.score(string(metric))
-			return score
-		}
-		trace("Pass@k", func(k int) float64 { return scoreOf(evaluate.PassAt(k)) })
-		trace("Vote", func(k int) float64 { return 100 * evaluate.VoteAt(entry.Records, k).Value })
-		trace("First", func(int) float64 { return scoreOf(evaluate.EXFirst) })
-	}
-	figure.panels = []panel{drawn}
-	figure.Notes = append(notes.notes(entries), Note{Text: "The vote is among the first k candidates."})
 	return nil
 }

@@ -85,9 +85,9 @@ func (e *Entry) positions(metric string) (positions []int, known bool) {
 	return positions, flag.checked == nil || flag.checked(e.Run) || len(positions) > 0
 }
 
-// meaningOf explains a metric, a flag or a verdict in a line, or returns "".
+// meaningOf explains a metric, a flag, a cause or a verdict in a line, or returns "".
 func meaningOf(metric string) string {
-	return cmp.Or(definitionOf(metric).Meaning, flagNamed(metric).meaning, verdictMeanings[evaluate.Verdict(metric)])
+	return cmp.Or(definitionOf(metric).Meaning, flagNamed(metric).meaning, causeNamed(metric).Meaning(), verdictMeanings[evaluate.Verdict(metric)])
 }
 
 var verdictMeanings = map[evaluate.Verdict]string{

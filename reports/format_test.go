@@ -68,6 +68,7 @@ func TestEveryFigureInEveryFormat(t *testing.T) {
 		for i := range entry.Records {
 			record := &entry.Records[i]
 			record.EXCandidates, record.EXVoteAt, record.EXVote = []bool{false, true}, []bool{false, false}, new(false)
+			record.Price = 0.002
 		}
 	}
 	logs := []*Log{{Labels: map[string]string{"system": "</text>&Müller"}, Lines: []map[string]float64{

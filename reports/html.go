@@ -150,9 +150,14 @@ func (p page) cell(cell Cell) {
 	if !cell.isNumber() {
 		class = "none"
 	}
-	if address := p.addresses[cell.entry]; address != "" && slices.Contains(countedMetrics, cell.metric) && cell.Text != "0" {
+	address := p.addresses[cell.entry]
+	hasExamples := address != "" && cell.isNumber() && cell.Text != "0"
+	switch {
+	case hasExamples && slices.Contains(countedMetrics, cell.metric):
 		p.print(`<td><a href="%s&amp;verdict=%s">%s</a>`, address, cell.metric, cell.Text)
-	} else {
+	case hasExamples && causeNamed(cell.metric) != "":
+		p.print(`<td><a href="%s&amp;cause=%s">%s</a>`, address, causeNamed(cell.metric), cell.Text)
+	default:
 		p.print(`<td><span class="%s">%s</span>`, class, cell.Text)
 	}
 	if len(cell.Marks) > 0 {

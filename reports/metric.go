@@ -14,7 +14,7 @@ import (
 )
 
 // Besides the metrics of package evaluate, a table can show these totals, the
-// count of each verdict and flag, and any key of an entry's Values.
+// count of each verdict, flag and cause, and any key of an entry's Values.
 const (
 	metricExamples         = "examples"
 	metricSeconds          = "seconds"
@@ -59,7 +59,7 @@ func isPercent(metric string) bool {
 }
 
 func isCount(metric string) bool {
-	return metric == metricExamples || slices.Contains(countedMetrics, metric)
+	return metric == metricExamples || slices.Contains(countedMetrics, metric) || causeNamed(metric) != ""
 }
 
 // direction is 1 if more is better, -1 if less is, and 0 if the metric is not ranked.
@@ -84,7 +84,9 @@ func title(name string, given map[string]string) string {
 	if name == metricCost {
 		return "Cost per " + thousands(costQuestions)
 	}
-	name = strings.TrimPrefix(strings.TrimPrefix(name, componentPrefix), breakdownPrefix)
+	for _, prefix := range []string{componentPrefix, breakdownPrefix, causePrefix} {
+		name = strings.TrimPrefix(name, prefix)
+	}
 	first, size := utf8.DecodeRuneInString(name)
 	return string(unicode.ToUpper(first)) + strings.NewReplacer("_", " ", ".", " ").Replace(name[size:])
 }
@@ -99,6 +101,9 @@ func (e *Entry) score(metric string) (float64, bool) {
 		return 0, false
 	case metric == metricExamples:
 		return float64(len(e.Records)), true
+	case causeNamed(metric) != "":
+		count, known := e.countCause(causeNamed(metric))
+		return float64(count), known
 	case isCount(metric):
 		positions, known := e.positions(metric)
 		return float64(len(positions)), known
@@ -188,7 +193,7 @@ func having(entries []*Entry, metric string) []*Entry {
 
 // builtInMetrics lists the metrics that need no entry to be known.
 func builtInMetrics() []string {
-	return slices.Concat(names(evaluate.Metrics), countedMetrics,
+	return slices.Concat(names(evaluate.Metrics), countedMetrics, causeMetrics,
 		[]string{metricExamples, metricSeconds, metricPromptTokens, metricCompletionTokens, metricCost})
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"textsql/evaluate"
+	"textsql/evaluate/cause"
 )
 
 // The page's data comes in separate blocks of JSON. The browser parses the small
@@ -32,6 +33,10 @@ type (
 		Title   string `json:"title"`
 		Meaning string `json:"meaning"`
 	}
+	pageCause struct {
+		Name    cause.Cause `json:"name"`
+		Meaning string      `json:"meaning"`
+	}
 	pageSlice struct {
 		Name    string `json:"name"`
 		Indexes []int  `json:"indexes"`
@@ -39,6 +44,7 @@ type (
 	pageAnswer struct {
 		SQL      string            `json:"sql"`
 		Reason   string            `json:"reason,omitempty"`
+		Cause    cause.Cause       `json:"cause,omitempty"`
 		EMReason string            `json:"em,omitempty"`
 		Missed   []string          `json:"missed,omitempty"`
 		Extra    []string          `json:"extra,omitempty"`
@@ -101,7 +107,10 @@ func (p page) data(datasets [][]*Entry) error {
 		}
 		index = append(index, dataset)
 	}
-	return p.json("index", map[string]any{"verdicts": evaluate.Verdicts, "flags": usedFlags, "datasets": index})
+	causes := mapped(occurring(slices.Concat(datasets...), causeMetrics), func(metric string) pageCause {
+		return pageCause{causeNamed(metric), meaningOf(metric)}
+	})
+	return p.json("index", map[string]any{"verdicts": evaluate.Verdicts, "causes": causes, "flags": usedFlags, "datasets": index})
 }
 
 func answersOf(entry *Entry, shown []*evaluate.Example) []pageAnswer {
@@ -110,7 +119,7 @@ func answersOf(entry *Entry, shown []*evaluate.Example) []pageAnswer {
 		record, answer := &entry.Records[i], &answers[i]
 		if !entry.linksOnly {
 			*answer = pageAnswer{
-				SQL: record.Prediction, Reason: record.Reason, EMReason: record.EMReason, Result: record.Result, Rows: record.Rows,
+				SQL: record.Prediction, Reason: record.Reason, Cause: record.Cause, EMReason: record.EMReason, Result: record.Result, Rows: record.Rows,
 				Strict:  pageCheck{Reason: record.StrictReason, Rows: record.StrictRows},
 				Witness: pageCheck{record.WitnessReason, record.WitnessRows, record.Counterexample},
 			}

@@ -33,7 +33,9 @@ func (p panel) drawSwatch(canvas draw.Canvas, at vg.Point, index int) {
 		canvas.Fill(vg.Rectangle{Min: at.Add(vg.Point{X: swatchWidth / 2, Y: -4}), Max: at.Add(vg.Point{X: swatchWidth, Y: 4})}.Path())
 		return
 	}
-	canvas.StrokeLine2(seriesLine(index), at.X, at.Y, at.X+swatchWidth, at.Y)
+	if !p.scatter {
+		canvas.StrokeLine2(seriesLine(index), at.X, at.Y, at.X+swatchWidth, at.Y)
+	}
 	if p.dots {
 		canvas.DrawGlyphNoClip(seriesDot(index), at.Add(vg.Point{X: swatchWidth / 2}))
 	}
@@ -104,6 +106,9 @@ func (p panel) plot(legend []string) *plot.Plot {
 	}
 	if p.unit || len(xs) == 0 {
 		xs, ys = append(xs, 0, 1), append(ys, 0, 1)
+	}
+	if p.scatter {
+		xs = append(xs, 0)
 	}
 	wholeX := p.dots && !slices.ContainsFunc(xs, func(x float64) bool { return x != math.Trunc(x) })
 	fitAxis(across, slices.Min(xs), slices.Max(xs), wholeX)

@@ -93,6 +93,13 @@ func detailsOf(entries []*Entry) (*Report, error) {
 			FigureSpec{Kind: PR, Caption: "Schema linking: precision and recall"},
 			FigureSpec{Kind: Threshold, Caption: "Schema linking by threshold"})
 	}
+	// Each system draws three lines.
+	if count := len(having(entries, string(evaluate.EXVote))); count > 0 && 3*count <= 2*len(palette) {
+		specs = append(specs, FigureSpec{Kind: Candidates, Caption: "EX by the number of candidates"})
+	}
+	if len(having(having(entries, metricCost), string(mainMetric(entries)))) > 1 {
+		specs = append(specs, FigureSpec{Kind: Cost, Caption: main + " against cost"})
+	}
 	for _, spec := range specs {
 		shown := entries
 		if spec.Kind == Bars {

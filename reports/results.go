@@ -59,7 +59,7 @@ func WriteResults(writer io.Writer, run *evaluate.Run, options ResultsOptions) e
 }
 
 // Results returns the tables that tell the whole of some entries: every score,
-// the count of each verdict, and the main score by slices of the examples.
+// the count of each verdict and cause, and the main score by slices of the examples.
 func Results(entries []*Entry, options ResultsOptions) ([]*Table, error) {
 	measured := measuredOf(entries)
 	main := string(mainMetric(measured))
@@ -88,15 +88,12 @@ func Results(entries []*Entry, options ResultsOptions) ([]*Table, error) {
 	if len(measured) == 0 {
 		return tables, nil
 	}
-	counts := slices.DeleteFunc(slices.Clone(countedMetrics), func(metric string) bool {
-		return !slices.ContainsFunc(measured, func(entry *Entry) bool {
-			count, _ := entry.score(metric)
-			return count > 0
-		})
-	})
 	var details []TableSpec
-	if len(counts) > 0 {
+	if counts := occurring(measured, countedMetrics); len(counts) > 0 {
 		details = append(details, TableSpec{Name: "verdicts", Caption: "Verdicts", Metrics: counts})
+	}
+	if counts := occurring(measured, causeMetrics); len(counts) > 0 {
+		details = append(details, TableSpec{Name: "causes", Caption: "Wrong answers by their first difference from the gold", Metrics: counts})
 	}
 	if slices.ContainsFunc(measured, func(entry *Entry) bool { return len(evaluate.BreakdownScores(entry.Records)) > 0 }) {
 		details = append(details, TableSpec{Name: "breakdown", Caption: "Accuracy by part of the query", Metrics: []string{breakdownPrefix + "*"}})

@@ -85,7 +85,8 @@ function goldView(system, i, example, changed, shared) {
 
 function answerView(system, i, example, changed) {
   const answer = system.answer(i);
-  const { flags } = block("index");
+  const { flags, causes } = block("index");
+  const cause = causes.find(({ name }) => name === answer.cause);
   return element(
     "div",
     { className: `answer ${system.verdict(i)}` },
@@ -93,6 +94,7 @@ function answerView(system, i, example, changed) {
     answer.sql && sqlView(tokensOf(answer.sql), changed, "ins"),
     resultView(evidenceOf(system, i, example).result),
     fact("Reason", answer.reason),
+    cause && fact("Cause", `${words(cause.name)}: ${cause.meaning}`),
     system.flags(i).map((flag) => fact(flags[flag].title, flags[flag].meaning)),
     answer.caveats?.map(note),
     fact("Exact match", answer.em),

@@ -63,7 +63,7 @@ function go(changes, action) {
 
 function drawFilters() {
   const { choices, dataset, comparing, systems, all } = selection();
-  const { datasets, verdicts, flags } = block("index");
+  const { datasets, verdicts, flags, causes } = block("index");
   const choice = (label, name, options) => {
     const select = element("select", { name }, options.map(([key, text]) => element("option", { value: key }, text)));
     // An address may come from a report that had other systems or slices.
@@ -87,13 +87,14 @@ function drawFilters() {
       datasets.length > 1 && choice("Data set", "dataset", byName(choices)),
       choice("System", "system", byName(all)),
       comparing ? choice("Against", "other", byName(all)) : choice("Verdict", "verdict", outcomes),
+      causes.length > 0 && choice("Cause", "cause", [any, ...causes.map(({ name }) => [name, words(name)])]),
       ...Object.entries(dataset.slices).map(([dimension, slices]) => choice(capitalized(dimension), dimension, [any, ...byName(slices)])),
       element("label", {}, "Search", element("input", { name: "search", type: "search", placeholder: "question, SQL, reason or #index", value: state.get("search") ?? "" })),
     ].filter(Boolean),
   );
 }
 
-/** Returns the positions of the examples in the chosen slices that hold every word searched for. */
+/** Returns the positions of the examples in the chosen slices and with the chosen cause that hold every word searched for. */
 function matching({ dataset, examples, systems }) {
   let positions = examples.map((_, i) => i);
   for (const [dimension, slices] of Object.entries(dataset.slices)) {
@@ -101,6 +102,7 @@ function matching({ dataset, examples, systems }) {
     const indexes = new Set(slice?.indexes);
     if (slice) positions = positions.filter((i) => indexes.has(examples[i].index));
   }
+  if (state.has("cause")) positions = positions.filter((i) => systems.some((system) => system.answer(i).cause === state.get("cause")));
   const terms = (state.get("search") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
   if (terms.length === 0) return positions;
   return positions.filter((i) => {
@@ -209,8 +211,8 @@ function othersView({ systems, all, comparing }, i) {
   const other = (system) => {
     const onclick = () => {
       go(comparing ? { other: system.name, agreement: agreementOn(systems[0].verdict(i), system.verdict(i)) } : { system: system.name, verdict: "" });
-      // The search may have found words that only the last system wrote.
-      if (!matching(selection()).includes(i)) update({ search: "" });
+      // The search and the cause may have been true of the last system alone.
+      if (!matching(selection()).includes(i)) update({ search: "", cause: "" });
       drawFilters();
       drawList();
       byId("detail").querySelectorAll(".others button")[all.indexOf(system)].focus({ preventScroll: true });

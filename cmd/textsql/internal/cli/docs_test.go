@@ -11,7 +11,7 @@ import (
 func shellWords(line string) (words []string) {
 	line, _, _ = strings.Cut(line, " #")
 	for _, word := range regexp.MustCompile(`"[^"]*"|\S+`).FindAllString(line, -1) {
-		if paths, _ := filepath.Glob(word); strings.Contains(word, "*") {
+		if paths, _ := filepath.Glob(word); strings.Contains(word, "*") && word[0] != '"' {
 			words = append(words, paths...)
 		} else {
 			words = append(words, strings.Trim(word, `"`))
@@ -26,8 +26,13 @@ func TestTheWalkThroughsRun(t *testing.T) {
 	for _, line := range lines {
 		mustRun(t, shellWords(line[1])...)
 	}
-	if table := contentOf(t, "main.tex"); !strings.Contains(table, "illustration-careful") {
-		t.Errorf("the table is:\n%s", table)
+	for path, want := range map[string]string{
+		"main.tex": "illustration-careful", "sampled.tex": "Vote & Pass@3 & Cost", "causes.tex": "Tables & Joins & Select list",
+		"pass-at-k.pdf": "%PDF", "cost.pdf": "%PDF",
+	} {
+		if content := contentOf(t, path); !strings.Contains(content, want) {
+			t.Errorf("%s lacks %q:\n%.2000s", path, want, content)
+		}
 	}
 }
 
