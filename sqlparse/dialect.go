@@ -32,11 +32,17 @@ type syntax struct {
 	concatenation     string // joins that character to strings
 	hashComments      bool   // # starts a comment, and -- only before white space
 	nestedComments    bool   // /* /* */ */
+	bitStrings        bool   // b'101'
 	parameterMarks    string // the characters that open a parameter or a variable
 
 	// Expressions
 	symbols              []string       // the dialect's own operators, the longer before their prefixes
 	operators            map[string]int // the binding powers that differ from commonOperators
+	anyOperators         bool           // any run of operator characters is an operator
+	typedStrings         bool           // any type may stand before a string, as in jsonb '{}'
+	introducers          bool           // so may a character set, as in _latin1 'a'
+	composites           bool           // (a).b is a part of a value
+	valueWords           []string       // further words that are values
 	isComparesAnything   bool           // a IS b needs no DISTINCT FROM
 	nullSafeEqual        string         // the operator for that, if there is one
 	inTable              bool           // a IN t names a table
@@ -46,35 +52,47 @@ type syntax struct {
 	stringAliasAfterType bool           // date 'x' is a column and its alias, not a literal
 	localTime            bool           // LOCALTIME and LOCALTIMESTAMP are values
 	pseudoColumns        bool           // so are SYSDATE and its like
-	starAsRow            bool           // t.* is a value, the whole row
+	starAsRow            bool           // t and t.* are values, the whole row
 
 	// Calls
 	qualifiedCalls   bool     // schema.f(a)
+	fullTextMatch    bool     // MATCH(a) AGAINST ('b')
 	separatorClause  bool     // GROUP_CONCAT(a SEPARATOR ';')
 	unitFunctions    []string // these take a bare unit, such as DAY, as their first argument
 	convertTypePlace int      // which argument of CONVERT is a type, from 1; 0 for none
 
 	// Select lists
-	distinctOn          bool // DISTINCT ON (a)
-	aliasByEquals       bool // SELECT alias = a
-	callNamesColumn     bool // a call without an alias gives its column the function's name
-	sortsBySelectedName bool // an ORDER BY name that several tables have means the selected one
+	distinctOn           bool     // DISTINCT ON (a)
+	aliasByEquals        bool     // SELECT alias = a
+	impliedNames         bool     // an item without an alias is named after its function, or what it casts
+	emptySelectLists     bool     // SELECT FROM t
+	selectModifiers      []string // words after SELECT that change no result
+	groupsBySelectedName bool     // as the next, in GROUP BY and HAVING
+	sortsBySelectedName  bool     // an ORDER BY name that several tables have means the selected one
 
 	// Sources
-	flatJoins           bool     // a comma has the same precedence as JOIN
-	lateral             bool     // LATERAL (query)
-	apply               bool     // CROSS APPLY and OUTER APPLY
-	tableHints          bool     // t WITH (NOLOCK)
-	optimizerHints      bool     // STRAIGHT_JOIN and USE INDEX
-	tableAliasWithoutAs bool     // AS is refused before a table's alias
-	rowID               bool     // every table has rowid, oid and _rowid_
-	dual                bool     // DUAL is a table of one row
-	informationSchema   bool     // the standard catalog is there
-	catalogTables       []string // the engine's own tables
+	flatJoins           bool                // a comma has the same precedence as JOIN
+	nestedJoins         bool                // a JOIN b JOIN c ON p ON q joins b and c first
+	inheritance         bool                // ONLY t
+	tableSamples        bool                // t TABLESAMPLE SYSTEM (1)
+	partitionClause     bool                // t PARTITION (p)
+	lateral             bool                // LATERAL (query)
+	apply               bool                // CROSS APPLY and OUTER APPLY
+	tableHints          bool                // t WITH (NOLOCK)
+	optimizerHints      bool                // STRAIGHT_JOIN and USE INDEX
+	tableAliasWithoutAs bool                // AS is refused before a table's alias
+	systemColumns       []string            // every table has these
+	rowID               bool                // and they stand for an INTEGER PRIMARY KEY
+	functionColumns     map[string][]string // the columns of well-known table functions; "" is named by the alias
+	dual                bool                // DUAL is a table of one row
+	catalogSchemas      []string            // the schemas of the engine's own tables
+	catalogPrefix       string              // how those start that need no schema
+	catalogTables       []string            // the engine's own tables
 
 	// Queries
 	flatSetOperations bool // INTERSECT has the same precedence as UNION
 	exceptIsMinus     bool // older versions know EXCEPT only as MINUS
+	tableQueries      bool // TABLE t
 	valuesSayRow      bool // VALUES ROW(a)
 	implicitRecursion bool // a common table may refer to itself without RECURSIVE
 	limit             limitStyle
@@ -134,45 +152,60 @@ var sqliteSyntax = syntax{
 	flatJoins: true, flatSetOperations: true, implicitRecursion: true,
 	noLimit: "-1", characterFunction: "CHAR", concatenation: " || ",
 	fewKeywords: true, isComparesAnything: true, inTable: true, emptyTypes: true, stringAliasAfterType: true,
-	rowID: true, catalogTables: []string{"sqlite_master", "sqlite_schema", "sqlite_sequence"},
+	rowID: true, systemColumns: []string{"rowid", "oid", "_rowid_"}, catalogTables: []string{"sqlite_master", "sqlite_schema", "sqlite_sequence"},
 }
 
 var postgresSyntax = syntax{
 	dialect:    dataset.Postgres,
 	nameQuotes: `"`, nestedComments: true, parameterMarks: "$",
-	symbols: []string{"::", "->>", "->", "#>>", "#>", "!~*", "!~", "~*", "@>", "<@", "&&", "@@", "=>", "[", "]", "^", "#", "?"},
+	symbols: []string{"::", ":=", ":", "[", "]"},
 	operators: map[string]int{
 		"IS": powerIs, "ISNULL": powerIs, "NOTNULL": powerIs,
 		"<": powerEquality, "<=": powerEquality, ">": powerEquality, ">=": powerEquality,
 		"IN": powerPattern, "LIKE": powerPattern, "ILIKE": powerPattern, "SIMILAR": powerPattern, "BETWEEN": powerPattern,
-		"||": powerShift, "->": powerShift, "->>": powerShift, "#>": powerShift, "#>>": powerShift, "#": powerShift,
-		"~": powerShift, "~*": powerShift, "!~": powerShift, "!~*": powerShift,
-		"@>": powerShift, "<@": powerShift, "&&": powerShift, "@@": powerShift, "?": powerShift,
+		"||": powerShift, "OVERLAPS": powerPattern, "=>": powerNone, "==": powerNone,
 		"^": powerTight, "AT": powerPostfix, "::": powerPrimary, "[": powerPrimary,
 	},
 	foldName: lowerASCII, reservedAliases: true,
 	escapeStrings: true, dollarStrings: true, nationalStrings: true, characterFunction: "CHR", concatenation: " || ",
 	localTime: true, starAsRow: true, qualifiedCalls: true,
-	distinctOn: true, callNamesColumn: true, sortsBySelectedName: true, lateral: true, informationSchema: true,
+	bitStrings: true, anyOperators: true, typedStrings: true, composites: true,
+	valueWords: []string{"CURRENT_USER", "SESSION_USER", "CURRENT_ROLE", "CURRENT_SCHEMA", "CURRENT_CATALOG"},
+	distinctOn: true, impliedNames: true, emptySelectLists: true, sortsBySelectedName: true,
+	nestedJoins: true, inheritance: true, tableSamples: true, lateral: true, tableQueries: true,
+	systemColumns:  []string{"ctid", "tableoid", "xmin", "xmax"},
+	catalogSchemas: []string{"information_schema", "pg_catalog"}, catalogPrefix: "pg_",
+	functionColumns: map[string][]string{
+		"UNNEST": {""}, "GENERATE_SERIES": {""}, "GENERATE_SUBSCRIPTS": {""}, "STRING_TO_TABLE": {""}, "REGEXP_SPLIT_TO_TABLE": {""},
+		"REGEXP_MATCHES": {""}, "JSON_OBJECT_KEYS": {""}, "JSONB_OBJECT_KEYS": {""}, "JSONB_PATH_QUERY": {""},
+		"JSON_ARRAY_ELEMENTS": {"value"}, "JSON_ARRAY_ELEMENTS_TEXT": {"value"}, "JSON_EACH": {"key", "value"}, "JSON_EACH_TEXT": {"key", "value"},
+		"JSONB_ARRAY_ELEMENTS": {"value"}, "JSONB_ARRAY_ELEMENTS_TEXT": {"value"}, "JSONB_EACH": {"key", "value"}, "JSONB_EACH_TEXT": {"key", "value"},
+	},
 }
 
 var mysqlSyntax = syntax{
 	dialect:    dataset.MySQL,
 	nameQuotes: "`", stringsAsNames: true, backslashEscapes: true, hashComments: true, parameterMarks: "?@",
-	symbols: []string{"<=>", "->>", "->", "&&", "^", "!=", "!"},
+	symbols: []string{"<=>", "->>", "->", "&&", "^", "!=", "!", ":="},
 	operators: map[string]int{
 		"||": powerOr, "XOR": powerXor, "&&": powerAnd, "<=>": powerEquality,
 		"<": powerEquality, "<=": powerEquality, ">": powerEquality, ">=": powerEquality,
 		"IN": powerPattern, "LIKE": powerPattern, "REGEXP": powerPattern, "RLIKE": powerPattern, "BETWEEN": powerPattern,
 		"|": powerBitOr, "&": powerBitAnd, "DIV": powerProduct, "MOD": powerProduct, "^": powerTight,
-		"->": powerPrimary, "->>": powerPrimary,
+		"->": powerPrimary, "->>": powerPrimary, "MEMBER": powerPattern, "SOUNDS": powerPattern, "AT": powerPostfix, ":=": powerEquality,
 	},
 	unitFunctions:    []string{"TIMESTAMPDIFF", "TIMESTAMPADD", "GET_FORMAT"},
 	noLimit:          "18446744073709551615",
 	digitsStartNames: true, nationalStrings: true, adjacentStrings: true,
 	nullSafeEqual: "<=>", binaryPrefix: true, computedIntervals: true, localTime: true,
 	qualifiedCalls: true, separatorClause: true, convertTypePlace: 2, sortsBySelectedName: true,
-	lateral: true, optimizerHints: true, dual: true, informationSchema: true, valuesSayRow: true,
+	bitStrings: true, introducers: true, fullTextMatch: true, groupsBySelectedName: true,
+	valueWords: []string{"CURRENT_USER", "UTC_DATE", "UTC_TIME", "UTC_TIMESTAMP"},
+	selectModifiers: []string{
+		"HIGH_PRIORITY", "STRAIGHT_JOIN", "SQL_SMALL_RESULT", "SQL_BIG_RESULT", "SQL_BUFFER_RESULT", "SQL_NO_CACHE", "SQL_CALC_FOUND_ROWS",
+	},
+	lateral: true, optimizerHints: true, partitionClause: true, dual: true, valuesSayRow: true, tableQueries: true,
+	catalogSchemas: []string{"information_schema", "performance_schema", "mysql", "sys"},
 }
 
 var sqlServerSyntax = syntax{
@@ -187,7 +220,7 @@ var sqlServerSyntax = syntax{
 	limit:             topOrFetch,
 	doubledBrackets:   true, nationalStrings: true, narrowStrings: true, characterFunction: "CHAR", concatenation: " + ",
 	stringAliasAfterType: true, qualifiedCalls: true, convertTypePlace: 1,
-	aliasByEquals: true, sortsBySelectedName: true, apply: true, tableHints: true, informationSchema: true,
+	aliasByEquals: true, sortsBySelectedName: true, apply: true, tableHints: true, catalogSchemas: []string{"information_schema"},
 }
 
 var oracleSyntax = syntax{
@@ -199,7 +232,7 @@ var oracleSyntax = syntax{
 	limit: fetchClause, fetchPercent: true, exceptIsMinus: true,
 	foldName: strings.ToUpper, delimitedStrings: true, nationalStrings: true, characterFunction: "CHR", concatenation: " || ",
 	localTime: true, pseudoColumns: true, qualifiedCalls: true, sortsBySelectedName: true,
-	lateral: true, apply: true, tableAliasWithoutAs: true, dual: true, informationSchema: true,
+	lateral: true, apply: true, tableAliasWithoutAs: true, dual: true, catalogSchemas: []string{"information_schema"},
 }
 
 func syntaxOf(dialect dataset.Dialect) *syntax {
@@ -225,5 +258,9 @@ func (s *syntax) power(key string) int {
 	if power, ok := s.operators[key]; ok {
 		return power
 	}
-	return commonOperators[key]
+	power, isCommon := commonOperators[key]
+	if !isCommon && s.anyOperators && isOperatorCharacter(key[0]) {
+		return powerShift
+	}
+	return power
 }

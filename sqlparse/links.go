@@ -52,7 +52,7 @@ func lowerName[T any](name string, items []T, nameOf func(*T) string, mayCollide
 
 // Links returns the items that a query uses, sorted by name. A column is linked
 // where the query names it, in any clause, or joins on it by USING or NATURAL.
-// A table is linked under a star, or where the query names none of its columns.
+// A table is linked under a star, as a whole row, or where the query names none of its columns.
 func Links(sql string, schema *dataset.Schema, dialect dataset.Dialect) ([]string, error) {
 	query, err := ParseResolved(sql, schema, dialect)
 	if err != nil {
@@ -140,6 +140,8 @@ func (l *linker) visit(node Node) bool {
 // link follows a column through derived tables, since one that a star passed on is named only outside.
 func (l *linker) link(target Target) {
 	switch relation := target.Relation; {
+	case target.Row && relation.Table != nil:
+		l.add(schemaItem{relation.Table, len(relation.Table.Columns)})
 	case relation == nil || target.Position < 0:
 	case relation.Table != nil:
 		l.add(schemaItem{relation.Table, target.Position})

@@ -2,6 +2,7 @@ package sqlparse
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -148,7 +149,33 @@ func (p *parser) startsQuery() bool {
 	case "VALUES":
 		return !p.valuesSayRow || next.key == "ROW"
 	}
-	return false
+	return p.startsTableQuery()
+}
+
+func (p *parser) startsTableQuery() bool {
+	next := p.peek(1)
+	return p.tableQueries && p.token.Is("TABLE") && (next.Kind == TokenQuotedName || next.Kind == TokenWord && next.role == anyName && p.power(next.key) == powerNone)
+}
+
+// acceptWord is accept for a word that the grammar does not list.
+func (p *parser) acceptWord(word string) bool {
+	if !p.token.Is(word) {
+		return false
+	}
+	p.next()
+	return true
+}
+
+// written returns the tokens from first up to the one at hand, without comments.
+func (p *parser) written(first int) string {
+	var text strings.Builder
+	for i := first; i < p.index; i++ {
+		if i > first && p.tokens[i-1].End < p.tokens[i].Start {
+			text.WriteByte(' ')
+		}
+		text.WriteString(p.tokens[i].Text)
+	}
+	return text.String()
 }
 
 // continuesQuery reports whether the token at hand extends a query that was in parentheses.
@@ -207,15 +234,46 @@ func (p *parser) withTop(block Body) Body {
 	return top
 }
 
-// commonTable = name [(names)] AS [[NOT] MATERIALIZED] (query)
+// commonTable = name [(names)] AS [[NOT] MATERIALIZED] (query) [search] [cycle]
 func (p *parser) commonTable() *CommonTable {
 	start := p.token.Start
 	table := &CommonTable{Name: p.name(), Columns: p.names()}
 	p.expect("AS")
 	_ = p.accept("MATERIALIZED") || p.acceptAll("NOT", "MATERIALIZED")
 	table.Query = p.parenthesizedQuery()
+	p.searchAndCycle(table)
 	table.Span = p.from(start)
 	return table
+}
+
+// search = SEARCH (DEPTH | BREADTH) FIRST BY names SET name
+// cycle = CYCLE names SET name [TO value DEFAULT value] USING name
+func (p *parser) searchAndCycle(table *CommonTable) {
+	first := p.index
+	setsColumn := func() {
+		list(p, (*parser).name)
+		if !p.acceptWord("SET") {
+			p.expected("SET")
+		}
+		table.Added = append(table.Added, p.name())
+	}
+	if p.acceptWord("SEARCH") {
+		p.name()
+		p.expect("FIRST")
+		p.expect("BY")
+		setsColumn()
+	}
+	if p.acceptWord("CYCLE") {
+		setsColumn()
+		if p.accept("TO") {
+			p.primary()
+			p.name()
+			p.primary()
+		}
+		p.expect("USING")
+		table.Added = append(table.Added, p.name())
+	}
+	table.Clauses = p.written(first)
 }
 
 func (p *parser) parenthesizedQuery() *Query {
@@ -257,7 +315,7 @@ func (p *parser) setOperations(left Body, onlyIntersect bool) Body {
 	}
 }
 
-// block = select | VALUES (row) {, (row)} | (query)
+// block = select | VALUES (row) {, (row)} | TABLE name | (query)
 func (p *parser) block() Body {
 	start := p.token.Start
 	switch {
@@ -272,6 +330,10 @@ func (p *parser) block() Body {
 			return row
 		})
 		return &Values{p.from(start), rows}
+	case p.startsTableQuery():
+		p.next()
+		table := p.tableName()
+		return &Select{Span: p.from(start), Items: []*SelectItem{{Expression: &Star{}}}, From: table}
 	case !p.is("("):
 		p.expected("SELECT")
 	}
@@ -282,7 +344,8 @@ func (p *parser) block() Body {
 // [GROUP BY list [WITH ROLLUP]] [HAVING ...] [WINDOW windows]
 func (p *parser) selectBlock() *Select {
 	start := p.next().Start
-	block := &Select{Distinct: p.accept("DISTINCT")}
+	p.skipModifiers()
+	block := &Select{Distinct: p.accept("DISTINCT") || p.selectModifiers != nil && p.acceptWord("DISTINCTROW")}
 	if !block.Distinct {
 		p.accept("ALL")
 	} else if p.distinctOn && p.acceptAll("ON", "(") {
@@ -290,7 +353,13 @@ func (p *parser) selectBlock() *Select {
 		p.expect(")")
 	}
 	top := p.topClause()
-	block.Items = list(p, (*parser).selectItem)
+	p.skipModifiers()
+	if p.emptySelectLists && p.is("FROM") {
+		// Such a list is of use only under EXISTS or count(*), where any other would do.
+		block.Items = []*SelectItem{{Expression: &Literal{}}}
+	} else {
+		block.Items = list(p, (*parser).selectItem)
+	}
 	if p.accept("FROM") {
 		block.From = p.sources(p.source())
 	}
@@ -299,7 +368,7 @@ func (p *parser) selectBlock() *Select {
 	}
 	if p.accept("GROUP") {
 		p.expect("BY")
-		block.GroupBy = p.expressions()
+		block.GroupBy = list(p, (*parser).groupingKey)
 		block.Rollup = p.acceptAll("WITH", "ROLLUP")
 	}
 	if p.accept("HAVING") {
@@ -316,6 +385,19 @@ func (p *parser) selectBlock() *Select {
 	}
 	block.Span, p.top = p.from(start), top
 	return block
+}
+
+func (p *parser) skipModifiers() {
+	for slices.ContainsFunc(p.selectModifiers, p.acceptWord) {
+	}
+}
+
+// groupingKey = () | expression
+func (p *parser) groupingKey() Expression {
+	if start := p.token.Start; !p.fewKeywords && p.acceptAll("(", ")") {
+		return &Tuple{Span: p.from(start)}
+	}
+	return p.expression()
 }
 
 // top = TOP (number | (expression)) [PERCENT] [WITH TIES]
@@ -485,7 +567,7 @@ func (p *parser) startsClause() bool {
 	case "FOR":
 		return !p.fewKeywords
 	}
-	return p.setOperator() != "" || p.startsLimit()
+	return p.setOperator() != "" || p.startsLimit() || p.tableSamples && p.token.Is("TABLESAMPLE")
 }
 
 // upper returns a word in upper case, without allocating for the common ones.

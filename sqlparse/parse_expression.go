@@ -21,7 +21,7 @@ func (p *parser) above(floor int) Expression {
 			key = p.negatedOperator()
 		}
 		power := p.power(key)
-		if power <= floor || key == "AT" && p.peek(1).key != "TIME" {
+		if power <= floor || !p.completesOperator(key) {
 			p.leave()
 			return left
 		}
@@ -32,6 +32,19 @@ func (p *parser) above(floor int) Expression {
 		p.next()
 		left = p.infix(left, start, key, negated, power)
 	}
+}
+
+// completesOperator tells an operator of two words from an alias that is its first.
+func (p *parser) completesOperator(key string) bool {
+	switch key {
+	case "AT":
+		return p.peek(1).key == "TIME"
+	case "MEMBER":
+		return p.peek(1).Is("OF")
+	case "SOUNDS":
+		return p.peek(1).key == "LIKE"
+	}
+	return true
 }
 
 // negatedOperator returns the operator that follows an infix NOT, if there is one.
@@ -58,7 +71,7 @@ func (p *parser) infix(left Expression, start int, key string, negated bool, pow
 	case "IN":
 		return p.in(left, start, negated)
 	case "BETWEEN":
-		between := &Between{Not: negated, Operand: left, Low: p.above(powerNot)}
+		between := &Between{Not: negated, Symmetric: p.anyOperators && p.acceptWord("SYMMETRIC"), Operand: left, Low: p.above(powerNot)}
 		p.expect("AND")
 		between.High = p.above(power)
 		between.Span = p.from(start)
@@ -67,14 +80,24 @@ func (p *parser) infix(left Expression, start int, key string, negated bool, pow
 		return p.like(left, start, key, negated, power)
 	case "COLLATE":
 		collation := p.name()
+		if p.accept(".") { // after pg_catalog, which is always searched
+			collation = p.anyName()
+		}
 		return &Collate{p.from(start), left, collation}
 	case "::":
 		name := p.typeName(false)
 		return &Cast{Span: p.from(start), Operand: left, Type: name}
 	case "[":
-		index := p.expression()
-		p.expect("]")
-		return &Subscript{p.from(start), left, index}
+		return p.fields(p.subscript(left, start), start)
+	case "MEMBER":
+		p.next()
+		array := p.callOf("", p.token.Start)
+		return &Binary{p.from(start), "MEMBER OF", left, array}
+	case "SOUNDS":
+		p.next()
+		operator = "SOUNDS LIKE"
+	case ":=":
+		power = powerNone
 	case "(+)":
 		fail(start, "the (+) form of outer join is not supported: write LEFT JOIN")
 	case "AT":
@@ -85,7 +108,7 @@ func (p *parser) infix(left Expression, start int, key string, negated bool, pow
 		operator = Equal
 	case "!=", "^=":
 		operator = NotEqual
-	case "<=>":
+	case p.nullSafeEqual:
 		operator = Is
 	case "MOD":
 		operator = Modulo
@@ -102,11 +125,44 @@ func (p *parser) infix(left Expression, start int, key string, negated bool, pow
 	return &Binary{p.from(start), operator, left, right}
 }
 
-// isTest = IS [NOT] [DISTINCT FROM] expression
+// subscript = [index] | [[lower]:[upper]]
+func (p *parser) subscript(array Expression, start int) Expression {
+	subscript := &Subscript{Operand: array}
+	if !p.is(":") {
+		subscript.Index = p.expression()
+	}
+	subscript.Slice = p.accept(":")
+	if subscript.Slice && !p.is("]") {
+		subscript.Upper = p.expression()
+	}
+	p.expect("]")
+	subscript.Span = p.from(start)
+	return subscript
+}
+
+// fields = {.(name | *)}
+func (p *parser) fields(value Expression, start int) Expression {
+	for p.composites && p.accept(".") {
+		p.countOperator()
+		field := &Field{Operand: value}
+		if !p.accept("*") {
+			field.Name = p.anyName()
+		}
+		field.Span, value = p.from(start), field
+	}
+	return value
+}
+
+// isTest = IS [NOT] ([DISTINCT FROM] expression | JSON [kind])
 func (p *parser) isTest(left Expression, start, power int) Expression {
 	operator := Is
-	if p.accept("NOT") != p.acceptAll("DISTINCT", "FROM") {
+	negated, distinct := p.accept("NOT"), p.acceptAll("DISTINCT", "FROM")
+	if negated != distinct {
 		operator = IsNot
+	}
+	if first := p.index; !distinct && !p.isComparesAnything && p.acceptWord("JSON") {
+		_ = slices.ContainsFunc([]string{"VALUE", "SCALAR", "ARRAY", "OBJECT"}, p.acceptWord)
+		return &Binary{p.from(start), operator, left, &Keyword{p.from(p.tokens[first].Start), strings.ToUpper(p.written(first))}}
 	}
 	var right Expression = &Literal{Span: p.token.Span}
 	if p.fewKeywords || !p.accept("UNKNOWN") {
@@ -160,8 +216,13 @@ func (p *parser) prefixed() Expression {
 	case "NOT":
 		floor = powerNot
 	case "!":
+		if p.anyOperators {
+			p.expected("an expression")
+		}
 		operator = Not
 	case "-", "+", "~":
+	case "@", "|/", "||/", "!!":
+		floor = powerShift
 	default:
 		return p.primary()
 	}
@@ -185,6 +246,9 @@ func (p *parser) primary() Expression {
 		}
 		return p.stringLiteral()
 	case TokenQuotedName:
+		if p.startsCall() {
+			return p.call()
+		}
 		return p.column()
 	case TokenWord:
 		if token.key != "" && p.peek(1).key != "." {
@@ -195,10 +259,7 @@ func (p *parser) primary() Expression {
 		if token.role == reserved {
 			break
 		}
-		if p.peek(1).key == "(" {
-			return p.call()
-		}
-		return p.column()
+		return p.word()
 	}
 	if !p.is("(") {
 		p.expected("an expression")
@@ -206,11 +267,40 @@ func (p *parser) primary() Expression {
 	query, items := p.parenthesized()
 	switch {
 	case query != nil:
-		return &Subquery{p.from(token.Start), query}
+		return p.fields(&Subquery{p.from(token.Start), query}, token.Start)
 	case len(items) > 1:
 		return &Tuple{p.from(token.Start), items}
 	}
-	return items[0]
+	return p.fields(items[0], token.Start)
+}
+
+// word reads an expression that opens with a word which is not of the grammar.
+func (p *parser) word() Expression {
+	token, next := p.token, p.peek(1)
+	switch {
+	case p.startsCall():
+		call := p.call()
+		if p.fullTextMatch && call.Name == "MATCH" && p.acceptWord("AGAINST") {
+			return p.against(call)
+		}
+		return call
+	case p.typedStrings && p.startsTypedString(), p.introducers && token.Text[0] == '_' && next.Kind == TokenString:
+		name := p.typeName(false)
+		value := p.next().Value
+		return &TypedLiteral{p.from(token.Start), name, value}
+	case next.key != "." && slices.ContainsFunc(p.valueWords, token.Is):
+		return &Keyword{token.Span, upper(p.next())}
+	}
+	return p.column()
+}
+
+// startsTypedString looks past the further words of a type, as in timestamp with time zone '2020-01-31'.
+func (p *parser) startsTypedString() bool {
+	offset := 1
+	for offset < 4 && slices.ContainsFunc(typeContinuations, p.peek(offset).Is) {
+		offset++
+	}
+	return p.peek(offset).Kind == TokenString
 }
 
 func (p *parser) literal(kind LiteralKind, value string) *Literal {
@@ -250,11 +340,6 @@ func (p *parser) column() Expression {
 	for p.accept(".") {
 		if p.accept("*") {
 			return &Star{Span: p.from(start), Schema: column.Table, Table: column.Name}
-		}
-		if p.token.Kind == TokenWord && p.peek(1).key == "(" && column.Name.Quote == 0 && p.qualifiedCalls {
-			call := p.call()
-			call.Span, call.Name = p.from(start), upper(&Token{Text: column.Name.Text})+"."+call.Name
-			return call
 		}
 		column.Schema, column.Table, column.Name = column.Table, column.Name, p.anyName()
 	}
@@ -311,23 +396,36 @@ func (p *parser) specialForm() Expression {
 			return &Cast{Span: p.from(start), Operand: operand, Type: key}
 		}
 	case "ARRAY":
-		if p.acceptAll("ARRAY", "[") {
-			var items []Expression
-			if !p.is("]") {
-				items = p.expressions()
-			}
-			p.expect("]")
-			return &Array{p.from(start), items}
+		if next.key == "[" {
+			p.next()
+			return p.array(start)
 		}
 	case "GROUPING":
 		if next.key == "SETS" && p.peek(2).key == "(" {
 			p.next()
-			call := p.call()
-			call.Span, call.Name = p.from(start), "GROUPING SETS"
-			return call
+			p.next()
+			return p.callOf("GROUPING SETS", start)
 		}
 	}
 	return nil
+}
+
+// array = [[(expression | array) {, (expression | array)}]]
+func (p *parser) array(start int) Expression {
+	p.enter()
+	defer p.leave()
+	p.expect("[")
+	var items []Expression
+	if !p.is("]") {
+		items = list(p, func(p *parser) Expression {
+			if p.is("[") {
+				return p.array(p.token.Start)
+			}
+			return p.expression()
+		})
+	}
+	p.expect("]")
+	return &Array{p.from(start), items}
 }
 
 func (s *syntax) hasKeyword(key string) bool {
@@ -359,113 +457,4 @@ func (p *parser) caseExpression() Expression {
 	p.expect("END")
 	choice.Span = p.from(start)
 	return choice
-}
-
-// cast = (CAST | TRY_CAST) (expression AS type)
-func (p *parser) cast() Expression {
-	word := p.next()
-	p.next()
-	cast := &Cast{Try: word.key == "TRY_CAST", Operand: p.expression()}
-	p.expect("AS")
-	cast.Type = p.typeName(true)
-	p.expect(")")
-	cast.Span = p.from(word.Start)
-	return cast
-}
-
-// typeContinuations are the words that extend a type after ::, where another word is an alias.
-var typeContinuations = []string{"PRECISION", "VARYING", "WITH", "WITHOUT", "TIME", "ZONE"}
-
-// typeName = word {word | (sizes) | []}
-func (p *parser) typeName(enclosed bool) string {
-	isWord := func() bool { return p.token.Kind == TokenWord && p.token.role != reserved }
-	if enclosed && p.emptyTypes && p.is(")") {
-		return ""
-	}
-	if !isWord() && (p.token.Kind != TokenQuotedName || !IsPlainName(p.token.Value) || lookUpWord(p.token.Value).role == reserved) {
-		p.expected("a type")
-	}
-	var name strings.Builder
-	name.WriteString(upper(&Token{Text: p.next().Value}))
-	for {
-		switch {
-		case isWord() && (enclosed || slices.Contains(typeContinuations, upper(p.token))):
-			name.WriteString(" " + upper(p.next()))
-		case p.accept("("):
-			sizes := list(p, (*parser).typeSize)
-			p.expect(")")
-			name.WriteString("(" + strings.Join(sizes, ", ") + ")")
-		case p.acceptAll("[", "]"):
-			name.WriteString("[]")
-		default:
-			return name.String()
-		}
-	}
-}
-
-// typeSize = [-] (number | MAX) [CHAR | BYTE]
-func (p *parser) typeSize() (size string) {
-	if p.accept("-") {
-		size = "-"
-	}
-	if p.token.Kind != TokenNumber && !p.is("MAX") {
-		p.expected("a size")
-	}
-	size += upper(p.next())
-	if p.token.Is("CHAR") || p.token.Is("BYTE") {
-		size += " " + upper(p.next())
-	}
-	return size
-}
-
-// extract = EXTRACT(field FROM expression)
-func (p *parser) extract() Expression {
-	start := p.next().Start
-	p.next()
-	if !IsPlainName(p.token.Value) {
-		p.expected("a part of a date, such as YEAR")
-	}
-	field := upper(&Token{Text: p.next().Value})
-	p.next()
-	operand := p.expression()
-	p.expect(")")
-	return &Extract{p.from(start), field, operand}
-}
-
-var intervalUnits = []string{"MICROSECOND", "SECOND", "MINUTE", "HOUR", "DAY", "WEEK", "MONTH", "QUARTER", "YEAR"}
-
-// interval = INTERVAL string [unit [TO unit]], and in MySQL INTERVAL expression unit
-func (p *parser) interval() Expression {
-	interval := &Interval{Span: p.token.Span}
-	switch {
-	case p.computedIntervals:
-		p.next()
-		interval.Value = p.expression()
-		interval.Unit = p.intervalUnit()
-		if interval.Unit == "" {
-			p.expected("a unit of time, such as DAY")
-		}
-	case p.peek(1).Kind == TokenString && !p.stringAliasAfterType:
-		p.next()
-		interval.Value, interval.Unit = p.stringLiteral(), p.intervalUnit()
-		if interval.Unit != "" && p.accept("TO") {
-			interval.Unit += " TO " + p.typeName(false)
-		}
-	default:
-		return nil
-	}
-	interval.Span = p.from(interval.Start)
-	return interval
-}
-
-func (p *parser) intervalUnit() string {
-	if p.token.Kind != TokenWord {
-		return ""
-	}
-	for part := range strings.SplitSeq(upper(p.token), "_") { // MySQL has YEAR_MONTH and the like
-		if !slices.Contains(intervalUnits, part) {
-			return ""
-		}
-	}
-	return p.typeName(false)
 }

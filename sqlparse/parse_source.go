@@ -22,6 +22,11 @@ func (p *parser) joins(left Source) Source {
 		if derived, ok := join.Right.(*DerivedTable); ok && apply {
 			derived.Lateral = true
 		}
+		if p.nestedJoins && kind != CrossJoin && !natural && !p.is("ON") && !p.is("USING") {
+			p.enter()
+			join.Right = p.joins(join.Right)
+			p.leave()
+		}
 		switch {
 		case apply:
 		case p.accept("ON"):
@@ -71,29 +76,105 @@ func (p *parser) joinOperator() (kind JoinKind, natural, apply bool) {
 	return kind, natural, false
 }
 
-// source = [LATERAL] ((query) | call | [schema.]name) [alias [(names)]] | (sources)
+// source = [LATERAL] ((query) [alias [(names)]] | tableFunction) | (sources)
+// | tableName [PARTITION (names)] [alias [(names)]] [TABLESAMPLE call [REPEATABLE (seed)]]
 func (p *parser) source() Source {
 	start := p.token.Start
 	lateral := p.lateral && p.accept("LATERAL")
 	switch {
 	case p.is("("):
 		return p.parenthesizedSource(start, lateral)
-	case p.token.Kind == TokenWord && p.token.role != reserved && p.peek(1).key == "(":
-		function := &TableFunction{Call: p.call(), Ordinality: p.acceptAll("WITH", "ORDINALITY")}
-		function.Alias, function.Columns = p.tableAlias()
-		function.Span = p.from(start)
-		return function
-	case !p.isName():
-		p.expected("a table")
+	case p.startsCall() || p.is("ROWS") && p.peek(1).key == "FROM":
+		return p.tableFunction(start)
 	}
-	table := &TableName{Name: p.anyName()}
-	for p.accept(".") {
-		table.Schema, table.Name = table.Name, p.anyName()
+	table := p.tableName()
+	if p.partitionClause && p.is("PARTITION") && p.peek(1).key == "(" {
+		p.next()
+		table.Partitions = p.names()
 	}
 	table.Alias, table.Columns = p.tableAlias()
+	if p.tableSamples && p.acceptWord("TABLESAMPLE") {
+		if !p.startsCall() {
+			p.expected("a method, such as SYSTEM (10)")
+		}
+		table.Sample = p.call()
+		if p.acceptWord("REPEATABLE") {
+			table.Seed = p.primary()
+		}
+	}
 	table.Span = p.from(start)
 	p.skipHints()
 	return table
+}
+
+// tableName = [ONLY] [schema.]name
+func (p *parser) tableName() *TableName {
+	start := p.token.Start
+	table := &TableName{Only: p.inheritance && p.accept("ONLY")}
+	if !p.isName() {
+		p.expected("a table")
+	}
+	table.Name = p.anyName()
+	for p.accept(".") {
+		table.Schema, table.Name = table.Name, p.anyName()
+	}
+	table.Span = p.from(start)
+	return table
+}
+
+// tableFunction = (call | ROWS FROM (calls)) [WITH ORDINALITY] [[AS] [alias] [(name [type] {, name [type]})]]
+func (p *parser) tableFunction(start int) *TableFunction {
+	function := new(TableFunction)
+	first := p.index
+	if p.acceptAll("ROWS", "FROM") {
+		function.Call = p.callOf("ROWS FROM", start)
+	} else {
+		function.Call = p.call()
+	}
+	if function.Call.Clauses != "" {
+		function.Defined = definedColumns(p.tokens[first:p.index])
+	}
+	function.Ordinality = p.acceptAll("WITH", "ORDINALITY")
+	unnamed := p.is("AS") && p.peek(1).key == "("
+	if unnamed {
+		p.next()
+	} else {
+		function.Alias = p.alias()
+	}
+	if (unnamed || function.Alias != Name{}) && p.accept("(") {
+		function.Columns = list(p, func(p *parser) Name {
+			name := p.name()
+			if unnamed || function.Types != nil || !p.is(",") && !p.is(")") {
+				function.Types = append(function.Types, p.typeName(true))
+			}
+			return name
+		})
+		if function.Types != nil && len(function.Types) < len(function.Columns) {
+			p.expected("a type for every column")
+		}
+		p.expect(")")
+	}
+	function.Span = p.from(start)
+	return function
+}
+
+// definedColumns finds the names in JSON_TABLE's COLUMNS (name ..., NESTED PATH path COLUMNS (...)).
+func definedColumns(tokens []Token) (names []Name) {
+	// For each open parenthesis, whether it holds columns.
+	var holdsColumns []bool
+	for i, token := range tokens[:len(tokens)-1] {
+		switch token.key {
+		case "(":
+			holdsColumns = append(holdsColumns, tokens[i-1].Is("COLUMNS"))
+		case ")":
+			holdsColumns = holdsColumns[:len(holdsColumns)-1]
+		}
+		next := tokens[i+1]
+		if (token.key == "(" || token.key == ",") && holdsColumns[len(holdsColumns)-1] && !next.Is("NESTED") {
+			names = append(names, Name{Text: next.Value})
+		}
+	}
+	return names
 }
 
 func (p *parser) tableAlias() (Name, []Name) {
@@ -134,7 +215,7 @@ func (p *parser) parenthesizedSource(start int, lateral bool) Source {
 	case *TableName:
 		inner.Alias, inner.Columns = alias, columns
 	case *TableFunction:
-		inner.Alias, inner.Columns = alias, columns
+		inner.Alias, inner.Columns, inner.Types = alias, columns, nil
 	case *Join:
 		all := &Select{Span: inner.Span, Items: []*SelectItem{{Expression: &Star{}}}, From: inner}
 		return &DerivedTable{Span: p.from(start), Query: &Query{Span: inner.Span, Body: all}, Alias: alias, Columns: columns}
@@ -151,9 +232,13 @@ func (p *parser) skipHints() {
 	case p.tableHints && p.is("WITH") && p.peek(1).key == "(":
 		p.next()
 		p.names()
-	case p.optimizerHints && (p.peek(1).key == "INDEX" || p.peek(1).key == "KEY") && p.startsClause():
+	}
+	for p.optimizerHints && (p.peek(1).key == "INDEX" || p.peek(1).key == "KEY") && p.startsClause() {
 		p.next()
 		p.next()
-		p.names()
+		_ = p.acceptAll("FOR", "JOIN") || p.acceptAll("FOR", "ORDER", "BY") || p.acceptAll("FOR", "GROUP", "BY")
+		if !p.acceptAll("(", ")") {
+			p.names()
+		}
 	}
 }

@@ -142,6 +142,7 @@ func (p *printer) commonTable(table *CommonTable) {
 	p.names("(", table.Columns)
 	p.write(" AS ")
 	p.parenthesizedQuery(table.Query)
+	p.writeIf(table.Clauses != "", " "+table.Clauses)
 }
 
 func (p *printer) body(body Body, top *Query) {
@@ -225,9 +226,16 @@ func (p *printer) ordering(ordering *Ordering) {
 func (p *printer) source(source Source) {
 	switch source := source.(type) {
 	case *TableName:
+		p.writeIf(source.Only, "ONLY ")
 		p.qualifier(source.Schema)
 		p.name(source.Name)
+		p.names(" PARTITION (", source.Partitions)
 		p.tableAlias(source.Alias, source.Columns)
+		if source.Sample != nil {
+			p.clause(" TABLESAMPLE ", source.Sample)
+			p.clause(" REPEATABLE (", source.Seed)
+			p.writeIf(source.Seed != nil, ")")
+		}
 	case *DerivedTable:
 		p.writeIf(source.Lateral && (p.lateral || !p.apply), "LATERAL ")
 		p.parenthesizedQuery(source.Query)
@@ -235,10 +243,27 @@ func (p *printer) source(source Source) {
 	case *TableFunction:
 		p.call(source.Call)
 		p.writeIf(source.Ordinality, " WITH ORDINALITY")
-		p.tableAlias(source.Alias, source.Columns)
+		if source.Types == nil {
+			p.tableAlias(source.Alias, source.Columns)
+		} else {
+			p.definitions(source)
+		}
 	case *Join:
 		p.join(source)
 	}
+}
+
+func (p *printer) definitions(function *TableFunction) {
+	p.write(" AS ")
+	p.name(function.Alias)
+	separator := "("
+	for i, column := range function.Columns {
+		p.write(separator)
+		p.name(column)
+		p.write(" ", function.Types[i])
+		separator = ", "
+	}
+	p.write(")")
 }
 
 func (p *printer) tableAlias(alias Name, columns []Name) {
@@ -256,7 +281,7 @@ func (p *printer) tableAlias(alias Name, columns []Name) {
 
 func (p *printer) join(join *Join) {
 	left, leftIsJoin := join.Left.(*Join)
-	p.joined(join.Left, leftIsJoin && left.Kind == CommaJoin && join.Kind != CommaJoin && !p.flatJoins)
+	p.joined(join.Left, leftIsJoin && join.Kind != CommaJoin && (left.Kind == CommaJoin && !p.flatJoins || p.nestedJoins && left.awaitsCondition()))
 	switch {
 	case join.Kind == CommaJoin:
 		p.write(", ")
@@ -272,6 +297,11 @@ func (p *printer) join(join *Join) {
 	p.joined(join.Right, rightIsJoin && (join.Kind != CommaJoin || right.Kind == CommaJoin || p.flatJoins))
 	p.clause(" ON ", join.On)
 	p.names(" USING (", join.Using)
+}
+
+// awaitsCondition reports whether the join lacks a condition, and so would take a later one for its own.
+func (j *Join) awaitsCondition() bool {
+	return j.Kind != CrossJoin && !j.Natural && j.On == nil && j.Using == nil
 }
 
 func isApply(join *Join) bool {

@@ -14,6 +14,8 @@ func printedPower(expression Expression) int {
 		switch operator := expression.Operator; {
 		case operator == Or:
 			return powerOr
+		case operator == against:
+			return powerPrimary
 		case operator == "XOR":
 			return powerXor
 		case operator == And:
@@ -27,10 +29,11 @@ func printedPower(expression Expression) int {
 		}
 		return powerShift
 	case *Unary:
-		if expression.Operator == Not {
-			return powerNot
+		switch expression.Operator {
+		case Subtract, Add, "~":
+			return powerUnary
 		}
-		return powerUnary
+		return powerNot
 	case *Like, *Between, *In:
 		return powerPattern
 	case *Collate:
@@ -75,8 +78,8 @@ func (p *printer) expression(expression Expression) {
 		p.write(e.Text)
 	case *Unary:
 		p.write(string(e.Operator))
+		p.writeIf(printedPower(e) == powerNot, " ")
 		if e.Operator == Not {
-			p.write(" ")
 			p.operand(e.Operand, powerAnd)
 		} else {
 			p.operand(e.Operand, powerUnary) // two minus signs would open a comment
@@ -92,6 +95,7 @@ func (p *printer) expression(expression Expression) {
 		}
 	case *Between:
 		p.predicate(e.Operand, e.Not, "BETWEEN")
+		p.writeIf(e.Symmetric, "SYMMETRIC ")
 		p.operand(e.Low, powerPattern)
 		p.write(" AND ")
 		p.operand(e.High, powerPattern)
@@ -136,14 +140,27 @@ func (p *printer) expression(expression Expression) {
 	case *Array:
 		p.expressions("ARRAY[", e.Items, "]")
 	case *Subscript:
-		if _, isColumn := e.Operand.(*Column); isColumn {
-			p.expression(e.Operand)
-		} else {
-			p.operand(e.Operand, powerPrimary)
-		}
-		p.clause("[", e.Index)
-		p.write("]")
+		p.subscript(e)
+	case *Field:
+		p.operand(e.Operand, powerPrimary)
+		p.write(".")
+		p.name(e.Name)
+		p.writeIf(e.Name == Name{}, "*")
 	}
+}
+
+func (p *printer) subscript(subscript *Subscript) {
+	switch subscript.Operand.(type) {
+	case *Column, *Subscript: // (a[1])[2] would not be a cell of a matrix
+		p.expression(subscript.Operand)
+	default:
+		p.operand(subscript.Operand, powerPrimary)
+	}
+	p.write("[")
+	p.clause("", subscript.Index)
+	p.writeIf(subscript.Slice, ":")
+	p.clause("", subscript.Upper)
+	p.write("]")
 }
 
 func (p *printer) column(column *Column) {
@@ -193,6 +210,8 @@ func (p *printer) binary(binary *Binary) {
 	switch {
 	case binary.Operator == namedArgument:
 		rightFloor = powerNone
+	case binary.Operator == against:
+		leftFloor, rightFloor = powerNone, powerNone
 	case power == powerPattern:
 		leftFloor = power
 	case power == powerShift:
@@ -204,7 +223,7 @@ func (p *printer) binary(binary *Binary) {
 			leftFloor, rightFloor = powerUnary, powerUnary
 		}
 	}
-	if literal, ok := binary.Right.(*Literal); (binary.Operator == Is || binary.Operator == IsNot) && (!ok || literal.Kind > BooleanLiteral) {
+	if (binary.Operator == Is || binary.Operator == IsNot) && !followsIs(binary.Right) {
 		switch {
 		case p.isComparesAnything:
 		case p.nullSafeEqual != "" && binary.Operator == Is:
@@ -218,6 +237,17 @@ func (p *printer) binary(binary *Binary) {
 	p.operand(binary.Left, leftFloor)
 	p.write(" ", operator, " ")
 	p.operand(binary.Right, rightFloor)
+}
+
+// followsIs reports whether an expression is one of the words that IS takes in every dialect that has them.
+func followsIs(expression Expression) bool {
+	switch expression := expression.(type) {
+	case *Literal:
+		return expression.Kind <= BooleanLiteral
+	case *Keyword:
+		return strings.HasPrefix(expression.Text, "JSON")
+	}
+	return false
 }
 
 func (p *printer) call(call *Call) {
@@ -235,7 +265,7 @@ func (p *printer) call(call *Call) {
 			p.query(subquery.Query)
 		} else if i == 0 && p.mistakesForUnit(call.Name, argument) {
 			p.operand(argument, powerPrimary)
-		} else if len(call.Words) > 0 || strings.HasSuffix(call.Name, "POSITION") {
+		} else if len(call.Words) > 0 || call.Name == "" || strings.HasSuffix(call.Name, "POSITION") {
 			p.operand(argument, powerPattern)
 		} else {
 			p.expression(argument)
@@ -248,6 +278,7 @@ func (p *printer) call(call *Call) {
 		p.write(" SEPARATOR ")
 		p.operand(call.Separator, powerUnary)
 	}
+	p.writeIf(call.Clauses != "", " "+call.Clauses)
 	if call.WithinGroup {
 		separated(p, ") WITHIN GROUP (ORDER BY ", call.OrderBy, (*printer).ordering)
 	}

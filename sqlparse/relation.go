@@ -114,6 +114,8 @@ type Target struct {
 	// where Relation is nil, it counts among the result's columns.
 	Position int
 	Item     *SelectItem
+	// Row says that the name is the relation's own, and stands for its whole row. Position is then -1.
+	Row bool
 }
 
 // Declaration returns the schema's column, or nil if the target is not one directly.

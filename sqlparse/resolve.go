@@ -13,6 +13,7 @@ package sqlparse
 //     a result column of one of the arms.
 //   - A column that two tables of a block have is ambiguous, unless USING or
 //     NATURAL merged them.
+//   - An ON clause looks first in the tables that it joins, except in SQLite.
 //   - A derived table sees the blocks around its own, and only if it is lateral
 //     the tables beside it.
 
@@ -61,6 +62,8 @@ type scope struct {
 	block *Select
 	// aliases says that the select list is resolved, and its aliases can be used.
 	aliases bool
+	// grouped says that the clauses from GROUP BY on are being resolved.
+	grouped bool
 	with    *Query
 	// active holds the common tables that are being resolved.
 	active []*CommonTable
@@ -123,11 +126,12 @@ func (r *resolver) selectBlock(block *Select, outer *scope) *scope {
 		}
 	}
 	within.aliases = true
-	r.conditions(block.From, within)
+	r.conditions(block.From, block.Relations, within)
 	for i := range block.DistinctOn {
 		r.key(&block.DistinctOn[i], within)
 	}
 	r.expression(&block.Where, within)
+	within.grouped = true
 	for i := range block.GroupBy {
 		r.expression(&block.GroupBy[i], within)
 	}
@@ -139,12 +143,19 @@ func (r *resolver) selectBlock(block *Select, outer *scope) *scope {
 }
 
 // conditions resolves the ON clauses, which may name any table of the block.
-func (r *resolver) conditions(source Source, within *scope) {
-	if join, ok := source.(*Join); ok {
-		r.conditions(join.Left, within)
-		r.conditions(join.Right, within)
-		r.expression(&join.On, within)
+// Relations starts with those of source, and it returns how many these are.
+func (r *resolver) conditions(source Source, relations []*Relation, within *scope) int {
+	join, ok := source.(*Join)
+	if !ok {
+		return 1
 	}
+	count := r.conditions(join.Left, relations, within)
+	count += r.conditions(join.Right, relations[count:], within)
+	if !r.flatJoins && count < len(within.block.Relations) {
+		within = &scope{outer: within, block: &Select{Relations: relations[:count]}}
+	}
+	r.expression(&join.On, within)
+	return count
 }
 
 func (r *resolver) parts(node Node, within *scope) {
@@ -173,8 +184,19 @@ func (r *resolver) expression(field *Expression, within *scope) {
 			fail(expression.Start, "%s.* can only stand alone in a select list", expression.Table.Text)
 		}
 		r.star(expression, within)
+	case *Field:
+		r.field(field, expression, within)
 	default:
 		r.parts(expression, within)
+	}
+}
+
+// field replaces (t).a by t.a, where t is a table.
+func (r *resolver) field(place *Expression, field *Field, within *scope) {
+	r.expression(&field.Operand, within)
+	if row, ok := field.Operand.(*Column); ok && row.Target.Row && field.Name != (Name{}) {
+		*place = &Column{Span: field.Span, Table: row.Name, Name: field.Name}
+		r.expression(place, within)
 	}
 }
 
@@ -211,12 +233,15 @@ func (r *resolver) bind(column *Column, within *scope) bool {
 			}
 			switch {
 			case position < 0:
-				if undeclared == nil && (relation.open || relation.Table != nil && r.isRowID(column.Name.Text)) {
+				if undeclared == nil && (relation.open || relation.Table != nil && r.isSystemColumn(column.Name.Text)) {
 					undeclared = relation
 				}
 			case column.Target.Relation == nil:
 				column.Target = Target{Relation: relation, Position: position}
-			case !relation.isMerged(position):
+			case relation.isMerged(position):
+			case r.groupsBySelectedName && s.grouped && (bindAlias(column, s.block) || r.bindSelected(column, s.block)):
+				return true
+			default:
 				fail(column.Start, "ambiguous column name: %s", column.spelling())
 			}
 		}
@@ -227,15 +252,21 @@ func (r *resolver) bind(column *Column, within *scope) bool {
 			break
 		}
 	}
+	if r.bindRow(column, within) || within != nil && within.grouped && r.bindImplied(column, within.block) {
+		return true
+	}
 	if undeclared == nil {
 		return false
 	}
-	column.Target = Target{Relation: undeclared, Position: undeclared.rowIDPosition()}
+	column.Target = Target{Relation: undeclared, Position: -1}
+	if r.rowID {
+		column.Target.Position = undeclared.rowIDPosition()
+	}
 	return true
 }
 
-func (r *resolver) isRowID(name string) bool {
-	return r.rowID && (sameName(name, "rowid") || sameName(name, "oid") || sameName(name, "_rowid_"))
+func (r *resolver) isSystemColumn(name string) bool {
+	return slices.ContainsFunc(r.systemColumns, func(system string) bool { return sameName(system, name) })
 }
 
 func bindAlias(column *Column, block *Select) bool {
@@ -265,7 +296,7 @@ func withoutCollation(field *Expression) *Expression {
 // key resolves an ORDER BY key, for which an alias wins over a column.
 func (r *resolver) key(field *Expression, within *scope) {
 	field = withoutCollation(field)
-	if column, ok := (*field).(*Column); ok && (bindAlias(column, within.block) || r.bindSelected(column, within.block)) {
+	if column, ok := (*field).(*Column); ok && (bindAlias(column, within.block) || r.bindImplied(column, within.block) || r.bindSelected(column, within.block)) {
 		return
 	}
 	r.expression(field, within)
@@ -297,7 +328,7 @@ func (r *resolver) resultKey(field *Expression, query *Query, arms []*scope) {
 	}
 	column, isColumn := (*field).(*Column)
 	for _, arm := range arms {
-		outputs := Outputs(arm.block)
+		outputs := r.outputs(arm.block)
 		position := -1
 		if isColumn && column.Table == (Name{}) {
 			position = slices.IndexFunc(outputs, func(output Output) bool { return sameName(output.Name, column.Name.Text) })

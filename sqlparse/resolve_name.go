@@ -1,7 +1,9 @@
 package sqlparse
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"textsql/dataset"
 )
@@ -122,4 +124,78 @@ func (r *resolver) findExactly(relation *Relation, name Name) int {
 		return first
 	}
 	return -1
+}
+
+// bindRow lets a name that is no column's mean the whole row of a table, as in to_jsonb(c).
+func (r *resolver) bindRow(column *Column, within *scope) bool {
+	for s := within; s != nil && r.starAsRow; s = s.outer {
+		if s.block == nil {
+			continue
+		}
+		for _, relation := range s.block.Relations {
+			if column.Table == (Name{}) && r.isCalled(relation, Name{}, column.Name) {
+				column.Target = Target{Relation: relation, Position: -1, Row: true}
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// bindImplied is bindAlias for the names that PostgreSQL gives, as in SELECT count(*) ... ORDER BY count.
+func (r *resolver) bindImplied(column *Column, block *Select) bool {
+	if !r.impliedNames || column.Table != (Name{}) {
+		return false
+	}
+	for _, item := range block.Items {
+		if _, isColumn := item.Expression.(*Column); !isColumn && item.Alias == (Name{}) && sameName(impliedName(item.Expression), column.Name.Text) {
+			column.Target = Target{Item: item}
+			return true
+		}
+	}
+	return false
+}
+
+// outputs is Outputs with the names that the dialect gives.
+func (r *resolver) outputs(body Body) []Output {
+	outputs := Outputs(body)
+	for i, output := range outputs {
+		if r.impliedNames && output.Item != nil && output.Item.Alias == (Name{}) {
+			outputs[i].Name = cmp.Or(impliedName(output.Expression), output.Name)
+		}
+	}
+	return outputs
+}
+
+// impliedName follows PostgreSQL's FigureColname. It is empty where that gives ?column? or a type's inner name.
+func impliedName(expression Expression) string {
+	switch e := expression.(type) {
+	case *Column:
+		return e.Name.Text
+	case *Field:
+		return e.Name.Text
+	case *Call:
+		return strings.Trim(e.Name[strings.LastIndexByte(e.Name, '.')+1:], `"`)
+	case *Cast:
+		return cmp.Or(impliedName(e.Operand), e.Type)
+	case *Collate:
+		return impliedName(e.Operand)
+	case *Subscript:
+		return impliedName(e.Operand)
+	case *Case:
+		return cmp.Or(impliedName(e.Else), "case")
+	case *Subquery:
+		if block, ok := Arms(e.Query)[0].(*Select); ok {
+			return cmp.Or(block.Items[0].Alias.Text, impliedName(block.Items[0].Expression))
+		}
+	case *Keyword:
+		return e.Text
+	case *Extract:
+		return "extract"
+	case *Array:
+		return "array"
+	case *Exists:
+		return "exists"
+	}
+	return ""
 }

@@ -1,6 +1,7 @@
 package sqlparse
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -16,6 +17,7 @@ func (r *resolver) source(source Source, within *scope) {
 		share(source, within.block.Relations[first:middle], within.block.Relations[middle:])
 	case *TableName:
 		source.Relation = r.table(source, within)
+		source.Relation.Partial = source.Relation.Partial || source.Only || source.Partitions != nil || source.Sample != nil
 		within.add(source.Relation, source, source.Alias, source.Columns)
 	case *DerivedTable:
 		if source.Lateral {
@@ -27,9 +29,24 @@ func (r *resolver) source(source Source, within *scope) {
 		within.add(source.Relation, source, source.Alias, source.Columns)
 	case *TableFunction:
 		r.parts(source.Call, within)
-		source.Relation = &Relation{Name: source.Call.Name, open: len(source.Columns) == 0}
+		source.Relation = r.function(source)
 		within.add(source.Relation, source, source.Alias, source.Columns)
 	}
+}
+
+// function gives a table function the columns that are known of it.
+func (r *resolver) function(source *TableFunction) *Relation {
+	relation := &Relation{Name: source.Call.Name, open: len(source.Columns) == 0 && source.Defined == nil}
+	for _, name := range source.Defined {
+		relation.names = append(relation.names, name.Text)
+	}
+	for _, name := range r.functionColumns[source.Call.Name] {
+		relation.names = append(relation.names, cmp.Or(name, source.Alias.Text, source.Call.Name))
+	}
+	if source.Ordinality && relation.names != nil {
+		relation.names = append(relation.names, "ordinality")
+	}
+	return relation
 }
 
 func (s *scope) add(relation *Relation, source Source, alias Name, columns []Name) {
@@ -65,14 +82,14 @@ func (r *Relation) rename(columns []Name, at Node) {
 
 func (r *resolver) derive(query *Query) *Relation {
 	relation := &Relation{Query: query}
-	for _, output := range Outputs(query) {
-		if call, ok := output.Expression.(*Call); ok && r.callNamesColumn && output.Item != nil && output.Item.Alias == (Name{}) {
-			output.Name = call.Name
-		}
+	for _, output := range r.outputs(query) {
 		relation.names = append(relation.names, output.Name)
+		if field, ok := output.Expression.(*Field); ok && field.Name == (Name{}) {
+			relation.open = true
+		}
 	}
 	if block, ok := Arms(query)[0].(*Select); ok {
-		relation.open = slices.ContainsFunc(block.Relations, func(inner *Relation) bool { return inner.open }) &&
+		relation.open = relation.open || slices.ContainsFunc(block.Relations, func(inner *Relation) bool { return inner.open }) &&
 			slices.ContainsFunc(block.Items, func(item *SelectItem) bool { _, isStar := item.Expression.(*Star); return isStar })
 	}
 	r.spend(len(relation.names), query)
@@ -116,7 +133,8 @@ func (r *resolver) catalogTable(table *TableName) *Relation {
 	switch name := strings.ToLower(table.Name.Text); {
 	case name == "dual" && r.dual:
 		return &Relation{Name: name}
-	case slices.Contains(r.catalogTables, name), r.informationSchema && sameName(table.Schema.Text, "information_schema"):
+	case slices.Contains(r.catalogTables, name), slices.Contains(r.catalogSchemas, strings.ToLower(table.Schema.Text)),
+		r.catalogPrefix != "" && strings.HasPrefix(name, r.catalogPrefix):
 		return &Relation{Name: name, open: true}
 	}
 	return nil
@@ -143,6 +161,9 @@ func (r *resolver) commonTable(common *CommonTable, use *TableName, with *scope)
 	relation := r.derive(common.Query)
 	relation.Name, relation.Common = use.Name.Text, common
 	relation.rename(common.Columns, common)
+	for _, name := range common.Added {
+		relation.names = append(relation.names, name.Text)
+	}
 	return relation
 }
 

@@ -169,6 +169,10 @@ func (s *scanner) operator(token *Token) {
 			return
 		}
 	}
+	if s.anyOperators && isOperatorCharacter(rest[0]) {
+		s.symbol(token, operatorLength(rest))
+		return
+	}
 	switch rest[:min(2, len(rest))] {
 	case "<=", ">=", "<>", "!=", "||", "<<", ">>":
 		s.symbol(token, 2)
@@ -182,11 +186,31 @@ func (s *scanner) operator(token *Token) {
 	s.at++
 }
 
+func isOperatorCharacter(c byte) bool { return strings.IndexByte("+-*/<>=~!@#%^&|?", c) >= 0 }
+
+// operatorLength follows https://www.postgresql.org/docs/current/sql-syntax-lexical.html#SQL-SYNTAX-OPERATORS,
+// by which a<-1 is a comparison.
+func operatorLength(text string) int {
+	const longest = 63
+	length := 1
+	for length < min(len(text), longest) && isOperatorCharacter(text[length]) &&
+		!strings.HasPrefix(text[length:], "--") && !strings.HasPrefix(text[length:], "/*") {
+		length++
+	}
+	if !strings.ContainsAny(text[:length], "~!@#%^&|?") {
+		length = max(1, len(strings.TrimRight(text[:length], "+-")))
+	}
+	return length
+}
+
 func (s *scanner) number(token *Token) {
 	token.Kind = TokenNumber
 	if s.peek(0) == '0' && s.peek(1)|0x20 == 'x' && isHexDigit(s.peek(2)) {
 		s.at += 2
 		s.skipWhile(isHexDigit)
+	} else if s.bitStrings && s.peek(0) == '0' && s.peek(1) == 'b' && isDigit(s.peek(2)) {
+		s.at += 2
+		s.digits()
 	} else {
 		s.digits()
 		if s.peek(0) == '.' {
@@ -214,7 +238,7 @@ func (s *scanner) digits() {
 	}
 }
 
-// prefixedString reads x'..', N'..', E'..' or q'[..]', if the dialect has that form.
+// prefixedString reads x'..', b'..', N'..', E'..' or q'[..]', if the dialect has that form.
 func (s *scanner) prefixedString(token *Token) bool {
 	switch prefix := s.peek(0) | 0x20; {
 	case prefix == 'x':
@@ -223,6 +247,9 @@ func (s *scanner) prefixedString(token *Token) bool {
 		if strings.Trim(token.Value, "0123456789abcdefABCDEF") != "" {
 			token.Kind = TokenInvalid
 		}
+	case prefix == 'b' && s.bitStrings:
+		s.at++
+		s.quoted(token, TokenNumber, false)
 	case prefix == 'n' && s.nationalStrings:
 		s.at++
 		s.quoted(token, TokenString, s.backslashEscapes)

@@ -41,6 +41,9 @@ type CommonTable struct {
 	Name    Name
 	Columns []Name
 	Query   *Query
+	// Clauses is PostgreSQL's SEARCH and CYCLE, as written, and Added the columns that they add.
+	Clauses string
+	Added   []Name
 	// Used and SelfReferring are set by Resolve, which, like SQLite, does not
 	// look into a definition that nothing uses.
 	Used, SelfReferring bool
@@ -131,6 +134,13 @@ type TableName struct {
 	Span
 	Schema, Name, Alias Name
 	Columns             []Name
+	// Only leaves out the tables that inherit from this one.
+	Only bool
+	// Partitions is MySQL's PARTITION (names).
+	Partitions []Name
+	// Sample is the method of a TABLESAMPLE, and Seed what makes it REPEATABLE.
+	Sample *Call
+	Seed   Expression
 	// Relation is set by Resolve.
 	Relation *Relation
 }
@@ -153,6 +163,10 @@ type TableFunction struct {
 	Ordinality bool
 	Alias      Name
 	Columns    []Name
+	// Types is nil or parallel to Columns, as in AS x(a text).
+	Types []string
+	// Defined lists the columns that the call itself defines, as JSON_TABLE does.
+	Defined []Name
 	// Relation is set by Resolve.
 	Relation *Relation
 }
@@ -308,10 +322,10 @@ type Like struct {
 	Operand, Pattern, Escape Expression
 }
 
-// A Between is Operand [NOT] BETWEEN Low AND High.
+// A Between is Operand [NOT] BETWEEN [SYMMETRIC] Low AND High.
 type Between struct {
 	Span
-	Not                bool
+	Not, Symmetric     bool
 	Operand, Low, High Expression
 }
 
@@ -380,7 +394,7 @@ type Extract struct {
 // A Call applies a function, an aggregate or a window function.
 type Call struct {
 	Span
-	// Name is upper case.
+	// Name is upper case, but for a part in quotes. It is empty for the parentheses after AGAINST or MEMBER OF.
 	Name      string
 	Distinct  bool
 	Star      bool
@@ -392,7 +406,9 @@ type Call struct {
 	// WithinGroup puts OrderBy in a WITHIN GROUP clause.
 	WithinGroup bool
 	// Separator is that of MySQL's GROUP_CONCAT.
-	Separator   Expression
+	Separator Expression
+	// Clauses is what follows the arguments and names no column, as written: RETURNING int, or IN BOOLEAN MODE.
+	Clauses     string
 	IgnoreNulls bool
 	Filter      Expression
 	Over        *Window
@@ -434,10 +450,18 @@ type Array struct {
 	Items []Expression
 }
 
-// A Subscript is Operand[Index].
+// A Subscript is Operand[Index], or the Slice Operand[Index:Upper], which may lack either bound.
 type Subscript struct {
 	Span
-	Operand, Index Expression
+	Operand, Index, Upper Expression
+	Slice                 bool
+}
+
+// A Field is (Operand).Name, a part of a composite value. Without a Name it is all of them.
+type Field struct {
+	Span
+	Operand Expression
+	Name    Name
 }
 
 func (*Select) body()       {}
@@ -473,3 +497,4 @@ func (*Call) expression()         {}
 func (*Tuple) expression()        {}
 func (*Array) expression()        {}
 func (*Subscript) expression()    {}
+func (*Field) expression()        {}

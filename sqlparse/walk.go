@@ -135,6 +135,9 @@ func (c children) ofExpression(node Expression) {
 	case *Subscript:
 		c.one(&node.Operand)
 		c.one(&node.Index)
+		c.one(&node.Upper)
+	case *Field:
+		c.one(&node.Operand)
 	}
 }
 
@@ -164,7 +167,9 @@ func (c *Call) IsAggregate() bool {
 		return len(c.Arguments) == 1
 	case "COUNT", "SUM", "AVG", "TOTAL", "GROUP_CONCAT", "STRING_AGG", "LISTAGG", "ARRAY_AGG", "COUNT_BIG",
 		"JSON_GROUP_ARRAY", "JSON_GROUP_OBJECT", "JSON_AGG", "JSON_ARRAYAGG", "BOOL_AND", "BOOL_OR", "EVERY", "ANY_VALUE",
-		"MEDIAN", "STDDEV", "STDDEV_POP", "STDDEV_SAMP", "STDEV", "VARIANCE", "VAR_POP", "VAR_SAMP", "CORR":
+		"MEDIAN", "STDDEV", "STDDEV_POP", "STDDEV_SAMP", "STDEV", "VARIANCE", "VAR_POP", "VAR_SAMP", "CORR",
+		"JSONB_AGG", "JSON_OBJECT_AGG", "JSONB_OBJECT_AGG", "JSON_OBJECTAGG", "BIT_AND", "BIT_OR", "BIT_XOR", "STD",
+		"COVAR_POP", "COVAR_SAMP", "REGR_SLOPE", "REGR_INTERCEPT", "REGR_R2":
 		return true
 	}
 	return c.WithinGroup || c.Filter != nil
