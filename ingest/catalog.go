@@ -29,6 +29,9 @@ type Catalog struct {
 	// listings hold the schemas of absent databases, most trusted first.
 	listings []listing
 
+	// rows are the databases that a data set carries in its rows.
+	rows rowDatabases
+
 	locations      lazy.Map[string, Location]
 	plain, sampled lazy.Map[string, *dataset.Schema]
 
@@ -91,6 +94,9 @@ func (c *Catalog) search(id string) Location {
 
 // Locate finds the database of a db_id.
 func (c *Catalog) Locate(id string) Location {
+	if c.rows.has(id) {
+		return Location{InRow: true}
+	}
 	location, _ := c.locations.Get(id, func() (Location, error) {
 		location := c.search(id)
 		return location, location.err
@@ -118,6 +124,9 @@ func (c *Catalog) OpenAnyLogin(ctx context.Context, id string) (engine.Database,
 	location := c.Locate(id)
 	if location.Missing {
 		return nil, fmt.Errorf("the database %q is missing: name its folder with --databases", id)
+	}
+	if location.InRow {
+		return c.rows.open(ctx, id)
 	}
 	if location.err != nil {
 		return nil, fmt.Errorf("cannot look for the database %q: %w", id, location.err)
@@ -152,12 +161,18 @@ func (c *Catalog) connect(ctx context.Context, url string) (server *engine.Serve
 // Schema returns the schema of a db_id: the database's own, or where that is
 // absent the one in a tables file. Callers share it and must not change it.
 func (c *Catalog) Schema(ctx context.Context, id string) (*dataset.Schema, error) {
+	if c.rows.has(id) {
+		return c.rows.schema(ctx, id, false)
+	}
 	return c.plain.Get(id, func() (*dataset.Schema, error) { return c.readSchema(ctx, id, false) })
 }
 
 // SampledSchema is Schema with what prompts need: example values, where there
 // is a database, and descriptions of the columns.
 func (c *Catalog) SampledSchema(ctx context.Context, id string) (*dataset.Schema, error) {
+	if c.rows.has(id) {
+		return c.rows.schema(ctx, id, true)
+	}
 	return c.sampled.Get(id, func() (*dataset.Schema, error) {
 		schema, err := c.readSchema(ctx, id, true)
 		if err != nil {
@@ -258,6 +273,7 @@ func (c *Catalog) Warnings() []string {
 
 // Close ends the connections to a server, which its databases from OpenDatabase share.
 func (c *Catalog) Close() error {
+	c.rows.close()
 	c.serverMutex.Lock()
 	defer c.serverMutex.Unlock()
 	if c.server == nil {

@@ -22,6 +22,8 @@ type Location struct {
 	// Path is a SQLite file or a server's URL, which may hold a password.
 	Path    string
 	Missing bool
+	// InRow marks a database that is built in memory from its rows' statements. It has no Path.
+	InRow bool
 	// Suite lists the other .sqlite files in the database's own folder: Spider's test suite.
 	Suite []string
 	// err says why a folder that may hold the database could not be listed. Opening the database reports it.
@@ -33,7 +35,7 @@ func (l Location) IsURL() bool { return engine.IsURL(l.Path) }
 
 // files returns the database's file and then its suite, or nothing where it is no file.
 func (l Location) files() []string {
-	if l.Missing || l.IsURL() || l.err != nil {
+	if l.Missing || l.InRow || l.IsURL() || l.err != nil {
 		return nil
 	}
 	return append([]string{l.Path}, l.Suite...)
