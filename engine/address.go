@@ -61,6 +61,9 @@ func parseAddress(location string) (address, error) {
 	}
 	// SQLAlchemy's URLs name a driver too, as in postgresql+psycopg.
 	scheme, _, _ := strings.Cut(parsed.Scheme, "+")
+	if scheme == "mariadb" {
+		return address{}, errMariaDB
+	}
 	dialect, _ := dataset.ParseDialect(scheme)
 	for _, vendor := range []*vendor{&postgres, &mysql, &sqlServer, &oracle} {
 		if vendor.dialect == dialect && IsURL(location) {

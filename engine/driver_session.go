@@ -18,7 +18,7 @@ import (
 )
 
 // A driverSession is the part of a session that database/sql makes the same on
-// MySQL, SQL Server and Oracle. It serves one untrusted query only: a new
+// MySQL, SQL Server and Oracle. It serves one untrusted query or snapshot only: a new
 // connection is the one sure way to leave no variable, lock or setting behind.
 type driverSession struct {
 	pool       *sql.DB
@@ -71,6 +71,11 @@ func (s *driverSession) run(ctx context.Context, sql string, visit rowVisitor) e
 	return err
 }
 
+// driverForms goes by the drivers' names for types. Oracle's DATE has a time.
+var driverForms = map[string]form{
+	"DATE": momentForm, "DATETIME": momentForm, "DATETIME2": momentForm, "SMALLDATETIME": momentForm, "TIMESTAMP": momentForm, "JSON": jsonForm,
+}
+
 type querier interface {
 	QueryContext(ctx context.Context, query string, arguments ...any) (*sql.Rows, error)
 }
@@ -93,7 +98,7 @@ func (s *driverSession) read(ctx context.Context, source querier, query string, 
 	cells, targets := make([]any, len(types)), make([]any, len(types))
 	for i, column := range types {
 		targets[i] = &cells[i]
-		columns.add(column.Name(), column.DatabaseTypeName() == s.float32Type)
+		columns.add(column.Name(), column.DatabaseTypeName() == s.float32Type, driverForms[column.DatabaseTypeName()])
 	}
 	for rows.Next() {
 		if err := rows.Scan(targets...); err != nil {

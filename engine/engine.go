@@ -61,6 +61,10 @@ type Result struct {
 	// Float32 lists, by position, the columns that a server held as 32-bit floats.
 	// Their cells are float64s that are good to about seven digits.
 	Float32 []int
+
+	// forms is for Canonical, which sets written.
+	forms   map[int]form
+	written *Result
 }
 
 // The failures that callers tell apart with errors.Is. Any other error from

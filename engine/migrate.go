@@ -241,14 +241,14 @@ func (j *copyJob) aboutLock(statement string) string {
 // openSchema returns the schema's manifest and its tables and views, as listTables
 // gives them. A schema that is absent or empty is made a migration's.
 func (j *copyJob) openSchema(ctx context.Context) (*manifest, [][]dataset.Value, error) {
-	schemas, err := fetchTexts(ctx, j.server, j.vendor.listSchemas)
+	schemas, err := fetchTexts(ctx, j.server, catalogs[j.vendor.dialect].listSchemas)
 	if err != nil {
 		return nil, nil, err
 	}
 	var existing [][]dataset.Value
 	if name, exists := findName(schemas, j.schema); exists {
 		j.schema = name
-		existing, err = fetch(ctx, j.server, j.vendor.about(j.vendor.listTables, name))
+		existing, err = fetch(ctx, j.server, j.vendor.about(catalogs[j.vendor.dialect].listTables, name))
 	} else {
 		var statements []string
 		for _, statement := range j.vendor.createSchema {

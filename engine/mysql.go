@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/big"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,22 +27,11 @@ var mysql = vendor{
 	dialect:             dataset.MySQL,
 	port:                mysqlPort,
 	dial:                dialMySQL,
-	schemasAreDatabases: true, keyRebuildsTable: true,
+	schemasAreDatabases: true, keyRebuildsTable: true, hasSnapshots: true,
 	privileges: mysqlPrivileges,
 
-	version:     "SELECT version()",
-	listSchemas: "SELECT schema_name FROM information_schema.schemata",
-	listTables: `
-SELECT table_name, table_type = 'VIEW' FROM information_schema.tables WHERE table_schema = %[1]s ORDER BY table_name`,
-	listColumns: `
-SELECT table_name, column_name, CAST(column_type AS CHAR), is_nullable = 'NO'
-FROM information_schema.columns WHERE table_schema = %[1]s ORDER BY ordinal_position`,
-	listKeys: `
-SELECT table_name, constraint_name, column_name, referenced_table_name, referenced_column_name
-FROM information_schema.key_column_usage
-WHERE table_schema = %[1]s AND (constraint_name = 'PRIMARY' OR referenced_table_name IS NOT NULL)
-ORDER BY table_name, constraint_name, ordinal_position`,
 	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
+	version:    "SELECT version()",
 
 	columnTypes:  mysqlTypes,
 	tableOptions: mysqlStorage,
@@ -146,6 +136,8 @@ func grantsBeyondReading(grant string) []string {
 type mysqlSession struct {
 	driverSession
 	id dataset.Value
+	// last is the query that ran last.
+	last string
 }
 
 // No database is chosen at login, since the reader may have no right to the URL's.
@@ -188,26 +180,62 @@ func dialMySQL(ctx context.Context, address address) (session, error) {
 		return nil, errParameters
 	}
 	session := &mysqlSession{driverSession: driverSession{classify: mysqlError, cell: mysqlCell, float32Type: "FLOAT"}}
-	return session, session.connect(ctx, connector)
+	if err := session.connect(ctx, connector); err != nil {
+		return nil, err
+	}
+	if err := session.identify(ctx); err != nil {
+		session.close()
+		return nil, err
+	}
+	return session, nil
+}
+
+// errMariaDB comes at once, because MariaDB takes MySQL's logins and then rejects its settings and collations.
+var errMariaDB = errors.New("MariaDB is not supported: textsql needs MySQL 8.0.17 or later")
+
+func (s *mysqlSession) identify(ctx context.Context) error {
+	return s.run(ctx, "SELECT connection_id(), version()", func(row []dataset.Value) error {
+		s.id = row[0]
+		if strings.Contains(asText(row[1]), "MariaDB") {
+			return errMariaDB
+		}
+		return nil
+	})
 }
 
 // A division keeps four decimals by default, and GROUP_CONCAT cuts its result at 1,024 bytes.
-// Literals compare as the database's own text does.
-const mysqlSettings = `SET SESSION transaction_read_only = ON, max_execution_time = %d,
-div_precision_increment = 30, group_concat_max_len = 67108864,
+// Literals compare as the database's own text does. A timestamp that is set stops the clock.
+const mysqlSettings = `SET SESSION transaction_read_only = ON, transaction_isolation = 'REPEATABLE-READ', timestamp = @@timestamp,
+max_execution_time = %d, div_precision_increment = 30, group_concat_max_len = 67108864,
 collation_connection = IF(@@character_set_database = 'utf8mb4', @@collation_database, @@collation_connection)`
 
-func (s *mysqlSession) enter(ctx context.Context, schema string, timeout time.Duration) (err error) {
+func (s *mysqlSession) enter(ctx context.Context, schema string, timeout time.Duration) error {
 	s.used = true
-	if s.id, err = fetchValue(ctx, s, "SELECT connection_id()"); err != nil {
-		return err
+	return runAll(ctx, s, "USE "+QuoteName(dataset.MySQL, schema), fmt.Sprintf(mysqlSettings, serverTimeout(timeout)),
+		"START TRANSACTION WITH CONSISTENT SNAPSHOT")
+}
+
+var mysqlVariable = regexp.MustCompile("@(?:[\\pL\\pN_.$]+|`[^`]*`|'[^'\\\\]*'|\"[^\"\\\\]*\")")
+
+// No rollback undoes variables and locks. A SELECT also ends what FOUND_ROWS tells of the last query.
+func (s *mysqlSession) next(ctx context.Context, timeout time.Duration) error {
+	for _, variable := range slices.Compact(slices.Sorted(slices.Values(mysqlVariable.FindAllString(s.last, -1)))) {
+		// What only looks like a variable may be rejected.
+		if err := s.run(ctx, "SET "+variable+" = NULL", nil); err != nil && !isRejection(err) {
+			return err
+		}
 	}
-	return runAll(ctx, s, "USE "+QuoteName(dataset.MySQL, schema), fmt.Sprintf(mysqlSettings, serverTimeout(timeout)))
+	return runAll(ctx, s, fmt.Sprintf("SET max_execution_time = %d", serverTimeout(timeout)), "SELECT release_all_locks(), last_insert_id(0)")
+}
+
+func (s *mysqlSession) interrupt(ctx context.Context) {
+	_, _ = s.pool.ExecContext(ctx, fmt.Sprintf("KILL QUERY %d", s.id))
 }
 
 // Only a query can stand in parentheses, so the server's own parser tells one
 // from any other statement without running it.
 func (s *mysqlSession) query(ctx context.Context, sql string, visit rowVisitor) (heading, error) {
+	s.last = sql
 	err := s.parse(ctx, "("+sql+"\n)")
 	if isMySQLSyntaxError(err) {
 		if err = s.parse(ctx, sql); !isMySQLSyntaxError(err) {
@@ -230,7 +258,7 @@ func (s *mysqlSession) parse(ctx context.Context, sql string) error {
 
 // A query's hints can lift max_execution_time, and MySQL does not notice that its client has gone.
 func (s *mysqlSession) abort(ctx context.Context) {
-	if s.id != nil {
+	if s.used {
 		s.connection.Close()
 		_, _ = s.pool.ExecContext(ctx, fmt.Sprintf("KILL %d", s.id))
 	}

@@ -26,22 +26,8 @@ var oracle = vendor{
 		return fetchTexts(ctx, server, oraclePrivileges)
 	},
 
-	version:     "SELECT version_full FROM product_component_version WHERE product LIKE 'Oracle%'",
-	ownSchema:   "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM dual",
-	listSchemas: "SELECT username FROM all_users",
-	listTables: `
-SELECT object_name, CASE object_type WHEN 'VIEW' THEN 1 ELSE 0 END FROM all_objects
-WHERE owner = %[1]s AND object_type IN ('TABLE', 'VIEW') ORDER BY object_id`,
-	listColumns: `
-SELECT table_name, column_name, data_type, CASE nullable WHEN 'N' THEN 1 ELSE 0 END
-FROM all_tab_columns WHERE owner = %[1]s ORDER BY column_id`,
-	listKeys: `
-SELECT k.table_name, k.constraint_name, c.column_name, p.table_name, p.column_name
-FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name
-LEFT JOIN all_cons_columns p ON p.owner = k.r_owner AND p.constraint_name = k.r_constraint_name AND p.position = c.position
-WHERE k.owner = %[1]s AND (k.constraint_type = 'P' OR k.constraint_type = 'R' AND p.table_name IS NOT NULL)
-ORDER BY k.table_name, k.constraint_name, c.position`,
 	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL AND ROWNUM <= %[3]d",
+	version:    "SELECT version_full FROM product_component_version WHERE product LIKE 'Oracle%'",
 
 	columnTypes: func(table *TablePlan) []string {
 		return table.types(func(column ColumnPlan) string {

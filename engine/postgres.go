@@ -17,34 +17,13 @@ var postgres = vendor{
 	port:                "5432",
 	dial:                dialPostgres,
 	ownSchemaMayBeEmpty: true, exactNames: true,
+	hasSnapshots: true,
 	privileges: func(ctx context.Context, server session) ([]string, error) {
 		return fetchTexts(ctx, server, postgresPrivileges)
 	},
 
-	version:     "SHOW server_version",
-	ownSchema:   "SELECT current_schema()",
-	listSchemas: "SELECT nspname FROM pg_namespace",
-	listTables: `
-SELECT c.relname, c.relkind IN ('v', 'm')
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE n.nspname = %[1]s AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
-  AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
-ORDER BY c.oid`,
-	listColumns: `
-SELECT c.relname, a.attname, format_type(a.atttypid, a.atttypmod), a.attnotnull
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
-WHERE n.nspname = %[1]s AND a.attnum > 0 AND NOT a.attisdropped
-ORDER BY a.attnum`,
-	listKeys: `
-SELECT c.relname, k.conname, a.attname, p.relname, pa.attname
-FROM pg_constraint k JOIN pg_namespace n ON n.oid = k.connamespace JOIN pg_class c ON c.oid = k.conrelid
-CROSS JOIN unnest(k.conkey, k.confkey) WITH ORDINALITY AS part(child, parent, position)
-JOIN pg_attribute a ON a.attrelid = k.conrelid AND a.attnum = part.child
-LEFT JOIN pg_class p ON p.oid = k.confrelid
-LEFT JOIN pg_attribute pa ON pa.attrelid = k.confrelid AND pa.attnum = part.parent
-WHERE n.nspname = %[1]s AND k.contype IN ('p', 'f') AND k.conparentid = 0
-ORDER BY k.oid, part.position`,
 	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
+	version:    "SHOW server_version",
 
 	// The C collation compares bytes, and folds the case of ASCII letters only, as SQLite does.
 	columnTypes: func(table *TablePlan) []string {
@@ -54,7 +33,7 @@ ORDER BY k.oid, part.position`,
 			}[column.Kind]
 		})
 	},
-	begin:        "BEGIN ISOLATION LEVEL READ COMMITTED", // to see what the lock's last holder made
+	begin:        "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT " + postgresSettings, // to see what the lock's last holder made
 	commit:       "COMMIT",
 	lock:         "SELECT 1 FROM pg_advisory_xact_lock(hashtext(%[1]s))",
 	createSchema: []string{"CREATE SCHEMA %[1]s"},

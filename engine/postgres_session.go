@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +22,13 @@ import (
 	"textsql/sqlparse"
 )
 
-type postgresSession struct{ connection *pgconn.PgConn }
+// A postgresSession may lead through PgBouncer, where each transaction gets a connection that other
+// clients share. So it keeps nothing beyond a transaction, and clears nothing that may be theirs.
+type postgresSession struct {
+	connection *pgconn.PgConn
+	// seeded is whether the last query may have called setseed.
+	seeded bool
+}
 
 func dialPostgres(ctx context.Context, address address) (session, error) {
 	config, err := pgconn.ParseConfig(address.url.String())
@@ -33,20 +40,16 @@ func dialPostgres(ctx context.Context, address address) (session, error) {
 		config.Database = cmp.Or(config.Database, config.User)
 		config.User, config.Password = reader.Name, reader.Password
 	}
-	// Cells are read from text, so its form must not depend on the server's settings.
-	for name, value := range map[string]string{
-		"application_name": "textsql", "client_encoding": "UTF8", "DateStyle": "ISO", "bytea_output": "hex",
-		"extra_float_digits": "3", "standard_conforming_strings": "on",
-	} {
-		config.RuntimeParams[name] = value
-	}
+	// PgBouncer keeps these two for each client. It would refuse or pass on those of postgresSettings.
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	config.RuntimeParams["standard_conforming_strings"] = "on"
 	connection, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}
 	// One row cannot outgrow the limit on a whole result unnoticed.
 	connection.Frontend().SetMaxBodyLen(DefaultBytes)
-	return &postgresSession{connection}, nil
+	return &postgresSession{connection: connection}, nil
 }
 
 func (s *postgresSession) run(ctx context.Context, sql string, visit rowVisitor) error {
@@ -60,18 +63,47 @@ func (s *postgresSession) run(ctx context.Context, sql string, visit rowVisitor)
 	return postgresError(results.Close())
 }
 
+const (
+	// Cells are read from text, so its form must not depend on the server's settings.
+	postgresSettings = `set_config('application_name', 'textsql', true), set_config('DateStyle', 'ISO', true),
+set_config('IntervalStyle', 'postgres', true), set_config('bytea_output', 'hex', true), set_config('extra_float_digits', '3', true)`
+	postgresTimeout = "set_config('statement_timeout', '%d', true)"
+	// Without the extensions' schemas, a citext would silently compare as text.
+	postgresSearchPath = `set_config('search_path', concat_ws(', ', %s,
+(SELECT string_agg(DISTINCT extnamespace::regnamespace::text, ', ') FROM pg_extension WHERE extnamespace <> 'pg_catalog'::regnamespace)), true)`
+)
+
 func (s *postgresSession) enter(ctx context.Context, schema string, timeout time.Duration) error {
-	// The SELECT takes a snapshot, after which the transaction cannot be made writable.
-	sql := fmt.Sprintf("BEGIN READ ONLY; SELECT set_config('statement_timeout', '%d', true)", serverTimeout(timeout))
+	// The SELECT takes the snapshot, after which the transaction cannot be made writable.
+	sql := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT " + postgresSettings + ", " + fmt.Sprintf(postgresTimeout, serverTimeout(timeout))
 	if schema != "" {
-		sql += ", set_config('search_path', " + sqlparse.QuoteString(QuoteName(dataset.Postgres, schema), dataset.Postgres) + ", true)"
+		sql += ", " + fmt.Sprintf(postgresSearchPath, sqlparse.QuoteString(QuoteName(dataset.Postgres, schema), dataset.Postgres))
 	}
-	return s.run(ctx, sql, nil)
+	return s.run(ctx, sql+"; SAVEPOINT entered", nil)
+}
+
+func (s *postgresSession) next(ctx context.Context, timeout time.Duration) error {
+	return s.run(ctx, "ROLLBACK TO entered; "+s.cleanUp()+", "+fmt.Sprintf(postgresTimeout, serverTimeout(timeout)), nil)
+}
+
+// One message keeps the clean-up on the connection that ran the queries.
+func (s *postgresSession) leave(ctx context.Context) bool {
+	return s.connection.TxStatus() == 'I' || s.run(ctx, "ROLLBACK; "+s.cleanUp(), nil) == nil
+}
+
+// cleanUp returns a SELECT that undoes what outlives a rollback.
+func (s *postgresSession) cleanUp() string {
+	sql := "SELECT pg_advisory_unlock_all()"
+	if s.seeded {
+		sql += fmt.Sprintf(", setseed(%v)", rand.Float64())
+	}
+	return sql
 }
 
 // The server describes the statement before it runs. One with no columns is no
 // query; one with columns that writes is stopped by the transaction.
 func (s *postgresSession) query(ctx context.Context, sql string, visit rowVisitor) (heading, error) {
+	s.seeded = strings.Contains(strings.ToLower(sql), "setseed")
 	description, err := s.connection.Prepare(ctx, "", sql, nil)
 	if err != nil {
 		return heading{}, postgresError(err)
@@ -81,15 +113,41 @@ func (s *postgresSession) query(ctx context.Context, sql string, visit rowVisito
 	}
 	var columns heading
 	for _, field := range description.Fields {
-		columns.add(field.Name, field.DataTypeOID == pgtype.Float4OID)
+		columns.add(field.Name, field.DataTypeOID == pgtype.Float4OID, s.form(field.DataTypeOID))
 	}
 	return columns, readPostgresRows(s.connection.ExecPrepared(ctx, "", nil, nil, nil), visit)
 }
 
-// Locks and prepared statements outlive a rollback.
-func (s *postgresSession) leave(ctx context.Context) bool {
-	return (s.connection.TxStatus() == 'I' || s.run(ctx, "ROLLBACK", nil) == nil) && s.run(ctx, "DISCARD ALL", nil) == nil
+// pgx has no name for money and its array.
+const moneyOID, moneyArrayOID = 790, 791
+
+// postgresForms leaves out the types whose equal values are written alike, such as enums and uuids.
+var postgresForms = map[uint32]form{
+	pgtype.TimestampOID: momentForm, pgtype.TimestampArrayOID: arrayForm(momentForm),
+	pgtype.IntervalOID: intervalForm, pgtype.IntervalArrayOID: arrayForm(intervalForm),
+	pgtype.JSONOID: jsonForm, pgtype.JSONArrayOID: arrayForm(jsonForm),
+	pgtype.JSONBOID: jsonForm, pgtype.JSONBArrayOID: arrayForm(jsonForm),
+	pgtype.BPCharOID: paddedForm, pgtype.BPCharArrayOID: arrayForm(paddedForm),
+	moneyOID: moneyForm, moneyArrayOID: arrayForm(moneyForm),
+	pgtype.NumericArrayOID: arrayForm(decimalForm), pgtype.Float4ArrayOID: arrayForm(decimalForm), pgtype.Float8ArrayOID: arrayForm(decimalForm),
 }
+
+func (s *postgresSession) form(kind uint32) form {
+	if kind != pgtype.TimestamptzOID && kind != pgtype.TimestamptzArrayOID {
+		return postgresForms[kind]
+	}
+	zone, err := time.LoadLocation(s.connection.ParameterStatus("TimeZone"))
+	if err != nil {
+		// A bare offset, such as <+02>-02, repeats no hour.
+		zone = time.UTC
+	}
+	if kind == pgtype.TimestamptzArrayOID {
+		return arrayForm(zonedForm(zone))
+	}
+	return zonedForm(zone)
+}
+
+func (s *postgresSession) interrupt(ctx context.Context) { _ = s.connection.CancelRequest(ctx) }
 
 // The server drops a cancel request that comes before the statement runs, so it is
 // repeated until pgx has seen the server hang up. If all fail, statement_timeout ends the query.
@@ -98,7 +156,7 @@ func (s *postgresSession) abort(ctx context.Context) {
 		select {
 		case <-s.connection.CleanupDone():
 			return
-		case <-time.After(50 * time.Millisecond):
+		case <-time.After(interruptPause):
 		}
 	}
 }
@@ -148,7 +206,7 @@ func readPostgresRows(reader *pgconn.ResultReader, visit rowVisitor) error {
 
 func postgresCell(kind uint32, text []byte) dataset.Value {
 	switch kind {
-	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID:
+	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID, pgtype.OIDOID:
 		return parseNumber(string(text))
 	case pgtype.Float4OID, pgtype.Float8OID:
 		return parseFloat(string(text))

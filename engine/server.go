@@ -18,8 +18,12 @@ import (
 const (
 	// answerTimeout bounds connecting, and the statements around a query.
 	answerTimeout = 15 * time.Second
+	// enterTimeout outlasts the two minutes for which PgBouncer lets a client wait for a connection.
+	enterTimeout = 150 * time.Second
 	// abortTimeout keeps Ctrl-C prompt when the server is out of reach.
 	abortTimeout = 2 * time.Second
+	// interruptPause lies between two requests to stop a query.
+	interruptPause = 50 * time.Millisecond
 	// The pauses before work that met a conflict is tried again.
 	firstPause, lastPause = 100 * time.Millisecond, 1600 * time.Millisecond
 )
@@ -34,7 +38,8 @@ type Server struct {
 	// privileges names what the login can do beyond reading.
 	privileges []string
 	size       int64
-	turns      *semaphore.Weighted
+	// Snapshots queue apart, since the work in one may wait for a schema to be read.
+	turns, snapshotTurns *semaphore.Weighted
 
 	mutex     sync.Mutex
 	idle      []session
@@ -78,7 +83,10 @@ func ConnectAnyLogin(ctx context.Context, location string) (*Server, error) {
 
 func connectAs(ctx context.Context, address address) (*Server, error) {
 	size := int64(poolSize())
-	server := &Server{address: address, size: size, turns: semaphore.NewWeighted(size), databases: map[string]*serverDatabase{}}
+	server := &Server{
+		address: address, size: size, turns: semaphore.NewWeighted(size), snapshotTurns: semaphore.NewWeighted(size),
+		databases: map[string]*serverDatabase{},
+	}
 	first, err := dial(ctx, address)
 	if err != nil {
 		return nil, err
@@ -195,9 +203,13 @@ func (s *Server) release(ctx context.Context, session session) {
 // therefore runs once more, alone: if it does so again while the server still
 // answers, the fault is its own. A conflict is never the work's fault.
 func (s *Server) use(ctx context.Context, work func(session) error) error {
-	err := s.attempt(ctx, 1, work)
+	return s.useInTurn(ctx, s.turns, work)
+}
+
+func (s *Server) useInTurn(ctx context.Context, queue *semaphore.Weighted, work func(session) error) error {
+	err := s.attempt(ctx, queue, 1, work)
 	if err != nil && !isRejection(err) && ctx.Err() == nil {
-		err = s.attempt(ctx, s.size, work)
+		err = s.attempt(ctx, queue, s.size, work)
 	}
 	for pause := firstPause; errors.Is(err, errConflict) && pause <= lastPause; pause *= 4 {
 		select {
@@ -205,7 +217,7 @@ func (s *Server) use(ctx context.Context, work func(session) error) error {
 			return ctx.Err()
 		case <-time.After(pause):
 		}
-		err = s.attempt(ctx, s.size, work)
+		err = s.attempt(ctx, queue, s.size, work)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -216,17 +228,17 @@ func (s *Server) use(ctx context.Context, work func(session) error) error {
 		return err
 	}
 	answers := func(session session) error { return session.run(ctx, s.address.vendor.version, nil) }
-	if s.attempt(ctx, s.size, answers) != nil {
+	if s.attempt(ctx, queue, s.size, answers) != nil {
 		return unavailable(s.address, err)
 	}
-	return fmt.Errorf("the query broke its own connection: %s", err.Error())
+	return fmt.Errorf("%w: %s", errBrokeConnection, err.Error())
 }
 
-func (s *Server) attempt(ctx context.Context, turns int64, work func(session) error) error {
-	if err := s.turns.Acquire(ctx, turns); err != nil {
+func (s *Server) attempt(ctx context.Context, queue *semaphore.Weighted, turns int64, work func(session) error) error {
+	if err := queue.Acquire(ctx, turns); err != nil {
 		return err
 	}
-	defer s.turns.Release(turns)
+	defer queue.Release(turns)
 	if turns == s.size {
 		s.closeIdle()
 	}
@@ -235,38 +247,58 @@ func (s *Server) attempt(ctx context.Context, turns int64, work func(session) er
 		return err
 	}
 	err = work(session)
-	if abandoned := errors.Is(err, ErrTimeout) || errors.Is(err, ErrTooLarge); err == nil || isRejection(err) && !abandoned {
+	if err == nil || isRejection(err) && !isAbandoned(err) {
 		s.release(ctx, session)
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
-	defer cancel()
-	session.abort(ctx)
+	abort(ctx, session)
 	session.close()
 	return err
 }
 
-// query runs untrusted SQL. The checks on its text only name the verdict: what
-// protects the data is the login, and the session's read-only transaction.
-func (s *Server) query(ctx context.Context, schema, sql string, limits Limits) (*Result, error) {
-	statements := sqlparse.Split(sql, s.Dialect())
+func abort(ctx context.Context, session session) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), abortTimeout)
+	defer cancel()
+	session.abort(ctx)
+}
+
+// soleStatement only names the verdict on untrusted SQL: what protects
+// the data is the login, and the session's read-only transaction.
+func soleStatement(sql string, dialect dataset.Dialect) (string, error) {
+	statements := sqlparse.Split(sql, dialect)
 	switch {
 	case strings.ContainsRune(sql, 0):
-		return nil, errNUL
+		return "", errNUL
 	case len(statements) == 0:
-		return nil, ErrEmpty
+		return "", ErrEmpty
 	case len(statements) > 1:
-		return nil, errSecondStatement
+		return "", errSecondStatement
+	}
+	return statements[0], nil
+}
+
+func (s *Server) enter(ctx context.Context, session session, schema string, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, enterTimeout)
+	defer cancel()
+	if err := session.enter(ctx, schema, timeout); err != nil {
+		return unavailable(s.address, err)
+	}
+	return nil
+}
+
+// query runs untrusted SQL in a transaction of its own.
+func (s *Server) query(ctx context.Context, schema, sql string, limits Limits) (*Result, error) {
+	statement, err := soleStatement(sql, s.Dialect())
+	if err != nil {
+		return nil, err
 	}
 	limits = limits.withDefaults()
 	var result *Result
-	err := s.use(ctx, func(session session) (err error) {
-		entering, cancel := context.WithTimeout(ctx, answerTimeout)
-		defer cancel()
-		if err := session.enter(entering, schema, limits.Timeout); err != nil {
-			return unavailable(s.address, err)
+	err = s.use(ctx, func(session session) (err error) {
+		if err := s.enter(ctx, session, schema, limits.Timeout); err != nil {
+			return err
 		}
-		result, err = queryWithin(ctx, session, statements[0], limits)
+		result, err = queryWithin(ctx, session, statement, limits)
 		return err
 	})
 	if err != nil {
@@ -290,7 +322,7 @@ func queryWithin(ctx context.Context, session session, sql string, limits Limits
 		}
 		return overflow
 	})
-	result.Columns, result.Float32 = columns.names, columns.narrow
+	result.Columns, result.Float32, result.forms = columns.names, columns.narrow, columns.forms
 	switch {
 	case overflow != nil:
 		return nil, rejection{overflow}

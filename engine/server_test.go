@@ -178,7 +178,7 @@ func TestOwnLoginsAndDatabases(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := fmt.Sprint(schema.ID == id, len(schema.Tables), schema.Table("p").PrimaryKey, schema.Table("c").ForeignKeys, schema.Table("v").View)
-		if got != "true 3 [b a] [{[x y] p [b a]}] true" {
+		if got != "true 3 [b a] [{[x y]  p [b a]}] true" {
 			t.Errorf("got the schema %s", got)
 		}
 

@@ -23,27 +23,8 @@ var sqlServer = vendor{
 		return fetchTexts(ctx, server, sqlServerPrivileges)
 	},
 
-	version:     "SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128))",
-	ownSchema:   "SELECT SCHEMA_NAME()",
-	listSchemas: "SELECT name FROM sys.schemas",
-	listTables: `
-SELECT name, CASE type WHEN 'V' THEN 1 ELSE 0 END FROM sys.objects
-WHERE schema_id = SCHEMA_ID(%[1]s) AND type IN ('U', 'V') AND is_ms_shipped = 0 ORDER BY create_date, name`,
-	listColumns: `
-SELECT o.name, c.name, TYPE_NAME(c.user_type_id), 1 - c.is_nullable
-FROM sys.objects o JOIN sys.columns c ON c.object_id = o.object_id
-WHERE o.schema_id = SCHEMA_ID(%[1]s) ORDER BY c.column_id`,
-	listKeys: `
-SELECT OBJECT_NAME(k.parent_object_id), k.name, COL_NAME(c.object_id, c.column_id), NULL, NULL, c.key_ordinal
-FROM sys.key_constraints k JOIN sys.index_columns c ON c.object_id = k.parent_object_id AND c.index_id = k.unique_index_id
-WHERE k.schema_id = SCHEMA_ID(%[1]s) AND k.type = 'PK' AND c.key_ordinal > 0
-UNION ALL
-SELECT OBJECT_NAME(k.parent_object_id), k.name, COL_NAME(c.parent_object_id, c.parent_column_id),
-  OBJECT_NAME(c.referenced_object_id), COL_NAME(c.referenced_object_id, c.referenced_column_id), c.constraint_column_id
-FROM sys.foreign_keys k JOIN sys.foreign_key_columns c ON c.constraint_object_id = k.object_id
-WHERE k.schema_id = SCHEMA_ID(%[1]s)
-ORDER BY 1, 2, 6`,
 	firstCells: "SELECT TOP %[3]d %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL",
+	version:    "SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128))",
 
 	columnTypes: func(table *TablePlan) []string {
 		return table.types(func(column ColumnPlan) string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"textsql/dataset"
@@ -19,6 +20,8 @@ type vendor struct {
 	// privileges names what the session's login can do beyond reading.
 	privileges func(context.Context, session) ([]string, error)
 
+	// hasSnapshots is true where dial returns a snapshotSession.
+	hasSnapshots bool
 	// caselessParameters is true where the driver reads a URL's parameters in any case.
 	caselessParameters bool
 	// schemasAreDatabases is true where the copies lie beside the URL's database, not in it.
@@ -26,13 +29,9 @@ type vendor struct {
 	// ownSchemaMayBeEmpty is true where a database may keep all its tables in further schemas, which queries then name.
 	ownSchemaMayBeEmpty bool
 
-	// Catalog queries. In those about one schema, %[1]s is its name as a string.
-	version     string
-	ownSchema   string // where unqualified names lead by default; if empty, the URL's database is a schema
-	listSchemas string
-	listTables  string // name, 1 for a view; those that the login may read
-	listColumns string // table, name, type, 1 for NOT NULL; in order
-	listKeys    string // table, key, column, parent table (NULL in a primary key), parent column; in order
+	// version asks for the server's version. The queries about its tables are in a catalog.
+	version string
+
 	// firstCells selects %[3]d non-NULL cells of column %[1]s of table %[2]s.
 	firstCells string
 
@@ -90,11 +89,19 @@ type session interface {
 type heading struct {
 	names  []string
 	narrow []int
+	forms  map[int]form
 }
 
-func (h *heading) add(name string, isFloat32 bool) {
+// add takes no form for a type whose values have one spelling.
+func (h *heading) add(name string, isFloat32 bool, spelling form) {
 	if isFloat32 {
 		h.narrow = append(h.narrow, len(h.names))
+	}
+	if spelling != nil {
+		if h.forms == nil {
+			h.forms = map[int]form{}
+		}
+		h.forms[len(h.names)] = spelling
 	}
 	h.names = append(h.names, name)
 }
@@ -108,6 +115,11 @@ type rejection struct{ error }
 func (r rejection) Unwrap() error { return r.error }
 
 func isRejection(err error) bool { return errors.As(err, new(rejection)) }
+
+// isAbandoned reports whether the server may still be at work on the query.
+func isAbandoned(err error) bool { return errors.Is(err, ErrTimeout) || errors.Is(err, ErrTooLarge) }
+
+var errBrokeConnection = errors.New("the query broke its own connection")
 
 // errConflict marks a statement that the server gave up because of other sessions' work. It is no rejection.
 var errConflict = errors.New("a conflict with other work on the server")
@@ -166,10 +178,13 @@ func runAll(ctx context.Context, server session, statements ...string) error {
 	return nil
 }
 
-// parseNumber reads a decimal. One written without a point is an integer if it
-// fits; NaN, which is no Value, stays text.
+// parseNumber reads a decimal. One written without a point is an integer if it fits, and
+// so is a whole one that a float would round. NaN, which is no Value, stays text.
 func parseNumber(text string) dataset.Value {
-	if integer, err := strconv.ParseInt(text, 10, 64); err == nil {
+	const exactFloats = 1 << 53
+	whole, fraction, hasPoint := strings.Cut(text, ".")
+	integer, err := strconv.ParseInt(whole, 10, 64)
+	if err == nil && (!hasPoint || max(integer, -integer) > exactFloats && strings.Trim(fraction, "0") == "") {
 		return integer
 	}
 	return parseFloat(text)

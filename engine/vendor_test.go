@@ -35,12 +35,13 @@ func TestSqlglotReadsTheSQLOfSQLServerAndOracle(t *testing.T) {
 	}
 	statements := map[string][]string{"tsql": {sqlServerPrivileges}, "oracle": {oraclePrivileges}}
 	for name, vendor := range map[string]*vendor{"tsql": &sqlServer, "oracle": &oracle} {
+		catalog := catalogs[vendor.dialect]
 		table := newTableCopy(vendor, &schema.Tables[0], plan, false)
-		statements[name] = append(statements[name], vendor.version, vendor.ownSchema, vendor.listSchemas, fmt.Sprintf(vendor.firstCells, "a", "t", 3),
+		statements[name] = append(statements[name], vendor.version, catalog.searchPath, catalog.listSchemas, fmt.Sprintf(catalog.firstCells, "a", "t", 3),
 			createTable(vendor, "s", table.stored), createTable(vendor, "s", manifestPlan(vendor.dialect)))
 		// sqlglot lacks Oracle's CREATE INDEX schema.name, so only the primary key is taken.
 		statements[name] = append(statements[name], table.finishing("s")[0])
-		for _, query := range []string{vendor.listTables, vendor.listColumns, vendor.listKeys, vendor.findLogin} {
+		for _, query := range []string{catalog.listTables, catalog.listColumns, catalog.listKeys, vendor.findLogin} {
 			statements[name] = append(statements[name], vendor.about(query, "it's"))
 		}
 	}

@@ -47,16 +47,36 @@ func Compare(rule Rule, gold, predicted *engine.Result, ordered bool) Outcome {
 }
 
 func (j Judge) newComparison(gold, predicted *engine.Result) comparison {
+	gold, predicted = j.byType(gold), j.byType(predicted)
+	c := comparison{rule: j.Rule, tolerance: j.tolerance()}.of(gold, predicted)
+	if gold.Written() != gold || predicted.Written() != predicted {
+		c.written = [2]*engine.Result{gold.Written(), predicted.Written()}
+	}
+	return c
+}
+
+// byType gives the values of a server's types one spelling, under the rules that are not exact.
+func (j Judge) byType(result *engine.Result) *engine.Result {
+	if j.tolerance() == 0 {
+		return result
+	}
+	return result.Canonical()
+}
+
+// of returns the same comparison of other results.
+func (c comparison) of(gold, predicted *engine.Result) comparison {
 	marked := func(result *engine.Result) *engine.Result {
 		return &engine.Result{Columns: result.Columns, Rows: markSingles(result.Rows, result.Float32)}
 	}
-	return comparison{rule: j.Rule, tolerance: j.tolerance(), gold: marked(gold), predicted: marked(predicted)}
+	return comparison{rule: c.rule, tolerance: c.tolerance, terse: c.terse, gold: marked(gold), predicted: marked(predicted)}
 }
 
 type comparison struct {
 	rule            Rule
 	tolerance       float64
 	gold, predicted *engine.Result
+	// written holds both as the server wrote them, if that differs.
+	written [2]*engine.Result
 	// terse spares the search for a specific reason, where nobody will read it.
 	terse bool
 }
@@ -68,10 +88,21 @@ func (c comparison) sameShape() bool {
 }
 
 func (c comparison) outcome(ordered bool) Outcome {
-	if reason, focus := c.difference(ordered); reason != "" {
-		return Outcome{Verdict: Mismatch, Reason: reason, Undecided: reason == searchLimit, focus: focus}
+	reason, focus := c.difference(ordered)
+	if reason == "" || c.matchesAsWritten(ordered) {
+		return c.match()
 	}
-	return c.match()
+	return Outcome{Verdict: Mismatch, Reason: reason, Undecided: reason == searchLimit, focus: focus}
+}
+
+// matchesAsWritten lets a value equal the very text that the server writes for it, as a cast to text gives.
+func (c comparison) matchesAsWritten(ordered bool) bool {
+	if c.written[0] == nil || !c.sameShape() {
+		return false
+	}
+	c.terse = true
+	reason, _ := c.of(c.written[0], c.written[1]).difference(ordered)
+	return reason == ""
 }
 
 func (c comparison) match() Outcome { return Outcome{Verdict: Match, Vacuous: len(c.gold.Rows) == 0} }

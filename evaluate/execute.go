@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"textsql/dataset"
 	"textsql/internal/progress"
@@ -91,10 +92,8 @@ func (e *evaluation) execute(ctx context.Context, target *target) error {
 		if shared.err != nil {
 			return shared.err
 		}
-		largeLock := &largeResultLock{lock: &largeResults}
-		defer largeLock.end()
 		defer bar.Add(len(task.positions))
-		return e.scoreTask(ctx, target.dialect, task, largeLock)
+		return e.scoreTask(ctx, target.dialect, task, &largeResults)
 	})
 	if err != nil || e.Timings == 0 {
 		return err
@@ -102,39 +101,77 @@ func (e *evaluation) execute(ctx context.Context, target *target) error {
 	return e.time(ctx, target)
 }
 
-func (e *evaluation) scoreTask(ctx context.Context, dialect dataset.Dialect, task *task, largeLock *largeResultLock) error {
-	scorer, err := e.newScorer(ctx, task.databases.databases, largeLock, e.run.Examples[task.positions[0]].golds())
-	if err != nil {
-		return err
-	}
-	if first := scorer.gold.first(); e.Previews && first != nil {
-		scorer.shown = e.run.Examples[task.positions[0]].GoldResult
-		if scorer.shown == nil {
-			scorer.shown = newPreview(first.result)
-			scorer.shown.Ran = first.ran
-		}
-	}
-	scored := map[string]*Record{}
-	for _, position := range task.positions {
-		if scorer.shown != nil {
-			e.run.Examples[position].GoldResult = scorer.shown
-		}
-		for s, system := range e.run.Systems {
-			if system.Engine != dialect {
-				continue
+// snapshotAge is the age from which a snapshot takes no further example. An old one keeps a server from cleaning up.
+const snapshotAge = 10 * time.Second
+
+// scoreTask gives each example one snapshot for its golds and all their predictions.
+func (e *evaluation) scoreTask(ctx context.Context, dialect dataset.Dialect, task *task, largeResults *sync.Mutex) error {
+	shared := task.databases.databases
+	for positions := task.positions; len(positions) > 0; {
+		first := e.run.Examples[positions[0]]
+		earlier := first.GoldResult
+		scored := 0
+		err := e.inSnapshot(ctx, shared, func(databases *databaseSet) error {
+			largeLock := &largeResultLock{lock: largeResults}
+			defer largeLock.end()
+			start := time.Now()
+			scorer, err := e.newScorer(ctx, databases, largeLock, first.golds())
+			if err != nil {
+				return err
 			}
-			record := &system.Records[position]
-			if scored[record.Prediction] == nil {
-				if scored[record.Prediction], err = scorer.score(ctx, record.Prediction); err != nil {
+			scorer.show(earlier)
+			// A slow gold is not run again for each of its examples.
+			renewal := time.Now().Add(max(snapshotAge, time.Since(start)))
+			known := map[string]*Record{}
+			for scored = 0; scored < len(positions) && (databases == shared || time.Now().Before(renewal)); scored++ {
+				if err := scorer.scoreExample(ctx, dialect, positions[scored], known); err != nil {
 					return err
 				}
 			}
-			record.takeExecution(scored[record.Prediction])
-			record.explainSilence(e.predictions[s][position])
-			if candidates := e.predictions[s][position].Candidates; len(candidates) > 0 {
-				if err := scorer.scoreCandidates(ctx, record, candidates); err != nil {
-					return err
-				}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		positions = positions[scored:]
+	}
+	return nil
+}
+
+// show chooses the gold's preview. That of an earlier engine stays.
+func (x *scorer) show(earlier *Preview) {
+	first := x.gold.first()
+	if !x.Previews || first == nil {
+		return
+	}
+	x.shown = earlier
+	if earlier == nil {
+		x.shown = newPreview(first.result)
+		x.shown.Ran = first.ran
+	}
+}
+
+// scoreExample may be called again for an example whose snapshot was lost. Known holds the predictions scored so far.
+func (x *scorer) scoreExample(ctx context.Context, dialect dataset.Dialect, position int, known map[string]*Record) (err error) {
+	if x.shown != nil {
+		x.run.Examples[position].GoldResult = x.shown
+	}
+	for s, system := range x.run.Systems {
+		if system.Engine != dialect {
+			continue
+		}
+		record := &system.Records[position]
+		if known[record.Prediction] == nil {
+			if known[record.Prediction], err = x.score(ctx, record.Prediction); err != nil {
+				return err
+			}
+		}
+		record.takeExecution(known[record.Prediction])
+		record.explainSilence(x.predictions[s][position])
+		if candidates := x.predictions[s][position].Candidates; len(candidates) > 0 {
+			record.EXVoteAt = nil
+			if err := x.scoreCandidates(ctx, record, candidates); err != nil {
+				return err
 			}
 		}
 	}
@@ -171,7 +208,7 @@ type scorer struct {
 }
 
 func (e *evaluation) judge(rule Rule) Judge {
-	return Judge{Rule: rule, Limits: e.Limits, AcrossEngines: len(e.Engines) > 0}
+	return Judge{Rule: rule, Limits: e.Limits, AcrossEngines: e.acrossEngines()}
 }
 
 func (e *evaluation) newScorer(ctx context.Context, databases *databaseSet, largeLock *largeResultLock, golds []string) (*scorer, error) {
@@ -208,6 +245,12 @@ func (x *scorer) score(ctx context.Context, sql string) (*Record, error) {
 		EX: new(outcome.Verdict == Match), EXStrict: new(strict.Verdict == Match),
 		StrictGoldError: x.gold.Result != nil && x.strict.Result == nil, TiesUnknown: strict.TiesUnknown,
 		Undecided: outcome.Undecided || strict.Undecided,
+	}
+	if outcome.Verdict == Match && x.databases.isEmpty() {
+		record.Vacuous = true
+		if x.Witnesses == 0 {
+			x.warn("some databases have no rows, so wrong queries match there too: add --witnesses 8 to judge them on generated rows")
+		}
 	}
 	if record.Undecided {
 		x.warn("some predictions count as wrong but may be right; their records are marked undecided. If a gold ran out of time, raise --timeout")

@@ -9,6 +9,14 @@ import (
 	"textsql/engine"
 )
 
+// normalize returns a query's result in the form in which the judge compares it.
+func (j Judge) normalize(result *engine.Result) *engine.Result {
+	if j.AcrossEngines {
+		return portableResult(result.Canonical())
+	}
+	return j.byType(result)
+}
+
 // portableResult gives one form to values that engines type differently.
 func portableResult(result *engine.Result) *engine.Result {
 	rows := make([]row, len(result.Rows))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"textsql/dataset"
@@ -40,6 +41,9 @@ func (e *evaluation) connect(ctx context.Context) ([]*target, error) {
 				return targets, err
 			}
 			next = &target{server.Dialect(), server}
+			if err := e.source.CheckServer(ctx, server); err != nil {
+				return append(targets, next), err
+			}
 		} else if dialect, err := dataset.ParseDialect(name); err != nil || dialect != own {
 			return targets, fmt.Errorf("an engine is a server's URL, or %s for the dataset's own databases", own)
 		}
@@ -73,6 +77,15 @@ func (e *evaluation) runsGolds(target *target) bool {
 	return target.server != nil && target.dialect == e.source.Dialect
 }
 
+// acrossEngines reports whether some predictions run on another engine than their golds. All
+// of the run's engines are then compared in that way, so that their scores mean the same.
+func (e *evaluation) acrossEngines() bool {
+	return slices.ContainsFunc(e.Engines, func(name string) bool {
+		dialect, _ := engine.DialectOf(name)
+		return engine.IsURL(name) && dialect != e.source.Dialect
+	})
+}
+
 // check refuses, before any query runs, what would leave a score incomplete.
 func (e *evaluation) check(target *target) error {
 	if e.runsGolds(target) {
@@ -81,20 +94,7 @@ func (e *evaluation) check(target *target) error {
 	if target.server != nil && e.Timings > 0 {
 		return fmt.Errorf("VES times the gold and the prediction on one engine, but the golds are in the dialect of %s", e.source.Dialect.Title())
 	}
-	var missing []string
-	checked := map[string]bool{}
-	for _, example := range e.selected {
-		if id := example.DatabaseID; !checked[id] {
-			if checked[id] = true; e.source.Locate(id).Missing {
-				missing = append(missing, id)
-			}
-		}
-	}
-	if len(missing) > 0 {
-		return fmt.Errorf("cannot find %s: %s. Give a folder with --databases, or choose others with --only-db",
-			counted(len(missing), "database"), strings.Join(missing, ", "))
-	}
-	return nil
+	return e.checkDatabases(e.selected)
 }
 
 // route returns a system's name in the run, and the engines that it runs on.
@@ -127,6 +127,8 @@ type databaseSet struct {
 	paths []string
 	// witnesses is nil unless they are asked for and the predictions run on SQLite.
 	witnesses *Witnesses
+	// isEmpty reports whether the golds run on no rows at all.
+	isEmpty func() bool
 }
 
 func (e *evaluation) openDatabases(ctx context.Context, target *target, id string) (_ *databaseSet, err error) {
@@ -136,6 +138,7 @@ func (e *evaluation) openDatabases(ctx context.Context, target *target, id strin
 			s.close()
 		}
 	}()
+	s.isEmpty = sync.OnceValue(func() bool { return len(s.suite) == 0 && engine.IsEmpty(ctx, s.gold.Database) })
 	if !e.runsGolds(target) {
 		database, err := e.source.OpenDatabase(ctx, id)
 		if err != nil {
@@ -166,6 +169,12 @@ func (e *evaluation) openDatabases(ctx context.Context, target *target, id strin
 		return s, nil
 	}
 	s.predicted = s.gold
+	if s.gold.Dialect() != dataset.SQLite {
+		// Read within a snapshot, it would wait for a second connection, which a small pool may not have.
+		if _, err := s.gold.schema(); err != nil {
+			return nil, err
+		}
+	}
 	if e.Witnesses > 0 && traits[target.dialect].hasWitnesses {
 		schema, err := s.gold.schema()
 		if err != nil {
@@ -184,6 +193,36 @@ func (e *evaluation) openDatabases(ctx context.Context, target *target, id strin
 		s.suite = append(s.suite, e.newMemo(ctx, database, kept))
 	}
 	return s, nil
+}
+
+// inSnapshot calls work with databases that do not change meanwhile, and again if a connection is lost.
+func (e *evaluation) inSnapshot(ctx context.Context, databases *databaseSet, work func(*databaseSet) error) error {
+	return e.holdStill(ctx, databases.gold, func(gold *memo) error {
+		withPredicted := func(predicted *memo) error {
+			if gold == databases.gold && predicted == databases.predicted {
+				return work(databases)
+			}
+			still := *databases
+			still.gold, still.predicted = gold, predicted
+			return work(&still)
+		}
+		if databases.predicted == databases.gold {
+			return withPredicted(gold)
+		}
+		return e.holdStill(ctx, databases.predicted, withPredicted)
+	})
+}
+
+// holdStill gives each snapshot a memo of its own, since answers hold only within it.
+func (e *evaluation) holdStill(ctx context.Context, shared *memo, work func(*memo) error) error {
+	return engine.InSnapshot(ctx, shared.Database, func(view engine.Database) error {
+		if view == shared.Database {
+			return work(shared)
+		}
+		own := e.newMemo(ctx, view, new(atomic.Int64))
+		own.schema = shared.schema
+		return work(own)
+	})
 }
 
 // checkMigrated keeps a database that was never copied from passing for many wrong predictions.

@@ -2,6 +2,7 @@
 package enginetest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -34,6 +35,35 @@ func URL(t testing.TB, dialect dataset.Dialect) string {
 func URLs(t testing.TB) []string {
 	t.Helper()
 	return []string{URL(t, dataset.Postgres), URL(t, dataset.MySQL)}
+}
+
+// PooledURL returns an administrator's URL for the PostgreSQL server through PgBouncer, in transaction mode.
+func PooledURL(t testing.TB) string {
+	t.Helper()
+	return testenv.Variable(t, "TEXTSQL_PGBOUNCER_URL", "PgBouncer's URL, as scripts/servers start prints it")
+}
+
+// Pooled returns a PostgreSQL database whose reader goes through PgBouncer.
+func Pooled(t testing.TB, own OwnDatabase) OwnDatabase {
+	t.Helper()
+	reader := parse(t, own.Reader)
+	reader.Host = parse(t, PooledURL(t)).Host
+	own.Reader = reader.String()
+	return own
+}
+
+// OnEveryWay runs a test on PostgreSQL, on PostgreSQL through PgBouncer, and on MySQL.
+// Each has a database that Own has made from the statements for its dialect.
+func OnEveryWay(t *testing.T, statements func(dataset.Dialect) []string, test func(*testing.T, dataset.Dialect, OwnDatabase)) {
+	for name, dialect := range map[string]dataset.Dialect{"postgres": dataset.Postgres, "pgbouncer": dataset.Postgres, "mysql": dataset.MySQL} {
+		t.Run(name, func(t *testing.T) {
+			own := Own(t, dialect, statements(dialect)...)
+			if name == "pgbouncer" {
+				own = Pooled(t, own)
+			}
+			test(t, dialect, own)
+		})
+	}
 }
 
 // Migrate copies a SQLite database to the server under a new db_id, which it returns.
@@ -124,9 +154,14 @@ func Open(t testing.TB, location string) *sql.DB {
 	switch dataset.Dialect(driver) {
 	case dataset.Postgres:
 		driver = "pgx"
+		// Named statements would stay behind in PgBouncer's connections.
+		parameters := address.Query()
+		parameters.Set("default_query_exec_mode", "exec")
+		address.RawQuery = parameters.Encode()
+		location = address.String()
 	case dataset.MySQL:
 		password, _ := address.User.Password()
-		location = fmt.Sprintf("%s:%s@tcp(%s)/", address.User.Username(), password, address.Host)
+		location = fmt.Sprintf("%s:%s@tcp(%s)%s", address.User.Username(), password, address.Host, cmp.Or(address.Path, "/"))
 	case dataset.SQLServer:
 		// The driver takes the path for an instance's name.
 		if parameters := address.Query(); !parameters.Has("database") {
