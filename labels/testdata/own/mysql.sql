@@ -1,0 +1,12 @@
+CREATE DATABASE {database}crm;
+CREATE TABLE customers (id int PRIMARY KEY, name varchar(40), bio text, profile json, flags bit(3), FULLTEXT (name, bio));
+CREATE TABLE orders (id int PRIMARY KEY, customer_id int, status enum('new', 'Paid'), placed timestamp, total decimal(12,2), items json, KEY by_customer (customer_id));
+CREATE TABLE {database}crm.customers (id int PRIMARY KEY, name text, email text);
+CREATE TABLE {database}crm.leads (id int PRIMARY KEY, name text, score int);
+CREATE TABLE Users (id int, name text);
+CREATE TABLE users (id int, login text);
+CREATE TABLE events (id int, day date) PARTITION BY HASH (id) PARTITIONS 2;
+INSERT INTO customers VALUES (1, 'Ann', 'likes green tea', '{"tags": ["a", "b"], "age": 30}', b'101'), (2, 'Bob', 'coffee', '{"tags": []}', b'1');
+INSERT INTO orders VALUES (1, 1, 'Paid', '2025-01-01', 10, '[{"sku": "x", "n": 2, "parts": [1, 2]}]'), (2, 1, 'new', '2025-02-01', 5, '[]');
+INSERT INTO {database}crm.customers VALUES (1, 'Cy', 'c@example.com');
+INSERT INTO events VALUES (1, '2025-01-01'), (2, '2025-01-02');

@@ -1,0 +1,21 @@
+CREATE SCHEMA crm;
+CREATE SCHEMA "Archive";
+CREATE TYPE status AS ENUM ('new', 'Paid', 'won''t ship');
+CREATE TYPE crm.stage AS ENUM ('cold', 'warm');
+CREATE TYPE address AS (street text, city text);
+CREATE TABLE customers (id int PRIMARY KEY, name text, tags text[], profile jsonb, home address, boss int, active boolean, during tstzrange, grid int[][]);
+CREATE TABLE orders (id int PRIMARY KEY, customer_id int REFERENCES customers, status status, placed timestamptz, shipped timestamptz,
+  took interval, total numeric(12,2), lines jsonb, value int);
+CREATE TABLE crm.customers (id int PRIMARY KEY, name text, email text);
+CREATE TABLE crm.leads (id int PRIMARY KEY, customer_id int REFERENCES crm.customers, name text, score int, stage crm.stage);
+CREATE TABLE "Archive"."Orders" ("Id" int, "Total" numeric, "order" text);
+CREATE TABLE "Users" (id int, "Name" text, name text);
+CREATE TABLE users (id int, "Login" text);
+CREATE TABLE logins (login text, at timestamp);
+CREATE TABLE events (id int, day date, kind text) PARTITION BY RANGE (day);
+CREATE TABLE events_2025 PARTITION OF events FOR VALUES FROM ('2025-01-01') TO ('2026-01-01');
+CREATE TABLE "Archive".events_2024 PARTITION OF events FOR VALUES FROM ('2024-01-01') TO ('2025-01-01');
+CREATE VIEW crm.hot AS SELECT id, score FROM crm.leads WHERE score > 5;
+CREATE MATERIALIZED VIEW totals AS SELECT customer_id, sum(total) AS total FROM orders GROUP BY 1;
+CREATE FUNCTION crm.best(n int) RETURNS TABLE (lead int, points int) LANGUAGE sql AS 'SELECT 1, n';
+CREATE FUNCTION crm."Twice"(n int) RETURNS int LANGUAGE sql AS 'SELECT 2 * n';
