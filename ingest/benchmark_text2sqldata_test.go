@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"textsql/dataset"
 	"textsql/internal/testenv"
 )
 
@@ -32,4 +33,15 @@ func TestGeoQuery(t *testing.T) {
 		expect(t, "total", selection.Total, 877)
 	}
 	expectError(t, loadError(t, path, Options{Split: "tset"}), `no split "tset"`, "query-test")
+}
+
+func TestClassicSetWithoutItsDatabase(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, "yelp-schema.csv", "Table Name, Field Name, Is Primary Key, Is Foreign Key, Type\nshop, id,   Y, n, int(11) NOT NULL\n-, -, -, -, -\nshop, price, n, n, decimal(5,2)\n")
+	source, _ := load(t, write(t, folder, "yelp.json", `[{"query-split": "0", "sentences": [{"text": "Which?", "question-split": "3"}], "sql": ["SELECT id FROM shop"]}]`), Options{Split: "3"})
+	schema, err := source.Schema(t.Context(), "yelp")
+	check(t, err)
+	expect(t, "tables", schema.Tables, []dataset.Table{
+		{Name: "shop", PrimaryKey: []string{"id"}, Columns: []dataset.Column{{Name: "id", Type: "int(11)"}, {Name: "price", Type: "decimal(5,2)"}}},
+	})
 }
