@@ -7,12 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
 
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
-	"textsql/internal/parallel"
+	"textsql/internal/hashkey"
 	"textsql/sqlparse"
 )
 
@@ -66,45 +65,33 @@ type AuditOptions struct {
 
 // AuditFiles is Audit with the other splits given by their files.
 func AuditFiles(ctx context.Context, source *ingest.Source, options AuditOptions) (*AuditReport, error) {
-	var others []*ingest.Source
-	for _, path := range options.Against {
-		other, err := ingest.Open(ctx, path, ingest.Options{Databases: source.Options().Databases})
-		if err != nil {
-			return nil, err
-		}
-		defer other.Close()
-		others = append(others, other)
+	others, err := openOthers(ctx, options.Against, source.Options())
+	defer closeSources(others)
+	if err != nil {
+		return nil, err
 	}
 	return Audit(ctx, source, others, options.Limits)
 }
 
 // Audit examines the selected examples, and their overlap with other splits.
 func Audit(ctx context.Context, source *ingest.Source, others []*ingest.Source, limits engine.Limits) (*AuditReport, error) {
-	selection, err := source.Load()
+	against, err := newOverlapIndex(others)
 	if err != nil {
 		return nil, err
 	}
-	report := &AuditReport{Examples: len(selection.Examples), Findings: findRepeats(selection.Examples)}
-	for _, other := range others {
-		if err := report.findOverlap(selection.Examples, source.Dialect, other); err != nil {
+	report, earlier := &AuditReport{}, repeats{wanted: Flaws}
+	x := &examination{source: source, wanted: Flaws, limits: limits, against: against}
+	for e, err := range x.rows(ctx) {
+		if err != nil {
 			return nil, err
 		}
-	}
-	var ids []string
-	byDatabase := map[string][]dataset.Example{}
-	for _, example := range selection.Examples {
-		report.Findings = append(report.Findings, findInText(example, source.Dialect)...)
-		if byDatabase[example.DatabaseID] == nil {
-			ids = append(ids, example.DatabaseID)
+		report.Examples++
+		if e.notRun {
+			report.NotRun++
 		}
-		byDatabase[example.DatabaseID] = append(byDatabase[example.DatabaseID], example)
-	}
-	for _, id := range ids {
-		if source.Locate(id).Missing {
-			report.NotRun += len(byDatabase[id])
-		} else if err := report.runGolds(ctx, source, byDatabase[id], limits); err != nil {
-			return nil, err
-		}
+		database := hashkey.Quick(strings.ToLower(e.DatabaseID))
+		report.Findings = append(append(report.Findings, earlier.find(e, 0, database)...), e.findings...)
+		earlier.add(e, 0, database)
 	}
 	if report.NotRun == report.Examples {
 		report.Unchecked = slices.Clone(databaseFlaws)
@@ -112,7 +99,6 @@ func Audit(ctx context.Context, source *ingest.Source, others []*ingest.Source, 
 	if len(others) == 0 {
 		report.Unchecked = append(report.Unchecked, Overlap)
 	}
-	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return a.Index - b.Index })
 	return report, nil
 }
 
@@ -146,69 +132,12 @@ func findInText(example dataset.Example, dialect dataset.Dialect) (findings []Fi
 	return findings
 }
 
-// questionKey overlooks case, spacing and the final punctuation.
-func questionKey(example dataset.Example) string {
-	words := strings.Fields(strings.ToLower(strings.TrimRightFunc(example.Question, func(r rune) bool { return unicode.IsSpace(r) || r == '?' || r == '.' })))
-	if len(words) == 0 || example.Turn > 1 { // a later turn means what its dialogue makes of it
-		return ""
-	}
-	return strings.ToLower(example.DatabaseID) + "\x00" + strings.Join(words, " ")
-}
-
-func findRepeats(examples []dataset.Example) (findings []Finding) {
-	ids, questions := map[string]int{}, map[string]dataset.Example{}
-	for _, example := range examples {
-		if first, seen := ids[example.ID]; seen && example.Turn <= 1 {
-			findings = append(findings, finding(example, RepeatedID, "the id %s is also that of example %d", example.ID, first))
-		} else if !seen && example.ID != "" {
-			ids[example.ID] = example.Index
-		}
-		key := questionKey(example)
-		switch first, seen := questions[key]; {
-		case key == "":
-		case !seen:
-			questions[key] = example
-		case SameLogicalForm(first.SQL, example.SQL, dataset.SQLite):
-			findings = append(findings, finding(example, RepeatedQuestion, "repeats example %d", first.Index))
-		default:
-			findings = append(findings, finding(example, RepeatedQuestion, "repeats the question of example %d, with another gold", first.Index))
-		}
-	}
-	return findings
-}
-
-// findOverlap reports the examples whose question or gold the other split has for the same database.
-func (r *AuditReport) findOverlap(examples []dataset.Example, dialect dataset.Dialect, other *ingest.Source) error {
-	goldKey := func(example dataset.Example, dialect dataset.Dialect) string {
-		key := []string{example.DatabaseID}
-		for _, token := range logicalForm(example.SQL, dialect) {
-			key = append(key, token.Value)
-		}
-		return strings.ToLower(strings.Join(key, "\x00"))
-	}
-	questions, golds := map[string]int{}, map[string]int{}
-	for example, err := range other.Examples() {
-		if err != nil {
-			return err
-		}
-		questions[questionKey(example)], golds[goldKey(example, other.Dialect)] = example.Index, example.Index
-	}
-	delete(questions, "")
-	for _, example := range examples {
-		if index, ok := questions[questionKey(example)]; ok {
-			r.Findings = append(r.Findings, finding(example, Overlap, "the question is example %d of %s", index, other.Name))
-		} else if index, ok := golds[goldKey(example, dialect)]; ok {
-			r.Findings = append(r.Findings, finding(example, Overlap, "the gold is that of example %d of %s", index, other.Name))
-		}
-	}
-	return nil
-}
-
 // An auditor examines the golds of one database.
 type auditor struct {
 	judge    Judge
 	database engine.Database
-	schema   *dataset.Schema
+	// schema is nil where neither ties nor numbers as text are looked for.
+	schema *dataset.Schema
 	// misordered maps a *dataset.Column to what misorder returned for it.
 	misordered sync.Map
 }
@@ -221,62 +150,45 @@ type describedDatabase struct {
 
 func (d describedDatabase) Schema(context.Context) (*dataset.Schema, error) { return d.schema, nil }
 
-func (r *AuditReport) runGolds(ctx context.Context, source *ingest.Source, examples []dataset.Example, limits engine.Limits) (err error) {
-	a := &auditor{judge: Judge{Rule: Strict, Limits: limits}}
-	if a.schema, err = source.Schema(ctx, examples[0].DatabaseID); err != nil {
-		return err
-	}
-	if a.database, err = source.OpenDatabase(ctx, examples[0].DatabaseID); err != nil {
-		return err
-	}
-	defer a.database.Close()
-	a.database = describedDatabase{a.database, a.schema}
-	if a.database.Dialect() != source.Dialect {
-		return fmt.Errorf("the golds are for %s, and the database %s is on %s: give --databases",
-			source.Dialect.Title(), examples[0].DatabaseID, a.database.Dialect().Title())
-	}
-	for findings, err := range parallel.Map(ctx, 0, parallel.Values(examples), a.examine) {
-		if err != nil {
-			return err
-		}
-		r.Findings = append(r.Findings, findings...)
-	}
-	return nil
-}
-
-func (a *auditor) examine(ctx context.Context, example dataset.Example) (findings []Finding, err error) {
+func (a *auditor) examine(ctx context.Context, e *examined) error {
+	example := e.Example
 	golds := example.Golds()
 	gold, err := a.judge.Gold(ctx, a.database, golds...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if gold.Result == nil {
-		findings = append(findings, finding(example, FailingGold, "%s", gold.Failure))
+		e.findings = append(e.findings, finding(example, FailingGold, "%s", gold.Failure))
+	} else {
+		e.sound = gold.first().position
 	}
 	for position := range gold.references {
 		reference, err := gold.reference(ctx, position)
 		switch {
 		case err != nil:
-			return nil, err
+			return err
 		case reference.failure == nil:
 			flaws, err := a.flaws(ctx, reference.execution)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			for _, kind := range databaseFlaws {
-				findings = addOnce(findings, example, position, kind, flaws[kind])
+				e.findings = addOnce(e.findings, example, position, kind, flaws[kind])
 			}
 		case len(golds) > 1:
 			detail := reference.failed().Reason + ", in " + shorten(reference.sql, cellLength)
-			findings = append(findings, finding(example, FailingAlternative, "%s", ofGold(example, position, detail)))
+			e.findings = append(e.findings, finding(example, FailingAlternative, "%s", ofGold(example, position, detail)))
 		}
 	}
-	return findings, nil
+	return nil
 }
 
 // flaws describes those of a gold that runs.
 func (a *auditor) flaws(ctx context.Context, gold execution) (flaws map[Flaw]string, err error) {
 	flaws = map[Flaw]string{EmptyResult: emptiness(gold, a.database.Dialect())}
+	if a.schema == nil {
+		return flaws, nil
+	}
 	query, unreadable := sqlparse.ParseResolved(gold.sql, a.schema, a.database.Dialect())
 	if unreadable != nil {
 		return flaws, nil //nolint:nilerr // the engine ran it, so the gold is not at fault

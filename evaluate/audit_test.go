@@ -59,6 +59,7 @@ func TestAudit(t *testing.T) {
 3 empty: the gold returns no rows
 4 gold_error: the gold fails: no such column: z
 5 tie: the limit keeps 1 of 2 tied rows, such as '1' and '2'
+6 overlap: the question is example 2 of train
 7 chance: the answer can change by chance: random()
 8 empty: the gold returns a count of 0
 10 alternative_error: gold 1 of 3: no such column: a, in SELECT a FROM t
@@ -92,8 +93,9 @@ func TestAuditFindsTheTieThatDistinctOnCuts(t *testing.T) {
 		"SELECT DISTINCT ON (n) n, price FROM sale ORDER BY n, day DESC":      0,
 		"SELECT DISTINCT ON (n) n FROM sale":                                  0,
 	} {
-		if findings := must(a.examine(t.Context(), dataset.Example{SQL: sql})); len(findings) != want || want > 0 && findings[0].Kind != CutTie {
-			t.Errorf("%s: %v", sql, findings)
+		e := &examined{Row: ingest.Row{Example: dataset.Example{SQL: sql}}}
+		if err := a.examine(t.Context(), e); err != nil || len(e.findings) != want || want > 0 && e.findings[0].Kind != CutTie {
+			t.Errorf("%s: %v, %v", sql, e.findings, err)
 		}
 	}
 }

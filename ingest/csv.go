@@ -25,9 +25,9 @@ type header struct {
 
 // findHeader returns the first row that passes the test, under
 // whichever separator makes it do so. Whatever stands above it is a title.
-func findHeader(head []byte, wanted headerTest) *header {
+func (t *textFile) findHeader(wanted headerTest) *header {
 	offset, number := 0, 0
-	for line := range bytes.Lines(head) {
+	for line := range bytes.Lines(t.head()) {
 		if number++; number > titleLines {
 			break
 		}
@@ -36,7 +36,7 @@ func findHeader(head []byte, wanted headerTest) *header {
 				continue
 			}
 			candidate := header{offset: offset, line: number, separator: separator}
-			if candidate.read(line) && wanted(&candidate) {
+			if candidate.read(line, t.fields) && wanted(&candidate) {
 				return &candidate
 			}
 		}
@@ -45,15 +45,15 @@ func findHeader(head []byte, wanted headerTest) *header {
 	return nil
 }
 
-func (h *header) read(line []byte) bool {
+func (h *header) read(line []byte, fields fieldMap) bool {
 	names, err := h.reader(bytes.NewReader(line)).Read()
-	h.name(names)
+	h.name(names, fields)
 	return err == nil
 }
 
-func (h *header) name(names []string) {
+func (h *header) name(names []string, fields fieldMap) {
 	for _, name := range names {
-		f, rank := fieldNamed(name)
+		f, rank := fields.named(name)
 		h.names, h.fields, h.ranks = append(h.names, strings.TrimSpace(name)), append(h.fields, f), append(h.ranks, rank)
 	}
 }
@@ -110,10 +110,14 @@ func (b *rowBuffer) Write(data []byte) (int, error) {
 // Empty rows are skipped, but in a file of one column they are empty cells.
 func csvRecords(text *textFile, columns string, misshapen func(error) error, wanted headerTest) iter.Seq2[*record, error] {
 	return produce(func(emit func(*record) bool) error {
-		header := findHeader(text.head(), wanted)
+		header := text.findHeader(wanted)
 		if header == nil {
 			first, _, _ := strings.Cut(strings.TrimSpace(string(text.head())), "\n")
-			return fmt.Errorf("found no header row that names %s; the file starts with %.80q", columns, first)
+			hint := ""
+			if text.fields != nil {
+				hint = " (--field ROLE=NAME maps other names)"
+			}
+			return fmt.Errorf("found no header row that names %s; the file starts with %.80q%s", columns, first, hint)
 		}
 		if err := header.checkRepeats(); err != nil {
 			return err

@@ -40,7 +40,7 @@ func (s *Selection) entries(path string) iter.Seq2[*record, error] {
 		case formatJSON:
 			return s.jsonEntries(text, emit)
 		case formatParquet:
-			records = parquetRecords(text.file, true)
+			records = parquetRecords(text, true)
 		default:
 			records = csvRecords(text, "the predictions, such as sql (--prediction-field names another column)", stopAtMisshapenRow, s.predictionHeader())
 		}

@@ -31,6 +31,9 @@ func (s *Source) Inputs() []string {
 func (c *Catalog) Inputs(ids ...string) []string {
 	inputs := slices.Clone(c.opened)
 	for _, id := range ids {
+		if c.rows.has(id) {
+			continue
+		}
 		inputs = append(inputs, c.Locate(id).files()...)
 		inputs = append(inputs, c.descriptionFiles(id)...)
 		for _, benchmark := range benchmarks {

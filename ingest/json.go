@@ -28,12 +28,7 @@ type containerFilter func(key string, bracket byte) bool
 
 func everyContainer(string, byte) bool { return true }
 
-// knownContainers leaves out token lists, and objects such as Spider's parsed "sql".
-func knownContainers(key string, bracket byte) bool {
-	_, rank := fieldNamed(key)
-	return rank > 0 && bracket == '['
-
-}
+var knownContainers = fieldMap(nil).keeps
 
 // jsonValues streams the elements of a top-level array, or the values of a
 // JSON Lines file. A record's arrays and objects come back as {} unless keep wants them.
@@ -192,7 +187,9 @@ func stringLength(data []byte) int {
 }
 
 // record picks out the known fields. A bare string is a query.
-func (v jsonValue) record() *record {
+func (v jsonValue) record() *record { return v.recordOf(nil) }
+
+func (v jsonValue) recordOf(fields fieldMap) *record {
 	result := &record{unit: "line", place: v.line}
 	if !v.IsObject() {
 		result.set(fieldSQL, 1, v.Str)
@@ -200,27 +197,41 @@ func (v jsonValue) record() *record {
 	}
 	v.ForEach(func(key, value gjson.Result) bool {
 		result.names = append(result.names, key.Str)
-		switch f, rank := fieldNamed(key.Str); {
-		case rank == 0:
-		case value.Type == gjson.Null && result.has(f):
-		case value.Type != gjson.JSON:
-			result.set(f, rank, value.String())
-		case value.IsArray():
-			var texts []string
-			for _, element := range value.Array() {
-				texts = append(texts, element.String())
-			}
-			result.setList(f, rank, texts)
-		}
+		result.setJSON(fields, key.Str, value)
 		return true
 	})
 	return result
 }
 
-func jsonRecords(reader io.Reader) iter.Seq2[*record, error] {
+func (r *record) setJSON(fields fieldMap, path string, value gjson.Result) {
+	switch f, rank := fields.named(path); {
+	case value.IsObject() && fields.leadsInto(path):
+		for key, inner := range value.ForEach {
+			innerPath := path + "." + key.Str
+			if fields.maps(innerPath) || fields.leadsInto(innerPath) {
+				r.setJSON(fields, innerPath, inner)
+			}
+		}
+	case rank == 0:
+	case value.Type == gjson.Null && r.has(f):
+	case value.Type != gjson.JSON:
+		r.set(f, rank, value.String())
+	case value.IsArray():
+		var texts []string
+		for _, element := range value.Array() {
+			if f == fieldSchema && element.IsObject() { // A prompt may be a list of chat messages.
+				element = element.Get("content")
+			}
+			texts = append(texts, element.String())
+		}
+		r.setList(f, rank, texts)
+	}
+}
+
+func jsonRecords(text *textFile) iter.Seq2[*record, error] {
 	return produce(func(emit func(*record) bool) error {
-		for value, err := range jsonValues(reader, knownContainers) {
-			if err != nil || !emit(value.record()) {
+		for value, err := range jsonValues(text, text.fields.keeps) {
+			if err != nil || !emit(value.recordOf(text.fields)) {
 				return err
 			}
 		}

@@ -3,6 +3,7 @@ package ingest
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,10 @@ type Options struct {
 	Tables string `option:"tables,input" help:"a tables JSON <file> with the schemas of absent databases"`
 	// Dialect is that of the golds; empty means that of the server in Databases, else the benchmark's own, else SQLite.
 	Dialect dataset.Dialect `option:"dialect" help:"the <dialect> of the golds (default: that of the server in --databases, else the benchmark's own, else sqlite)"`
+	// Fields are pairs such as "sql=answer", which name the fields of a file whose names are not the usual ones.
+	Fields []string `option:"field" help:"<ROLE=NAME>: the field that holds question, sql, db_id, evidence, schema, id, difficulty or reasoning (repeatable)"`
+	// FieldsOptional passes over those of Fields that the file lacks, for a job on files of several layouts.
+	FieldsOptional bool
 	// OnlyDatabases keeps the examples with one of these db_ids.
 	OnlyDatabases []string `option:"only-db" help:"take only the examples with this <db_id> (repeatable)"`
 	// Split keeps one of the splits that the file itself names.
@@ -34,6 +39,8 @@ type Options struct {
 	QuestionsNeeded bool
 	// GoldsOptional accepts questions without golds, for a job that needs none.
 	GoldsOptional bool
+	// DatabasesOptional accepts examples without a db_id, for a job that needs none.
+	DatabasesOptional bool
 	// PredictionField is the field, or dotted path, that holds the answers in prediction files; empty means that it is worked out.
 	PredictionField string `option:"prediction-field" help:"the <field>, or dotted path, that holds the answers (default: worked out)"`
 	// Input is read for the prediction file "-"; nil means standard input.
@@ -41,7 +48,7 @@ type Options struct {
 }
 
 // SelectionOptions names the options that every job on a data set takes.
-var SelectionOptions = []string{"databases", "tables", "dialect", "only-db", "split", "limit", "tied-golds"}
+var SelectionOptions = []string{"databases", "tables", "dialect", "field", "only-db", "split", "limit", "tied-golds"}
 
 // A Shard is every Count-th selected example, starting with the one at Index.
 // Taking turns keeps shards even where slow databases come in runs. The zero
@@ -77,6 +84,13 @@ func (s Shard) String() string {
 }
 
 func (s Shard) holds(position int) bool { return s.Count == 0 || position%s.Count == s.Index }
+
+func (o Options) takesDatabase(id string) bool {
+	return len(o.OnlyDatabases) == 0 || slices.ContainsFunc(o.OnlyDatabases, func(name string) bool { return namesDatabase(name, id) })
+}
+
+// namesDatabase reports whether name is a db_id, or the name that it was declared with.
+func namesDatabase(name, id string) bool { return name == id || name == DeclaredID(id) }
 
 func (o Options) check() error {
 	if err := options.Check(&o); err != nil {

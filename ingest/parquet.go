@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,9 +22,9 @@ type parquetColumn struct {
 }
 
 // parquetRecords reads a file of any schema by the names of its columns, and on request keeps every cell.
-func parquetRecords(file *os.File, withCells bool) iter.Seq2[*record, error] {
+func parquetRecords(text *textFile, withCells bool) iter.Seq2[*record, error] {
 	return produce(func(emit func(*record) bool) error {
-		info, err := file.Stat()
+		info, err := text.file.Stat()
 		if err != nil {
 			return err
 		}
@@ -33,9 +32,9 @@ func parquetRecords(file *os.File, withCells bool) iter.Seq2[*record, error] {
 		var names []string
 		var columns []parquetColumn
 		err = catchDamage(func() error {
-			table, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+			table, err := parquet.OpenFile(text.file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 			if err == nil {
-				names, columns = parquetColumns(table.Schema())
+				names, columns = parquetColumns(table.Schema(), text.fields)
 				reader = parquet.NewReader(table)
 			}
 			return err
@@ -83,14 +82,17 @@ func catchDamage(read func() error) (err error) {
 	return read()
 }
 
-func parquetColumns(schema *parquet.Schema) (names []string, columns []parquetColumn) {
+func parquetColumns(schema *parquet.Schema, fields fieldMap) (names []string, columns []parquetColumn) {
 	for _, path := range schema.Columns() {
 		leaf, _ := schema.Lookup(path...)
 		column := parquetColumn{list: leaf.MaxRepetitionLevel > 0}
 		column.path = strings.NewReplacer(".list.element", "", ".list.item", "").Replace(strings.Join(path, "."))
-		// Anything deeper is a structure, such as Spider's parsed "sql".
-		if len(path) == 1 || len(path) == 3 && path[1] == "list" {
-			column.field, column.rank = fieldNamed(path[0])
+		switch f, rank := fields.named(path[0]); {
+		case fields.maps(column.path):
+			column.field, column.rank = fields.named(column.path)
+		// Anything deeper is a structure, such as Spider's parsed "sql". A prompt may be a list of chat messages.
+		case len(path) == 1, len(path) == 3 && path[1] == "list", f == fieldSchema && column.path == path[0]+".content":
+			column.field, column.rank = f, rank
 		}
 		names, columns = append(names, path[0]), append(columns, column)
 	}

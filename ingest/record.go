@@ -24,6 +24,10 @@ const (
 	fieldDifficulty
 	fieldDialect
 	fieldAlternatives
+	fieldSchema
+	fieldReasoning
+	// fieldAnswer is the gold of a record that has a schema and no better one.
+	fieldAnswer
 	fieldIndex
 	fieldTurn
 	fieldLastTurn
@@ -44,10 +48,8 @@ const (
 // benchmarkRank is the rank of a benchmark's own name for a field.
 const benchmarkRank = 5
 
-// fieldNamed finds the field that a key or header stands for. Of two names for
-// one field the higher rank wins; rank 0 means that the name is unknown.
-func fieldNamed(name string) (_ field, rank int8) {
-	plain := make([]byte, 0, 32)
+// appendPlainName appends a name in lower case and without punctuation.
+func appendPlainName(plain []byte, name string) []byte {
 	for _, letter := range []byte(name) {
 		if lower := letter | 0x20; 'a' <= lower && lower <= 'z' {
 			plain = append(plain, lower)
@@ -55,6 +57,13 @@ func fieldNamed(name string) (_ field, rank int8) {
 			plain = append(plain, letter)
 		}
 	}
+	return plain
+}
+
+// fieldNamed finds the field that a key or header stands for. Of two names for
+// one field the higher rank wins; rank 0 means that the name is unknown.
+func fieldNamed(name string) (_ field, rank int8) {
+	plain := appendPlainName(make([]byte, 0, 32), name)
 	switch string(plain) {
 	case "question":
 		return fieldQuestion, 1
@@ -142,17 +151,37 @@ type record struct {
 	splits []string
 	// loneCell marks a row of a CSV file with one column, where a blank line may be a cell or mere spacing.
 	loneCell bool
+	// createsTables says that its schema field holds a CREATE statement, and schemaMerit ranks that field.
+	createsTables bool
+	schemaMerit   int
+	// isLiteral says that its gold is not in the notation for several golds.
+	isLiteral bool
 }
 
 func (r *record) has(f field) bool { return r.ranks[f] > 0 }
 
 func (r *record) set(f field, rank int8, value string) {
-	if rank >= r.ranks[f] {
+	if f == fieldSchema {
+		r.setSchema(rank, value)
+	} else if rank >= r.ranks[f] {
 		r.values[f], r.ranks[f] = value, rank
 	}
 }
 
-// setList takes a list of strings, which only golds, evidence and earlier questions may be.
+// setSchema goes by the content before the name, since a "context" or a "prompt" may be mere prose.
+func (r *record) setSchema(rank int8, text string) {
+	statements, creates := cutStatements(text)
+	merit := int(rank)
+	if creates {
+		merit += mappedRank / 2
+	}
+	if merit > r.schemaMerit {
+		r.values[fieldSchema], r.createsTables, r.schemaMerit = statements, creates, merit
+	}
+	r.ranks[fieldSchema] = max(r.ranks[fieldSchema], rank)
+}
+
+// setList takes a list of strings, which only golds, evidence, schemas and earlier questions may be.
 func (r *record) setList(f field, rank int8, values []string) {
 	switch {
 	case f == fieldAlternatives:
@@ -162,6 +191,8 @@ func (r *record) setList(f field, rank int8, values []string) {
 		r.golds = append(r.golds, values[1:]...)
 	case f == fieldEarlier:
 		r.earlier = values
+	case f == fieldSchema:
+		r.set(f, rank, strings.Join(values, "\n\n"))
 	case f == fieldEvidence:
 		r.set(f, rank, strings.Join(values, "; "))
 	}

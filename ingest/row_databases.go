@@ -2,11 +2,8 @@ package ingest
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"os"
 	"strings"
 	"sync"
@@ -14,23 +11,13 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/internal/hashkey"
 	"textsql/internal/lazy"
 )
 
-var hashSeed = maphash.MakeSeed()
-
-// hashOf stands for a name in a table that may have millions. It differs from run to run.
-func hashOf(name string) uint64 { return maphash.String(hashSeed, name) }
-
-// digestOf stands for a database's content, and is the same in every run.
-func digestOf(content string) uint64 {
-	sum := sha256.Sum256([]byte(content))
-	return binary.BigEndian.Uint64(sum[:])
-}
-
 const (
-	// unnamedID is the declared name of the databases of rows that have no db_id.
-	unnamedID = "db"
+	// UnnamedID is the declared name of the databases of rows that have no db_id.
+	UnnamedID = "db"
 	// markLength is that of the "#" and the digits that variantID adds.
 	markLength = 13
 )
@@ -50,7 +37,7 @@ func DeclaredID(id string) string {
 // There may be one for each of millions of rows, so most of the text lies in a temporary file.
 type rowDatabases struct {
 	mutex   sync.RWMutex
-	entries map[uint64]rowEntry // by hashOf the db_id
+	entries map[uint64]rowEntry // by the hash of the db_id
 	// The text is that of file, followed by tail.
 	file    *os.File
 	written int64
@@ -86,7 +73,7 @@ const (
 func (r *rowDatabases) entry(id string) (rowEntry, bool) {
 	r.mutex.RLock()
 	defer r.mutex.RUnlock()
-	entry, found := r.entries[hashOf(id)]
+	entry, found := r.entries[hashkey.Quick(id)]
 	return entry, found
 }
 
@@ -100,7 +87,7 @@ func (r *rowDatabases) add(id, statements string, digest uint64) (string, error)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	for ; ; id = variantID(id, digest) {
-		entry, taken := r.entries[hashOf(id)]
+		entry, taken := r.entries[hashkey.Quick(id)]
 		if !taken {
 			break
 		}
@@ -116,7 +103,7 @@ func (r *rowDatabases) add(id, statements string, digest uint64) (string, error)
 	if r.entries == nil {
 		r.entries = map[uint64]rowEntry{}
 	}
-	r.entries[hashOf(id)] = rowEntry{digest, r.written + int64(len(r.tail)), int64(len(statements))}
+	r.entries[hashkey.Quick(id)] = rowEntry{digest, r.written + int64(len(r.tail)), int64(len(statements))}
 	r.tail = append(r.tail, statements...)
 	return id, nil
 }
@@ -150,7 +137,7 @@ func (r *rowDatabases) close() {
 func (r *rowDatabases) statements(id string) (string, error) {
 	r.mutex.RLock()
 	defer r.mutex.RUnlock()
-	entry, found := r.entries[hashOf(id)]
+	entry, found := r.entries[hashkey.Quick(id)]
 	if !found {
 		return "", nil
 	}

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 
 	"textsql/dataset"
+	"textsql/internal/hashkey"
 )
 
 // A Source is an open dataset: its examples, and the Catalog of its databases.
@@ -36,11 +37,16 @@ type Source struct {
 	file       string // holds the examples
 	dialogues  bool
 	fieldNames []string
+	fields     fieldMap
+	// carriesSchemas says that the schema field holds databases, even in a row where it creates nothing.
+	carriesSchemas bool
 	// implied is the db_id of examples that give none.
 	implied string
 	tied    map[tiedKey][]string
 	// stored is set for a folder that WriteFolder wrote.
 	stored *manifest
+	// joined is set for a file that a Join wrote.
+	joined *joinManifest
 	// databaseIDs are kept from a pass over the selected examples, which spares DatabaseIDs its own.
 	databaseIDs atomic.Pointer[[]string]
 }
@@ -52,11 +58,15 @@ func Open(ctx context.Context, path string, options Options) (*Source, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
+	fields, err := parseFields(options.Fields)
+	if err != nil {
+		return nil, err
+	}
 	catalog, err := OpenCatalog(options)
 	if err != nil {
 		return nil, err
 	}
-	source := &Source{Catalog: catalog, Path: path, ctx: ctx, options: options, file: path}
+	source := &Source{Catalog: catalog, Path: path, ctx: ctx, options: options, file: path, fields: fields}
 	catalog.selectedIDs = source.unshardedIDs
 	switch info, statErr := os.Stat(path); {
 	case statErr != nil:
@@ -71,6 +81,13 @@ func Open(ctx context.Context, path string, options Options) (*Source, error) {
 	if err != nil {
 		return nil, inFile(path, err)
 	}
+	if err := source.findJoin(); err != nil {
+		return nil, err
+	}
+	if err := source.checkFields(); err != nil {
+		return nil, err
+	}
+	source.findSchemas()
 	source.opened = append(source.opened, source.file)
 	source.Dialect = options.goldDialect(source.Dialect)
 	if options.TiedGolds {
@@ -104,14 +121,24 @@ type Selection struct {
 	fieldNames []string
 
 	// field is Options.PredictionField.
-	field string
+	field     string
+	benchmark dataset.Benchmark
 }
 
-// Examples streams the selected examples in file order. Each loop reads the file anew.
-func (s *Source) Examples() iter.Seq2[dataset.Example, error] {
-	return produce(func(emit func(dataset.Example) bool) error {
-		return s.scan(func(example dataset.Example, position int) bool {
-			if position >= 0 && s.options.Shard.holds(position) && !emit(example) {
+// A Row is an example with what else its record holds.
+type Row struct {
+	dataset.Example
+	// Statements build its database, if the row carries that.
+	Statements string
+	// Reasoning is the text that leads to the gold, in a set that has one.
+	Reasoning string
+}
+
+// Rows streams the selected rows in file order. Each loop reads the file anew.
+func (s *Source) Rows() iter.Seq2[Row, error] {
+	return produce(func(emit func(Row) bool) error {
+		return s.scanRows(func(row Row, position int) bool {
+			if position >= 0 && s.options.Shard.holds(position) && !emit(row) {
 				return false
 			}
 			return s.options.Limit == 0 || position+1 < s.options.Limit
@@ -119,15 +146,23 @@ func (s *Source) Examples() iter.Seq2[dataset.Example, error] {
 	})
 }
 
+// Examples streams the examples of Rows.
+func (s *Source) Examples() iter.Seq2[dataset.Example, error] {
+	return func(yield func(dataset.Example, error) bool) {
+		s.Rows()(func(row Row, err error) bool { return yield(row.Example, err) })
+	}
+}
+
 // Load reads the selected examples into memory.
 func (s *Source) Load() (*Selection, error) {
 	selection := &Selection{
-		Input: s.options.Input, field: s.options.PredictionField, fieldNames: s.fieldNames,
+		Input: s.options.Input, field: s.options.PredictionField, fieldNames: s.fieldNames, benchmark: s.Benchmark,
 		dialogueStarts: map[int]bool{}, databases: map[string]bool{},
 	}
 	err := s.scan(func(example dataset.Example, position int) bool {
 		selection.Total++
 		selection.databases[example.DatabaseID] = true
+		selection.databases[DeclaredID(example.DatabaseID)] = true
 		keeps := position >= 0 && s.options.Shard.holds(position)
 		// While every example is kept, their identities can be worked out when they are needed.
 		if !keeps || selection.identities != nil {
@@ -157,19 +192,23 @@ func (s *Source) Load() (*Selection, error) {
 	return selection, nil
 }
 
-// scan visits every example with its position among those selected before
-// sharding, or -1, until visit returns false.
 func (s *Source) scan(visit func(example dataset.Example, position int) bool) error {
-	survey := survey{databases: map[string]string{}, ids: map[string]int{}}
+	return s.scanRows(func(row Row, position int) bool { return visit(row.Example, position) })
+}
+
+// scanRows visits every row with its position among those selected before
+// sharding, or -1, until visit returns false.
+func (s *Source) scanRows(visit func(row Row, position int) bool) error {
+	survey := newSurvey()
 	defer survey.report(s)
-	index, selected := 0, 0
+	selected := 0
 	var ids []string
-	used := map[string]bool{}
+	used := map[uint64]bool{}
 	splits := map[string]bool{}
 	for record, err := range s.records() {
-		var example dataset.Example
+		var row Row
 		if err == nil {
-			example, err = s.example(record, index)
+			row, err = s.row(record, survey.examples)
 		}
 		if err != nil {
 			return inFile(s.file, err)
@@ -177,23 +216,22 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 		if err := s.ctx.Err(); err != nil {
 			return err
 		}
-		index++
-		survey.add(&example)
+		survey.add(&row.Example)
 		for _, split := range record.splits {
 			splits[split] = true
 		}
 		position := -1
-		if (len(s.options.OnlyDatabases) == 0 || slices.Contains(s.options.OnlyDatabases, example.DatabaseID)) &&
+		if s.options.takesDatabase(row.DatabaseID) &&
 			(s.options.Split == "" || slices.Contains(record.splits, s.options.Split)) &&
 			(s.options.Limit == 0 || selected < s.options.Limit) {
 			position = selected
 			selected++
-			if s.options.Shard.holds(position) && !used[example.DatabaseID] {
-				used[example.DatabaseID] = true
-				ids = append(ids, example.DatabaseID)
+			if key := hashkey.Quick(row.DatabaseID); s.options.Shard.holds(position) && !used[key] {
+				used[key] = true
+				ids = append(ids, row.DatabaseID)
 			}
 		}
-		if !visit(example, position) {
+		if !visit(row, position) {
 			if s.options.Limit > 0 && selected == s.options.Limit {
 				s.databaseIDs.Store(&ids)
 			}
@@ -207,8 +245,8 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 		return fmt.Errorf("%s has no split %q; it has %s", s.Path, s.options.Split, cmp.Or(listed(slices.Sorted(maps.Keys(splits))), "none"))
 	}
 	for _, id := range s.options.OnlyDatabases {
-		if _, found := survey.databases[id]; !found {
-			return fmt.Errorf("%s has no example on the database %q; it has %s", s.Path, id, listed(slices.Sorted(maps.Keys(survey.databases))))
+		if !slices.ContainsFunc(survey.databases, func(other string) bool { return namesDatabase(id, other) }) {
+			return fmt.Errorf("%s has no example on the database %q; it has %s", s.Path, id, listed(slices.Sorted(slices.Values(survey.databases))))
 		}
 	}
 	s.databaseIDs.Store(&ids)
@@ -217,7 +255,7 @@ func (s *Source) scan(visit func(example dataset.Example, position int) bool) er
 
 func (s *Source) questionHeader() headerTest {
 	return func(h *header) bool {
-		return h.has(fieldQuestion) && (h.has(fieldSQL) || h.has(fieldDatabase) || s.options.GoldsOptional && (len(h.names) > 1 || strings.EqualFold(h.names[0], "question")))
+		return h.has(fieldQuestion) && (h.has(fieldSQL) || h.has(fieldDatabase) || h.has(fieldSchema) && h.has(fieldAnswer) || s.options.GoldsOptional && (len(h.names) > 1 || strings.EqualFold(h.names[0], "question")))
 	}
 }
 
@@ -229,12 +267,13 @@ func (s *Source) records() iter.Seq2[*record, error] {
 			return err
 		}
 		defer text.Close()
+		text.fields = s.fields
 		var records iter.Seq2[*record, error]
 		switch format := text.format(s.questionHeader()); {
 		case text.isZip():
 			records = s.workbookRecords()
 		case format == formatParquet:
-			records = parquetRecords(text.file, false)
+			records = parquetRecords(text, false)
 		case format == formatJSON:
 			records = jsonExamples(text)
 		case format == formatCSV:
@@ -246,6 +285,9 @@ func (s *Source) records() iter.Seq2[*record, error] {
 			if err != nil {
 				return err
 			}
+			if !record.has(fieldSQL) && record.has(fieldSchema) {
+				record.set(fieldSQL, record.ranks[fieldAnswer], record.values[fieldAnswer])
+			}
 			known := record.has(fieldSQL) || record.has(fieldQuestion) || len(record.names) == 0
 			if empty := known && record.values == [fieldCount]string{}; !empty && !emit(record) {
 				break
@@ -253,6 +295,17 @@ func (s *Source) records() iter.Seq2[*record, error] {
 		}
 		return nil
 	})
+}
+
+func (s *Source) row(r *record, index int) (row Row, err error) {
+	id := cmp.Or(strings.TrimSpace(r.values[fieldDatabase]), s.implied)
+	if r.values[fieldDatabase], row.Statements, err = s.placeRow(r, id); err != nil {
+		return row, err
+	}
+	r.isLiteral = row.Statements != "" || s.joined != nil
+	row.Reasoning = r.values[fieldReasoning]
+	row.Example, err = s.example(r, index)
+	return row, err
 }
 
 func (s *Source) example(r *record, index int) (dataset.Example, error) {
@@ -269,11 +322,11 @@ func (s *Source) example(r *record, index int) (dataset.Example, error) {
 	}
 	switch {
 	case !r.has(fieldQuestion) || !r.has(fieldSQL) && !s.options.GoldsOptional:
-		return example, r.errorf("an example needs question and sql (or query) as text, and this one has: %s", listed(r.names))
+		return example, r.errorf("an example needs question and sql (or query) as text, and this one has: %s (--field ROLE=NAME maps other names)", listed(r.names))
 	case s.options.QuestionsNeeded && strings.TrimSpace(example.Question) == "":
 		return example, r.errorf("the example has no question; a gold file has none, so give the question file, such as dev.json")
-	case example.DatabaseID == "":
-		return example, r.errorf("the example has no db_id")
+	case example.DatabaseID == "" && !r.createsTables && !s.options.DatabasesOptional:
+		return example, r.errorf("the example has no db_id, and no schema with a CREATE statement")
 	}
 	if s.stored != nil || s.dialogues {
 		example.Turn, _ = strconv.Atoi(r.values[fieldTurn])
@@ -281,7 +334,7 @@ func (s *Source) example(r *record, index int) (dataset.Example, error) {
 	}
 	if s.stored != nil {
 		example.Index, _ = strconv.Atoi(r.values[fieldIndex])
-	} else if s.Benchmark == dataset.Custom {
+	} else if s.Benchmark == dataset.Custom && !r.isLiteral {
 		golds, err := expandGolds(example.SQL, s.Dialect)
 		if err != nil {
 			return example, r.errorf("%w", err)
@@ -294,51 +347,6 @@ func (s *Source) example(r *record, index int) (dataset.Example, error) {
 		example.Alternatives = append(example.Alternatives, s.tied[key]...)
 	}
 	return example, r.checkEncoding()
-}
-
-// A survey collects what is worth a warning during one pass over the examples.
-type survey struct {
-	databases   map[string]string
-	ids         map[string]int
-	repeated    []string
-	withoutGold []string
-	// withoutQuestion counts as a fault only beside examples that have one: gold files have none.
-	withoutQuestion int
-	examples        int
-}
-
-func (s *survey) add(example *dataset.Example) {
-	// Values are slices of their record's text, which a map key would keep alive.
-	if id, seen := s.databases[example.DatabaseID]; seen {
-		example.DatabaseID = id
-	} else {
-		example.DatabaseID = strings.Clone(example.DatabaseID)
-		s.databases[example.DatabaseID] = example.DatabaseID
-	}
-	if example.ID != "" {
-		example.ID = strings.Clone(example.ID)
-		if s.ids[example.ID]++; s.ids[example.ID] == 2 {
-			s.repeated = append(s.repeated, example.ID)
-		}
-	}
-	if s.examples++; strings.TrimSpace(example.Question) == "" {
-		s.withoutQuestion++
-	}
-	if strings.TrimSpace(example.SQL) == "" {
-		s.withoutGold = append(s.withoutGold, strconv.Itoa(example.Index))
-	}
-}
-
-func (s *survey) report(source *Source) {
-	if len(s.repeated) > 0 {
-		source.warnf("%s has repeated ids, and every example is kept: %s", source.Path, listed(s.repeated))
-	}
-	if 0 < s.withoutQuestion && s.withoutQuestion < s.examples {
-		source.warnf("%s has an empty question in %d of %d examples", source.Path, s.withoutQuestion, s.examples)
-	}
-	if len(s.withoutGold) > 0 && !source.options.GoldsOptional {
-		source.warnf("%s has no gold SQL at index %s", source.Path, listed(s.withoutGold))
-	}
 }
 
 // Options returns the options that the source was opened with.

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -123,7 +124,7 @@ func FuzzJSONValues(f *testing.F) {
 			}
 		}
 		count := 0
-		for _, err := range jsonRecords(strings.NewReader(text)) {
+		for _, err := range jsonRecords(&textFile{Reader: bufio.NewReader(strings.NewReader(text))}) {
 			if err == nil {
 				count++
 			}

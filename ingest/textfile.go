@@ -29,6 +29,8 @@ const (
 type textFile struct {
 	*bufio.Reader
 	file *os.File
+	// fields is set for a question file.
+	fields fieldMap
 }
 
 // headBytes is how far into a file its format and header row are looked for.
@@ -40,7 +42,7 @@ func openText(path string) (*textFile, error) {
 		return nil, err
 	}
 	decoded := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	text := &textFile{bufio.NewReaderSize(decoded, headBytes), file}
+	text := &textFile{Reader: bufio.NewReaderSize(decoded, headBytes), file: file}
 	if head := text.head(); bytes.ContainsRune(head, '\r') && !bytes.ContainsRune(head, '\n') {
 		text.Reader = bufio.NewReaderSize(macLines{text.Reader}, headBytes)
 	}
@@ -77,7 +79,7 @@ func (t *textFile) format(wanted headerTest) format {
 		return formatJSON
 	case bytes.HasPrefix(head, []byte("[")) && bytes.HasPrefix(start, []byte(`"`)), extension == ".json" || extension == ".jsonl" || extension == ".ndjson":
 		return formatJSON
-	case extension == ".csv" || extension != ".sql" && findHeader(head, wanted) != nil:
+	case extension == ".csv" || extension != ".sql" && t.findHeader(wanted) != nil:
 		return formatCSV
 	default:
 		return formatLines

@@ -33,14 +33,14 @@ func (s *Source) workbookRecords() iter.Seq2[*record, error] {
 				if visible, _ := book.GetSheetVisible(sheet); !visible {
 					continue
 				}
-				rows, err := sheetRecords(book, sheet, s.questionHeader())
+				rows, err := s.sheetRecords(book, sheet, s.questionHeader())
 				if err != nil {
 					return fmt.Errorf("sheet %q: %w", sheet, err)
 				}
 				if len(rows) > 0 {
 					sheets = append(sheets, sheet)
 					records = append(records, rows...)
-				} else if questions, _ := sheetRecords(book, sheet, naming(fieldQuestion)); len(questions) > 0 {
+				} else if questions, _ := s.sheetRecords(book, sheet, naming(fieldQuestion)); len(questions) > 0 {
 					s.warnf("%s: the sheet %q is left out, since it has questions but no column sql (or query)", s.Path, sheet)
 				}
 			}
@@ -65,7 +65,7 @@ func (s *Source) workbookRecords() iter.Seq2[*record, error] {
 }
 
 // sheetRecords returns nothing for a sheet without the wanted header, such as one of notes.
-func sheetRecords(book *excelize.File, sheet string, wanted headerTest) (records []*record, _ error) {
+func (s *Source) sheetRecords(book *excelize.File, sheet string, wanted headerTest) (records []*record, _ error) {
 	rows, err := book.Rows(sheet)
 	if err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func sheetRecords(book *excelize.File, sheet string, wanted headerTest) (records
 			}
 		default:
 			candidate := &header{line: number}
-			candidate.name(cells)
+			candidate.name(cells, s.fields)
 			if wanted(candidate) {
 				found = candidate
 				if err := found.checkRepeats(); err != nil {

@@ -1,0 +1,193 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"textsql/dataset"
+	"textsql/ingest"
+	"textsql/internal/hashkey"
+	"textsql/sqlparse"
+)
+
+// goldKey is the same for golds of one logical form, whatever their aliases are called. It is 0 for no gold.
+func goldKey(sql string, dialect dataset.Dialect) uint64 {
+	tokens := logicalForm(sql, dialect)
+	if len(tokens) == 0 {
+		return 0
+	}
+	var aliases []string
+	for i, token := range tokens[1:] {
+		// Before a parenthesis, the word may be the type of a CAST.
+		if tokens[i].Is("as") && token.Kind == sqlparse.TokenWord && !hasAt(tokens, i+2, ")") && !hasAt(tokens, i+2, "(") && len(aliases) < 64 {
+			aliases = append(aliases, token.Value)
+		}
+	}
+	var key strings.Builder
+	for i, token := range tokens {
+		alias := slices.IndexFunc(aliases, func(name string) bool { return strings.EqualFold(name, token.Value) })
+		if alias >= 0 && (hasAt(tokens, i-1, "as") || hasAt(tokens, i+1, ".")) {
+			key.WriteString("\x01" + strconv.Itoa(alias))
+		} else {
+			key.WriteString(token.Value)
+		}
+		key.WriteByte(0)
+	}
+	return hashkey.Quick(strings.ToLower(key.String()))
+}
+
+// wholeQuestion is a question with those before it in its dialogue. It is
+// empty for a later turn whose dialogue is unknown, which means nothing alone.
+func wholeQuestion(example dataset.Example) string {
+	if len(example.Earlier) == 0 && example.Turn > 1 {
+		return ""
+	}
+	return strings.Join(append(slices.Clip(example.Earlier), example.Question), "\n")
+}
+
+// An overlapIndex holds the examples of the sets that another must not share any with.
+type overlapIndex struct {
+	entries []overlapEntry
+	// The rest holds positions in entries. An entry is in byWord under each
+	// of its words that is no filler, and in byRarest under the rarest of them.
+	byLetters, byGold map[uint64][]int32
+	byWord, byRarest  map[word][]int32
+}
+
+type overlapEntry struct {
+	asking
+	source   *ingest.Source
+	index    int
+	database string
+}
+
+// openOthers opens the sets to compare with, which need have only questions. The caller closes them, even after an error.
+func openOthers(ctx context.Context, paths []string, own ingest.Options) (others []*ingest.Source, _ error) {
+	options := ingest.Options{Databases: own.Databases, Tables: own.Tables, Fields: own.Fields, FieldsOptional: true, GoldsOptional: true, DatabasesOptional: true}
+	for _, path := range paths {
+		other, err := ingest.Open(ctx, path, options)
+		if err != nil {
+			return others, err
+		}
+		others = append(others, other)
+	}
+	return others, nil
+}
+
+func closeSources(sources []*ingest.Source) {
+	for _, source := range sources {
+		source.Close()
+	}
+}
+
+// newOverlapIndex returns nil for no sets.
+func newOverlapIndex(others []*ingest.Source) (*overlapIndex, error) {
+	if len(others) == 0 {
+		return nil, nil
+	}
+	x := &overlapIndex{nil, map[uint64][]int32{}, map[uint64][]int32{}, map[word][]int32{}, map[word][]int32{}}
+	for _, other := range others {
+		for example, err := range other.Examples() {
+			if err != nil {
+				return nil, err
+			}
+			entry := overlapEntry{
+				asking{newWording(wholeQuestion(example)), strings.Clone(example.SQL), goldKey(example.SQL, other.Dialect)},
+				other, example.Index, example.DatabaseID,
+			}
+			position := int32(len(x.entries))
+			x.entries = append(x.entries, entry)
+			x.byLetters[entry.letters] = append(x.byLetters[entry.letters], position)
+			for _, gold := range example.Golds() {
+				key := goldKey(gold, other.Dialect)
+				x.byGold[key] = append(x.byGold[key], position)
+			}
+			for _, next := range entry.content() {
+				x.byWord[next] = append(x.byWord[next], position)
+			}
+		}
+	}
+	delete(x.byLetters, 0)
+	delete(x.byGold, 0)
+	for position := range x.entries {
+		if content := x.entries[position].content(); len(content) > 0 {
+			rarest := x.rarest(content)
+			x.byRarest[rarest] = append(x.byRarest[rarest], int32(position))
+		}
+	}
+	return x, nil
+}
+
+func (x *overlapIndex) rarest(words []word) word {
+	return slices.MinFunc(words, func(a, b word) int { return len(x.byWord[a]) - len(x.byWord[b]) })
+}
+
+// find describes what an example shares with the sets, or returns "".
+func (x *overlapIndex) find(ctx context.Context, source *ingest.Source, example dataset.Example, gold uint64) (string, error) {
+	describe := func(relation string, position int32) string {
+		return fmt.Sprintf("%s example %d of %s", relation, x.entries[position].index, x.entries[position].source.Name)
+	}
+	own := &asking{newWording(wholeQuestion(example)), example.SQL, gold}
+	if same := x.byLetters[own.letters]; len(same) > 0 {
+		return describe("the question is", same[0]), nil
+	}
+	if position, found := x.findRewording(own); found {
+		return describe("the question rewords", position), nil
+	}
+	compared := map[string]bool{}
+	for _, position := range x.byGold[gold] {
+		entry := &x.entries[position]
+		key := entry.source.Path + "\x00" + entry.database
+		if compared[key] {
+			continue
+		}
+		compared[key] = true
+		if same, err := entry.sharesSchema(ctx, source, example.DatabaseID); same || err != nil {
+			return describe("the gold is that of", position), err
+		}
+	}
+	return "", nil
+}
+
+func (x *overlapIndex) findRewording(own *asking) (position int32, found bool) {
+	content := own.content()
+	if len(content) == 0 {
+		return 0, false
+	}
+	// A longer wording has this one's rarest word, and this one has that of a shorter.
+	candidates := [][]int32{x.byWord[x.rarest(content)]}
+	for _, next := range content {
+		candidates = append(candidates, x.byRarest[next])
+	}
+	for _, list := range candidates {
+		for _, position := range list {
+			if rewords(own, &x.entries[position].asking) {
+				return position, true
+			}
+		}
+	}
+	for _, position := range x.byGold[own.gold] {
+		if resembles(own, &x.entries[position].asking) {
+			return position, true
+		}
+	}
+	return 0, false
+}
+
+// sharesSchema also takes a part for the whole, as sets often keep only the tables and
+// columns that a gold uses. Where either schema is unknown, it goes by the names.
+func (e *overlapEntry) sharesSchema(ctx context.Context, source *ingest.Source, id string) (bool, error) {
+	own, ownErr := source.Schema(ctx, id)
+	other, otherErr := e.source.Schema(ctx, e.database)
+	if errors.Is(ownErr, ingest.ErrNoSchema) || errors.Is(otherErr, ingest.ErrNoSchema) {
+		return strings.EqualFold(ingest.DeclaredID(id), ingest.DeclaredID(e.database)), nil
+	}
+	if err := errors.Join(ownErr, otherErr); err != nil {
+		return false, err
+	}
+	return len(own.Tables) > 0 && len(other.Tables) > 0 && (ingest.IsPartOf(own, other) || ingest.IsPartOf(other, own)), nil
+}

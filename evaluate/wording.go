@@ -1,0 +1,171 @@
+package evaluate
+
+import (
+	"hash/fnv"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"textsql/internal/english"
+	"textsql/internal/hashkey"
+)
+
+// fillers are the words that a question can gain, lose or swap, and still ask the same.
+var fillers = wordSet(`a about also an and any answer are as at be been by can could data database db did display do does fetch
+	find following for from get give has have hello help here hey hi how i identify in is it its just kindly know let like list me my need
+	now of ok okay on our out please provide query question quick quickly retrieve return see show so sql table tell thank thanks that the their
+	them there these this those to us want was we were what whats which who will with would write you your all`)
+
+// negations change the meaning of a question, whatever its gold.
+var negations = hashedWords("no not never without except dont doesnt didnt isnt arent")
+
+func wordSet(text string) map[string]bool {
+	set := map[string]bool{}
+	for word := range strings.FieldsSeq(text) {
+		set[word] = true
+	}
+	return set
+}
+
+// A word is the hash of a word's stem. Its lowest bit is set for a filler.
+type word uint32
+
+func (w word) isFiller() bool { return w&1 == 1 }
+
+// plainWords splits a text without regard to case, accents and punctuation.
+func plainWords(text string) (words []string) {
+	var current []rune
+	finish := func() {
+		next, last := string(current), len(words)-1
+		current = current[:0]
+		switch {
+		case next == "":
+		// Whether a mark is kept, dropped or made a space, "singer's" and "1,000" are one word.
+		case last >= 0 && (next == "s" || next == "t" || isNumber(next) && isNumber(words[last])) && len(words[last]) < 64:
+			words[last] += next
+		default:
+			words = append(words, next)
+		}
+	}
+	for _, letter := range norm.NFKD.String(text) {
+		switch {
+		case letter > unicode.MaxLatin1 && unicode.In(letter, unicode.Mn, unicode.Cf):
+		case letter > unicode.MaxLatin1 && unicode.In(letter, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
+			// These scripts have no spaces.
+			finish()
+			words = append(words, string(letter))
+		case unicode.IsLetter(letter) || unicode.IsDigit(letter):
+			current = append(current, unicode.ToLower(letter))
+		default:
+			finish()
+		}
+	}
+	finish()
+	return words
+}
+
+func isNumber(text string) bool { return strings.Trim(text, "0123456789") == "" }
+
+func hashedWords(text string) []word { return newWording(text).words }
+
+// A wording is a question, ready to be compared.
+type wording struct {
+	words []word
+	// letters is the hash of all its letters and digits, which is 0 if it has none.
+	letters uint64
+	// signature has one bit for each of the words that are no fillers, and size counts those.
+	signature uint64
+	size      int
+}
+
+func newWording(question string) (w wording) {
+	plain := plainWords(question)
+	if len(plain) == 0 {
+		return w
+	}
+	w.letters = hashkey.Quick(strings.Join(plain, ""))
+	w.words = make([]word, len(plain))
+	for i, text := range plain {
+		hash := fnv.New32a()
+		hash.Write([]byte(english.Stem(text)))
+		w.words[i] = word(hash.Sum32() << 1)
+		if fillers[text] {
+			w.words[i] |= 1
+		} else {
+			w.signature |= 1 << (w.words[i] >> 8 % 64)
+			w.size++
+		}
+	}
+	return w
+}
+
+func (w *wording) content() []word { return slices.DeleteFunc(slices.Clone(w.words), word.isFiller) }
+
+// added returns the words of long that short lacks, if long has all of short's in their order.
+func added(short, long []word) (more []word, found bool) {
+	for _, next := range long {
+		if len(short) > 0 && short[0] == next {
+			short = short[1:]
+		} else {
+			more = append(more, next)
+		}
+	}
+	return more, len(short) == 0
+}
+
+const (
+	// addedWords is how many words, other than fillers, a rewording may add.
+	addedWords = 6
+	// tellingWords is the size from which a question is known by its other words, whatever its fillers are.
+	tellingWords = 4
+)
+
+// An asking is a question with its gold.
+type asking struct {
+	wording
+	sql string
+	// gold is the goldKey of sql.
+	gold uint64
+}
+
+// rewords reports whether one question is the other with other fillers, and at most a few words more.
+func rewords(short, long *asking) bool {
+	if short.size > long.size {
+		short, long = long, short
+	}
+	if short.size == 0 || long.size-short.size > addedWords || short.signature&^long.signature != 0 {
+		return false
+	}
+	more, found := added(short.content(), long.content())
+	if !found || len(more) == 0 {
+		return found
+	}
+	if _, isWhole := added(short.words, long.words); !isWhole && short.size < tellingWords {
+		return false
+	}
+	if short.gold == long.gold && short.gold != 0 {
+		return true
+	}
+	// "How many singers are there from France?" asks more, as the gold with 'France' shows.
+	inShort, inLong := hashedWords(short.sql), hashedWords(long.sql)
+	return !slices.ContainsFunc(more, func(w word) bool {
+		return slices.Contains(negations, w) || slices.Contains(inLong, w) && !slices.Contains(inShort, w)
+	})
+}
+
+// resembles reports whether most words of the shorter question are in the longer, in any order.
+// That is enough between two questions that have the same gold.
+func resembles(short, long *asking) bool {
+	if short.size > long.size {
+		short, long = long, short
+	}
+	shared := 0
+	for _, next := range short.content() {
+		if slices.Contains(long.words, next) {
+			shared++
+		}
+	}
+	return shared >= 2 && 3*shared >= 2*short.size
+}

@@ -1,0 +1,186 @@
+package ingest
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"textsql/dataset"
+	"textsql/sqlparse"
+)
+
+const sqlName = `(?:"[^"]*"|'[^']*'|` + "`[^`]*`" + `|\[[^\]]*\]|[^\s("'` + "`" + `\[;,]+)+`
+
+var (
+	// An opening goes on past the name, as a sentence such as "create table aliases if needed" does not.
+	tableOpening = regexp.MustCompile(`^(?i)create\s+table\s*(?:if\s+not\s+exists\s*)?` + sqlName + `\s*\(`)
+	otherOpening = regexp.MustCompile(`^(?i)(?:create\s+(?:table|view|(?:unique\s+)?index)\s+(?:if\s+not\s+exists\s+)?` + sqlName + `\s*(?:\(|as\s+(?:\(|select|with|values)|on\s+` + sqlName + `\s*\()` +
+		`|insert\s+(?:or\s+\w+\s+)?into\s+` + sqlName + `\s*(?:\(|values|select))`)
+	tableOptions   = regexp.MustCompile(`^(?i)(?:\s*,?\s*(?:without\s+rowid|strict)\b)*`)
+	statementVerbs = strings.Fields("alter analyze attach begin commit create delete detach drop end insert pragma replace select update vacuum with")
+	// A data frame writes a list of chat messages into a CSV cell with these escapes.
+	listEscapes = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\t`, "\t", `\r`, "\r", `\"`, `"`, `\'`, `'`)
+)
+
+// Statements returns the SQL that builds the database which a text describes. A script
+// comes back whole, with any semicolons that it lacks between its CREATE and INSERT
+// statements. Of a prompt, only the CREATE statements are kept, and the INSERTs right after them.
+func Statements(text string) string {
+	statements, _ := cutStatements(text)
+	return statements
+}
+
+// cutStatements also reports whether the text creates anything.
+func cutStatements(text string) (_ string, creates bool) {
+	if strings.HasPrefix(text, "[{") {
+		text = listEscapes.Replace(text)
+	}
+	var kept []string
+	var unended []int
+	isScript, follows, end := true, false, 0
+	for {
+		from := end + blankLength(text[end:])
+		start, isTable := nextOpening(text, from)
+		gap := text[from:start]
+		isScript = isScript && isSQL(gap)
+		if start == len(text) {
+			break
+		}
+		if gap == "" && end > 0 && text[end-1] != ';' {
+			unended = append(unended, end)
+		}
+		end = start + statementLength(text[start:], isTable)
+		isCreate := text[start]|0x20 == 'c'
+		creates = creates || isCreate
+		follows = isCreate || follows && gap == ""
+		if follows {
+			kept = append(kept, strings.TrimSuffix(text[start:end], ";"))
+		}
+	}
+	if creates && !isScript {
+		return strings.Join(kept, ";\n") + ";", true
+	}
+	var pieces []string
+	from := 0
+	for _, end := range unended {
+		pieces = append(pieces, text[from:end])
+		from = end
+	}
+	return strings.TrimSpace(strings.Join(append(pieces, text[from:]), ";")), creates
+}
+
+// isSQL tells further statements from prose, in what lies between two openings.
+func isSQL(gap string) bool {
+	if gap == "" {
+		return true
+	}
+	tokens, err := sqlparse.Tokenize(gap, dataset.SQLite)
+	isProse := func(token sqlparse.Token) bool { return token.Kind == sqlparse.TokenParameter || token.Is(":") }
+	if err != nil || len(tokens) == 0 || slices.ContainsFunc(tokens, isProse) {
+		return false
+	}
+	first, last := tokens[0].Text, tokens[len(tokens)-1].Text
+	// A sentence starts with one capital.
+	isVerb := slices.Contains(statementVerbs, strings.ToLower(first)) && (first == strings.ToLower(first) || first == strings.ToUpper(first))
+	return last == ";" || isVerb && last != "."
+}
+
+// nextOpening finds the next CREATE or INSERT statement, or else the end of the text.
+func nextOpening(text string, from int) (start int, isTable bool) {
+	for start = from; start < len(text); start++ {
+		if hasVerbAt(text, start) {
+			if isTable, opens := opensStatement(text[start:]); opens {
+				return start, isTable
+			}
+		}
+	}
+	return start, false
+}
+
+func hasVerbAt(text string, at int) bool {
+	if first := text[at] | 0x20; first != 'c' && first != 'i' || at+len("create") > len(text) {
+		return false
+	}
+	word := text[at : at+len("create")]
+	return strings.EqualFold(word, "create") || strings.EqualFold(word, "insert")
+}
+
+func opensStatement(text string) (isTable, opens bool) {
+	// The bound keeps a text of many near misses from taking quadratic time.
+	head := text[:min(len(text), 400)]
+	isTable = tableOpening.MatchString(head)
+	return isTable, isTable || otherOpening.MatchString(head)
+}
+
+// statementLength measures the statement that text starts with, including its semicolon. Without
+// one, a table ends with its columns, and another statement at a blank line, a fence or the next opening.
+func statementLength(text string, isTable bool) int {
+	depth, end := 0, 0
+	for at := 0; at < len(text); at++ {
+		switch c := text[at]; {
+		case c == ';':
+			return at + 1
+		case c <= ' ' || c == '-' || c == '/':
+			if blank := blankLength(text[at:]); blank > 0 {
+				if depth == 0 && strings.Count(text[at:at+blank], "\n") > 1 && !isTable && !strings.HasPrefix(text[at+blank:], ";") {
+					return end
+				}
+				at += blank - 1
+				continue
+			}
+		case depth == 0 && strings.HasPrefix(text[at:], "```"):
+			return end
+		case c == '\'' || c == '"' || c == '`':
+			at += lengthThrough(text[at+1:], text[at:at+1])
+		case c == '[':
+			at += lengthThrough(text[at+1:], "]")
+		case c == '(':
+			depth++
+		case c == ')':
+			if depth--; depth == 0 && isTable {
+				return tableEnd(text, at+1)
+			}
+		case depth == 0 && at > 0 && hasVerbAt(text, at):
+			if _, opens := opensStatement(text[at:]); opens {
+				return end
+			}
+		}
+		end = at + 1
+	}
+	return end
+}
+
+// tableEnd takes in what may follow a table's columns.
+func tableEnd(text string, end int) int {
+	if !strings.HasPrefix(text[end:], ";") {
+		end += len(tableOptions.FindString(text[end:min(len(text), end+100)]))
+	}
+	if next := end + blankLength(text[end:]); strings.HasPrefix(text[next:], ";") {
+		return next + 1
+	}
+	return end
+}
+
+// blankLength measures the white space and comments that text starts with.
+func blankLength(text string) (length int) {
+	for {
+		switch rest := text[length:]; {
+		case rest != "" && (rest[0] == ' ' || '\t' <= rest[0] && rest[0] <= '\r'):
+			length++
+		case strings.HasPrefix(rest, "--"):
+			length += lengthThrough(rest, "\n")
+		case strings.HasPrefix(rest, "/*"):
+			length += 2 + lengthThrough(rest[2:], "*/")
+		default:
+			return length
+		}
+	}
+}
+
+// lengthThrough measures text up to and including the first mark, or else all of it.
+func lengthThrough(text, mark string) int {
+	if at := strings.Index(text, mark); at >= 0 {
+		return at + len(mark)
+	}
+	return len(text)
+}
