@@ -135,7 +135,7 @@ func (e *evaluation) checkDatabases(examples []dataset.Example) error {
 		checked[example.DatabaseID] = true
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("cannot find %s: %s. Give a folder with --databases, or choose others with --only-db",
+		return fmt.Errorf("cannot find %s: %s. Give a folder or a server's URL with --databases, or choose others with --only-db",
 			counted(len(missing), "database"), strings.Join(missing, ", "))
 	}
 	return nil

@@ -44,8 +44,8 @@ func (j Judge) run(ctx context.Context, database engine.Database, sql string) (e
 		return execution{}, ctx.Err()
 	case errors.Is(err, engine.ErrUnavailable):
 		return execution{}, err
-	case err == nil && j.AcrossEngines:
-		result = portableResult(result)
+	case err == nil:
+		result = j.normalize(result)
 	}
 	return execution{sql, result, err}, nil
 }
@@ -256,6 +256,10 @@ func (g *Gold) softF1(outcome Outcome, tolerance float64) (best float64) {
 	for _, reference := range g.references {
 		if outcome.Result != nil && reference.result != nil {
 			c := g.judge.newComparison(reference.result, outcome.Result)
+			if tolerance == 0 {
+				// BIRD's own Soft F1 is exact.
+				c = c.of(reference.result.Written(), outcome.Result.Written())
+			}
 			best = max(best, softF1(c.gold.Rows, c.predicted.Rows, tolerance))
 		}
 	}

@@ -32,7 +32,7 @@ const (
 // Rules lists the rules that compare with a gold query.
 var Rules = []Rule{Spider, SpiderDistinct, BIRD, Strict}
 
-var ruleVersions = map[Rule]int{Spider: 2, SpiderDistinct: 2, BIRD: 2, Strict: 2, Spider2: 1}
+var ruleVersions = map[Rule]int{Spider: 3, SpiderDistinct: 3, BIRD: 3, Strict: 3, Spider2: 1}
 
 // Version rises whenever a change to the rule could change a verdict.
 func (r Rule) Version() int { return ruleVersions[r] }
