@@ -137,6 +137,11 @@ func (o ImportOptions) withJob(ctx context.Context, path string, record dataset.
 		return nil, err
 	}
 	defer disconnect()
+	if o.Server != nil {
+		if err := source.CheckServer(ctx, o.Server); err != nil {
+			return nil, err
+		}
+	}
 	pool, err := demopool.Create(ctx, o.Pool) // It refuses any other file, and so every input.
 	if err != nil {
 		return nil, err

@@ -120,7 +120,13 @@ func (r rejection) Error() string { return r.cause + ": " + r.reason }
 
 // verify judges code for an example. Without code it judges whether any could be verified.
 func (c *checker) verify(ctx context.Context, example dataset.Example, code string) (verdict, error) {
-	proof, err := c.check(ctx, example, code)
+	var proof demopool.Proof
+	err := engine.InSnapshot(ctx, c.database, func(view engine.Database) (err error) {
+		still := *c
+		still.database = view
+		proof, err = still.check(ctx, example, code)
+		return err
+	})
 	if ctx.Err() != nil {
 		return verdict{}, ctx.Err()
 	} else if rejected, is := errors.AsType[rejection](err); is {
@@ -184,7 +190,7 @@ func (c *checker) compile(ctx context.Context, code string, dialect dataset.Dial
 		// Even if its rows are right, it would teach the mistake.
 		return "", rejection{Misleading, compiled.Warnings[0].Error()}
 	}
-	sql, err := c.transpiler.Query(ctx, compiled.Query, dialect)
+	sql, err := compiled.SQL(ctx, c.transpiler, dialect)
 	if err != nil && !errors.Is(err, engine.ErrUnavailable) {
 		err = rejection{BadCode, err.Error()}
 	}

@@ -1,6 +1,7 @@
 package orm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,8 +43,8 @@ type Compilation struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// CompileAll yields each snippet's SQL in the target dialect, in order. A snippet
-// that does not compile, or whose database is unknown, keeps its place with Error set.
+// CompileAll yields each snippet's SQL in order: in the target dialect or, if that is empty, in that whose meaning the code has.
+// A snippet that does not compile, or whose database is unknown, keeps its place with Error set.
 func CompileAll(ctx context.Context, databases *ingest.Catalog, snippets iter.Seq2[ingest.Snippet, error], target dataset.Dialect) iter.Seq2[Compilation, error] {
 	return func(yield func(Compilation, error) bool) {
 		models, transpilers := NewCatalog(databases), transpile.NewCatalog(databases)
@@ -56,6 +57,7 @@ func CompileAll(ctx context.Context, databases *ingest.Catalog, snippets iter.Se
 			} else if err != nil {
 				return result, err
 			}
+			target := cmp.Or(target, model.dialect)
 			// Only another engine's SQL depends on the data.
 			transpiler := transpile.New(model.schema, nil)
 			if target != dataset.SQLite {
@@ -68,7 +70,7 @@ func CompileAll(ctx context.Context, databases *ingest.Catalog, snippets iter.Se
 				for _, warning := range compiled.Warnings {
 					result.Warnings = append(result.Warnings, warning.Error())
 				}
-				result.SQL, err = transpiler.Query(ctx, compiled.Query, target)
+				result.SQL, err = compiled.SQL(ctx, transpiler, target)
 			}
 			if errors.Is(err, engine.ErrUnavailable) {
 				return result, err

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"textsql/sqlparse"
 )
@@ -22,10 +23,14 @@ func builtins() map[string]builtin {
 		builtinsByName = map[string]builtin{
 			"None": {}, "True": {value: true}, "False": {value: false}, "__name__": {value: "__main__"},
 			"func": {value: funcSymbol}, "sqlalchemy": {value: moduleSymbol}, "engine": {value: sessionSymbol},
+			"UTC": {value: zone(0)}, "FrameClauseType": {value: symbol("FrameClauseType")},
 		}
-		addTypes()
+		for class := range families {
+			builtinsByName[class] = builtin{value: typeOfClass(class)}
+		}
 		addQueryFunctions()
 		addExpressionFunctions()
+		addServerFunctions()
 		addPythonFunctions()
 	})
 	return builtinsByName
@@ -46,43 +51,6 @@ func define(names string, call func(*interpreter, arguments) value) {
 	for name := range strings.FieldsSeq(names) {
 		builtinsByName[name] = builtin{symbol(name), call}
 	}
-}
-
-// A typeName is a type that cast() takes.
-type typeName struct {
-	sql string
-	valueType
-}
-
-func addTypes() {
-	for names, sqlType := range map[string]typeName{
-		"Integer SmallInteger BigInteger INTEGER INT SMALLINT BIGINT":      {"INTEGER", integerType},
-		"Float Double FLOAT REAL DOUBLE DOUBLE_PRECISION":                  {"REAL", floatType},
-		"Numeric NUMERIC DECIMAL":                                          {"NUMERIC", decimalType},
-		"String Text Unicode UnicodeText TEXT VARCHAR NVARCHAR CHAR NCHAR": {"TEXT", textType},
-		"Boolean BOOLEAN":             {"BOOLEAN", booleanType},
-		"Date DATE":                   {"DATE", dateType},
-		"DateTime DATETIME TIMESTAMP": {"DATETIME", datetimeType},
-		"Time TIME":                   {"TIME", datetimeType},
-	} {
-		for name := range strings.FieldsSeq(names) {
-			builtinsByName[name] = builtin{value: sqlType}
-		}
-	}
-}
-
-// sizedType reads a call such as Numeric(10, 2). SQLite ignores the size, so no engine gets it.
-func (in *interpreter) sizedType(base typeName, call arguments) typeName {
-	in.match(call, 0, "precision", "scale", "length", "asdecimal", "timezone")
-	return base
-}
-
-func (in *interpreter) typeName(v value) typeName {
-	name, ok := v.(typeName)
-	if !ok {
-		in.fail("expected a type such as Integer, Float or String, found %s", describe(v))
-	}
-	return name
 }
 
 func addQueryFunctions() {
@@ -112,7 +80,7 @@ func addQueryFunctions() {
 		return in.alias(in.source(values[0]), values[2])
 	})
 	// These are methods too, with the first argument as the receiver.
-	define("join outerjoin alias cte", func(in *interpreter, call arguments) value { return in.method(in.shift(call)) })
+	define("join outerjoin alias cte lateral", func(in *interpreter, call arguments) value { return in.method(in.shift(call)) })
 	define("session Session sessionmaker create_engine", func(*interpreter, arguments) value { return sessionSymbol })
 }
 
@@ -123,7 +91,7 @@ func addExpressionFunctions() {
 	define("asc desc nulls_first nulls_last nullsfirst nullslast", func(in *interpreter, call arguments) value {
 		return in.ordered(in.key(in.only(call)), call.name)
 	})
-	define("distinct between cast collate over funcfilter any_ all_", func(in *interpreter, call arguments) value {
+	define("distinct between collate over funcfilter within_group any_ all_", func(in *interpreter, call arguments) value {
 		first, rest := in.shift(call)
 		return in.elementMethod(in.element(first), rest)
 	})
@@ -132,18 +100,18 @@ func addExpressionFunctions() {
 		return in.label(in.element(values[1]), values[0])
 	})
 	define("case", func(in *interpreter, call arguments) value { return in.caseOf(call) })
-	define("extract", func(in *interpreter, call arguments) value { return in.function(call) })
+	define("extract cast", func(in *interpreter, call arguments) value { return in.function(call) })
 	define("literal", func(in *interpreter, call arguments) value {
 		values := in.match(call, 1, "value", "type_")
-		return in.retyped(in.element(values[0]), values[1])
+		return in.retyped(values[0], values[1])
 	})
 	define("type_coerce", func(in *interpreter, call arguments) value {
 		values := in.match(call, 2, "expression", "type_")
-		return in.retyped(in.element(values[0]), values[1])
+		return in.retyped(values[0], values[1])
 	})
 	define("bindparam", func(in *interpreter, call arguments) value {
 		values := in.match(call, 2, "key", "value", "type_")
-		return in.retyped(in.element(values[1]), values[2])
+		return in.retyped(values[1], values[2])
 	})
 	define("null", func(in *interpreter, _ arguments) value { return in.element(nil) })
 	define("true false", func(in *interpreter, call arguments) value { return in.element(call.name == "true") })
@@ -158,7 +126,38 @@ func addExpressionFunctions() {
 	})
 }
 
+func addServerFunctions() {
+	define("array", func(in *interpreter, call arguments) value {
+		values := in.match(call, 1, "clauses", "type_")
+		array := in.array(in.iterate(values[0]))
+		if values[1] == nil {
+			return array
+		}
+		if len(array.operands) == 0 {
+			return in.cast(array, arrayOf(in.typeName(values[1])))
+		}
+		return in.retypedElement(array, arrayOf(in.typeName(values[1])))
+	})
+	define("array_agg", func(in *interpreter, call arguments) value { return in.function(call) })
+	define("aggregate_order_by", func(in *interpreter, call arguments) value {
+		last, rest := in.shift(call)
+		argument := in.element(last)
+		return in.newElement(sortedElement, argument.valueType, call.name, misplaced, append([]*element{argument}, in.keys(in.variadic(rest))...)...)
+	})
+	define("distinct_on", func(in *interpreter, call arguments) value { return distinctOn(in.variadic(call)) })
+	define("FrameClause", func(in *interpreter, call arguments) value { return in.newFrame(call) })
+}
+
 func addPythonFunctions() {
+	define("timezone", func(in *interpreter, call arguments) value {
+		offset, isSpan := in.match(call, 1, "offset", "name")[0].(time.Duration)
+		if !isSpan || offset.Abs() >= 24*time.Hour || offset%time.Minute != 0 {
+			in.fail("timezone() takes a timedelta of whole minutes, under a day; for SQL's function, write func.timezone()")
+		}
+		return zone(offset)
+	})
+	define("uuid.UUID", func(in *interpreter, call arguments) value { return uuid(in.text(in.only(call))) })
+	define("json.dumps", func(in *interpreter, call arguments) value { return in.dumps(in.only(call), 0) })
 	define("date datetime time", func(in *interpreter, call arguments) value { return in.newMoment(call) })
 	define("timedelta", func(in *interpreter, call arguments) value { return in.newDuration(call) })
 	define("str", func(in *interpreter, call arguments) value { return in.format(in.only(call)) })
@@ -170,7 +169,7 @@ func addPythonFunctions() {
 		return in.whole(math.Trunc(in.float(number)))
 	})
 	define("float", func(in *interpreter, call arguments) value { return in.float(in.parsed(in.only(call))) })
-	define("Decimal", func(in *interpreter, call arguments) value { return decimal(in.format(in.parsed(in.only(call)))) })
+	define("Decimal", func(in *interpreter, call arguments) value { return in.newDecimal(in.only(call)) })
 	builtinsByName["decimal"] = builtin{value: moduleSymbol}
 	define("list tuple set", func(in *interpreter, call arguments) value {
 		if len(call.positional) == 0 {
@@ -227,6 +226,9 @@ func (in *interpreter) number(text string) value {
 	}
 	if whole, err := strconv.ParseInt(text, 0, 64); err == nil {
 		return whole
+	}
+	if in.native && strings.Trim(text, "0123456789") == "" && text != "" {
+		return decimal(text)
 	}
 	// As in SQLite, a whole number past 64 bits becomes a float.
 	number, err := strconv.ParseFloat(strings.ReplaceAll(text, "_", ""), 64)

@@ -20,7 +20,7 @@ type keyword struct {
 }
 
 // match pairs a call's arguments with parameters, of which the first few are required. The rest default to None.
-func (in *interpreter) match(call arguments, required int, parameters ...string) (values [7]value) {
+func (in *interpreter) match(call arguments, required int, parameters ...string) (values [8]value) {
 	if len(call.positional) > len(parameters) {
 		in.fail("%s() takes at most %d arguments, but got %d", call.name, len(parameters), len(call.positional))
 	}
@@ -132,7 +132,7 @@ func (in *interpreter) apply(callee value, call arguments) value {
 		if builtin := builtins()[call.name]; builtin.call != nil {
 			return builtin.call(in, call)
 		}
-	case typeName:
+	case *valueType:
 		return in.sizedType(callee, call)
 	case operatorCall:
 		return in.customOperator(callee, in.only(call))
@@ -179,22 +179,27 @@ func (in *interpreter) method(receiver value, call arguments) value {
 }
 
 func (in *interpreter) noMethod(receiver value, call arguments) value {
+	if in.native {
+		in.unsupported("the method '%s' of %s", call.name, describe(receiver))
+	}
 	in.fail("%s has no method '%s'", describe(receiver), call.name)
 	return nil
 }
 
 func hasMembers(v value) bool {
 	name, _ := v.(symbol)
-	return name == funcSymbol || name == sessionSymbol || name == "date" || name == "datetime"
+	return name == funcSymbol || name == sessionSymbol || name == "date" || name == "datetime" || name == "timezone"
 }
 
 func (in *interpreter) symbolAttribute(object symbol, name string) value {
 	switch {
-	case object == funcSymbol:
-		return funcSymbol + "." + symbol(name)
+	case object == funcSymbol, strings.HasPrefix(string(object), "func.") && in.native, object == "uuid", object == "json", object == "FrameClauseType":
+		return object + "." + symbol(name)
+	case object == "timezone" && name == "utc", object == "datetime" && name == "UTC":
+		return zone(0)
 	case object == moduleSymbol && isSubmodule(name):
 		return object
-	case object == moduleSymbol, object == "datetime" && slices.Contains([]string{"datetime", "date", "time", "timedelta"}, name):
+	case object == moduleSymbol, object == "datetime" && slices.Contains([]string{"datetime", "date", "time", "timedelta", "timezone"}, name):
 		if found, known := global(name); known {
 			return found
 		}

@@ -1,7 +1,9 @@
 package orm
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +27,7 @@ from typing import Optional
 
 from sqlalchemy import *
 from sqlalchemy.orm import DeclarativeBase, Mapped, aliased, mapped_column
-
+%s
 
 class Base(DeclarativeBase):
     pass
@@ -34,28 +36,54 @@ class Base(DeclarativeBase):
 // Classes returns a Python module that defines a declarative class for each table.
 func (m *Model) Classes(options ClassOptions) string {
 	var out strings.Builder
-	out.WriteString(preamble)
+	fmt.Fprintf(&out, preamble, m.typeImport())
 	for _, class := range m.classes {
-		class.write(&out, options)
+		class.write(&out, m.native, options)
 	}
 	return out.String()
 }
 
-func (c *class) write(out *strings.Builder, options ClassOptions) {
-	fmt.Fprintf(out, "\n\nclass %s(Base):\n    __tablename__ = %s\n", c.name, quote(c.table.Name))
+// typeImport returns the line that imports a server's own types.
+func (m *Model) typeImport() string {
+	if !m.native {
+		return ""
+	}
+	used := map[string]bool{}
+	for _, class := range m.classes {
+		for _, field := range class.source.fields {
+			for t := field.valueType; t != nil; t = t.item {
+				used[t.class] = true
+			}
+		}
+	}
+	if len(used) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("from %s import %s\n", m.module, strings.Join(slices.Sorted(maps.Keys(used)), ", "))
+}
+
+func (c *class) write(out *strings.Builder, native bool, options ClassOptions) {
+	fmt.Fprintf(out, "\n\nclass %s(Base):%s\n    __tablename__ = %s\n", c.name, c.comment(options), quote(c.table.Name))
 	primaryKey := c.table.Positions(c.table.PrimaryKey)
 	if primaryKey == nil {
 		// SQLAlchemy maps nothing without a key. A made-up column would find its way into queries.
 		fmt.Fprintf(out, "    __mapper_args__ = {'primary_key': [%s]}  # the table has no key\n", quote(c.source.fields[0].attribute))
 	}
 	references, constraints := c.references()
+	if c.table.Schema != "" {
+		constraints = append(constraints, "{'schema': "+quote(c.table.Schema)+"}")
+	}
 	if constraints != nil {
 		fmt.Fprintf(out, "    __table_args__ = (%s,)\n", strings.Join(constraints, ", "))
 	}
 	for i, field := range c.source.fields {
 		column := &c.table.Columns[i]
 		annotation := field.annotation()
-		arguments := append([]string{quote(field.name)}, references[i]...)
+		arguments := []string{quote(field.name)}
+		if native {
+			arguments = append(arguments, field.code(func(class string) string { return class }))
+		}
+		arguments = append(arguments, references[i]...)
 		if slices.Contains(primaryKey, i) {
 			arguments = append(arguments, "primary_key=True")
 		} else if !column.NotNull {
@@ -72,9 +100,9 @@ func (c *class) references() (byColumn map[int][]string, constraints []string) {
 		var columns, targets []string
 		expressible := true
 		for i, position := range key.columns {
-			target := key.parent.table.Name + "." + key.parent.table.Columns[key.parentColumns[i]].Name
+			target := key.parent.table.FullName() + "." + key.parent.table.Columns[key.parentColumns[i]].Name
 			// SQLAlchemy splits a target at its dots.
-			expressible = expressible && strings.Count(target, ".") == 1
+			expressible = expressible && !strings.Contains(key.parent.table.Name+key.parent.table.Columns[key.parentColumns[i]].Name, ".")
 			columns, targets = append(columns, quote(c.table.Columns[position].Name)), append(targets, quote(target))
 		}
 		switch {
@@ -88,27 +116,49 @@ func (c *class) references() (byColumn map[int][]string, constraints []string) {
 	return byColumn, constraints
 }
 
-func (t valueType) annotation() string {
-	return [...]string{
-		integerType: "int", floatType: "float", decimalType: "Decimal", textType: "str",
-		booleanType: "bool", dateType: "datetime.date", datetimeType: "datetime.datetime",
-	}[t]
+var annotations = map[family]string{
+	integers: "int", floats: "float", decimals: "Decimal", booleans: "bool", dates: "datetime.date", datetimes: "datetime.datetime",
+	times: "datetime.time", intervals: "datetime.timedelta", documents: "dict",
 }
 
-// comment keeps a description and the examples on one line, so that neither can become code.
+func (t *valueType) annotation() string {
+	switch {
+	case t.family == arrays:
+		return "list[" + t.item.annotation() + "]"
+	case t.class == "TINYINT" && t.sizes == "1":
+		return "bool"
+	case t.class == "BYTEA" || t.class == "BLOB":
+		return "bytes"
+	case t.class == "YEAR" || t.class == "BIT":
+		return "int"
+	}
+	return cmp.Or(annotations[t.family], "str")
+}
+
+// oneLine keeps a description from becoming code.
+func oneLine(description string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(strings.ToValidUTF8(description, " "), "\x00", " ")), " ")
+}
+
+func (c *class) comment(options ClassOptions) string {
+	if description := oneLine(c.table.Description); options.Descriptions && description != "" {
+		return "  # " + description
+	}
+	return ""
+}
+
 func comment(column *dataset.Column, options ClassOptions) string {
 	var parts, examples []string
-	if options.Descriptions {
-		words := strings.Fields(strings.ReplaceAll(strings.ToValidUTF8(column.Description, " "), "\x00", " "))
-		if len(words) > 0 {
-			parts = append(parts, strings.Join(words, " "))
-		}
+	if description := oneLine(column.Description); options.Descriptions && description != "" {
+		parts = append(parts, description)
 	}
 	for _, example := range column.Examples {
 		if len(examples) >= options.Examples {
 			break
 		}
 		switch example := example.(type) {
+		case bool:
+			examples = append(examples, pythonBool(example))
 		case int64:
 			examples = append(examples, strconv.FormatInt(example, 10))
 		case float64:
@@ -124,6 +174,13 @@ func comment(column *dataset.Column, options ClassOptions) string {
 		return ""
 	}
 	return "  # " + strings.Join(parts, "; ")
+}
+
+func pythonBool(truth bool) string {
+	if truth {
+		return "True"
+	}
+	return "False"
 }
 
 // quote writes text as a Python string. Go's escapes are all Python's too.

@@ -1,13 +1,16 @@
 package orm
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"textsql/dataset"
 	"textsql/orm/internal/python"
 	"textsql/sqlparse"
+	"textsql/transpile"
 )
 
 // The limits on one piece of code, all far above real use.
@@ -33,11 +36,24 @@ func (e *Error) Error() string {
 
 // Compiled is the query that a piece of code builds.
 type Compiled struct {
-	// Query has SQLite's meaning. It has not been resolved.
+	// Query has SQLite's meaning, or on a server's own database that server's. It has not been resolved.
 	Query *sqlparse.Query
 	// Warnings mark code that SQLAlchemy accepts but that does not do what it
 	// seems to, such as conditions joined by Python's "and". Query follows SQLAlchemy.
 	Warnings []*Error
+	meaning  *meaning
+}
+
+// SQL writes the query for an engine, through the database's transpiler where it has SQLite's meaning.
+// Code on a server's own database has a meaning on that server alone.
+func (c *Compiled) SQL(ctx context.Context, transpiler *transpile.Transpiler, target dataset.Dialect) (string, error) {
+	switch {
+	case !c.meaning.native:
+		return transpiler.Query(ctx, c.Query, target)
+	case target != c.meaning.dialect:
+		return "", fmt.Errorf("%w on %s: the code is for a %s database's own types", transpile.ErrUnsupported, target.Title(), c.meaning.dialect.Title())
+	}
+	return sqlparse.Print(c.Query, target), nil
 }
 
 // Compile returns the query that the code assigns to stmt or, failing that, the
@@ -49,7 +65,7 @@ func (m *Model) Compile(code string) (compiled *Compiled, err error) {
 	}
 	in := newInterpreter(m)
 	in.evaluate(python.Parse(code))
-	compiled = &Compiled{Query: in.lower(in.answer())}
+	compiled = &Compiled{Query: in.lower(in.answer()), meaning: m.meaning}
 	for _, warning := range in.warnings {
 		compiled.Warnings = append(compiled.Warnings, locate(code, warning))
 	}
@@ -75,19 +91,22 @@ func locate(code string, fault python.Fault) *Error {
 
 // An interpreter runs one piece of code.
 type interpreter struct {
+	*meaning
 	model     *Model
 	variables map[string]value
 	// last is the latest query that a statement assigned or evaluated.
 	last value
 	// offset is the place in the code that a fault is reported at.
-	offset   int32
-	steps    int
-	aliases  int
+	offset  int32
+	steps   int
+	aliases int
+	// lists counts the lists around the value at hand.
+	lists    int
 	warnings []python.Fault
 }
 
 func newInterpreter(model *Model) *interpreter {
-	return &interpreter{model: model, variables: map[string]value{}}
+	return &interpreter{meaning: model.meaning, model: model, variables: map[string]value{}}
 }
 
 func (in *interpreter) fail(format string, arguments ...any) {
@@ -114,6 +133,8 @@ func (in *interpreter) spendOn(text string) string {
 	in.spend(len(text) / 16)
 	return text
 }
+
+func (in *interpreter) sqlName(text string) sqlparse.Name { return sqlparse.NameIn(text, in.dialect) }
 
 func (in *interpreter) answer() value {
 	if stmt, assigned := in.variables["stmt"]; assigned {

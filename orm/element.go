@@ -1,9 +1,9 @@
 package orm
 
 import (
+	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"textsql/sqlparse"
 )
@@ -12,8 +12,8 @@ import (
 // and what a subquery means depends on the query around it, so elements become
 // nodes of the tree only once the whole query is known.
 type element struct {
+	*valueType
 	kind elementKind
-	valueType
 	// negated turns IN, LIKE and BETWEEN into their NOT forms.
 	negated bool
 	offset  int32
@@ -42,18 +42,26 @@ const (
 	comparisonElement
 	// negatableElement heeds negated.
 	negatableElement
+	// groupedElement is an operator that SQLAlchemy puts in brackets wherever it is an operand, and customElement is op().
+	groupedElement
+	customElement
+	// indexElement is a part of a JSON document.
+	indexElement
+	arrayElement
 	subqueryElement
 	existsElement
 	// These have a meaning in some places only.
 	distinctElement
 	orderingElement
+	// sortedElement is the last argument of an aggregate, followed by the keys that order its rows.
+	sortedElement
 	referenceElement
 	starElement
 	quantifiedElement
 	fragmentElement
 )
 
-func (in *interpreter) newElement(kind elementKind, result valueType, name string, build builder, operands ...*element) *element {
+func (in *interpreter) newElement(kind elementKind, result *valueType, name string, build builder, operands ...*element) *element {
 	in.spend(1 + len(operands))
 	return &element{kind: kind, valueType: result, offset: in.offset, name: name, build: build, operands: slices.Clone(operands)}
 }
@@ -77,12 +85,12 @@ func (e *element) same(other *element) bool {
 }
 
 func (e *element) isNull() bool {
-	return e.kind == literalElement && e.name == "NULL" && e.valueType == untyped
+	return e.kind == literalElement && e.name == "NULL" && e.family == unknown
 }
 
 // constantText returns the string that an element is, if it is one.
 func (e *element) constantText() (string, bool) {
-	return e.name, e.kind == literalElement && e.valueType == textType
+	return e.name, e.kind == literalElement && e.family == texts
 }
 
 func (e *element) unlabelled() *element {
@@ -97,34 +105,21 @@ func (in *interpreter) element(v value) *element {
 	switch v := v.(type) {
 	case *element:
 		return v
-	case nil:
-		return in.newElement(literalElement, untyped, "NULL", func(*lowering, *element) sqlparse.Expression { return &sqlparse.Literal{} })
-	case bool:
-		if v {
-			return in.newElement(literalElement, booleanType, "1", buildNumber)
-		}
-		return in.newElement(literalElement, booleanType, "0", buildNumber)
-	case int64:
-		return in.newElement(literalElement, integerType, in.format(v), buildNumber)
-	case float64:
-		return in.newElement(literalElement, floatType, in.format(v), buildNumber)
-	case decimal:
-		return in.newElement(literalElement, decimalType, string(v), buildNumber)
-	case string:
-		return in.newElement(literalElement, textType, v, buildString)
-	case moment:
-		text, result := v.literal()
-		return in.newElement(literalElement, result, text, buildString)
 	case *statement:
 		return in.scalar(v)
 	case *source:
 		if v.query != nil && v.common == nil {
 			return in.scalar(v.query)
 		}
+		if v.function != nil && v.function.scalar {
+			return in.column(v, 0)
+		}
 		in.fail("expected a column, found %s; name one of its columns", describe(v))
-	case time.Duration:
-		in.fail("a timedelta cannot be part of a query; write func.date(column, '+3 days')")
-	case *list:
+	}
+	if e := in.constant(v); e != nil {
+		return e
+	}
+	if _, isList := v.(*list); isList {
 		in.fail("expected a column or a constant, found a list; for membership use .in_(), and for several arguments *list")
 	}
 	in.fail("expected a column or a constant, found %s", describe(v))
@@ -137,22 +132,6 @@ func (in *interpreter) elements(values []value) []*element {
 		elements[i] = in.element(v)
 	}
 	return elements
-}
-
-func buildNumber(_ *lowering, e *element) sqlparse.Expression { return numberNode(e.name) }
-
-func numberNode(text string) sqlparse.Expression {
-	if digits, negative := strings.CutPrefix(text, "-"); negative {
-		return &sqlparse.Unary{Operator: sqlparse.Subtract, Operand: numberNode(digits)}
-	}
-	return &sqlparse.Literal{Kind: sqlparse.NumberLiteral, Value: text}
-}
-
-func buildString(l *lowering, e *element) sqlparse.Expression {
-	if strings.IndexByte(e.name, 0) >= 0 {
-		l.fail("a string in a query cannot hold a NUL character")
-	}
-	return &sqlparse.Literal{Kind: sqlparse.StringLiteral, Value: e.name}
 }
 
 func buildOperand(l *lowering, e *element) sqlparse.Expression { return l.expression(e.operands[0]) }
@@ -171,28 +150,6 @@ func (in *interpreter) name(v value) string {
 		in.fail("a name cannot be empty or hold a NUL character")
 	}
 	return name
-}
-
-// retyped changes what operators make of an element, and nothing in its SQL.
-func (in *interpreter) retyped(e *element, to value) *element {
-	if to == nil {
-		return e
-	}
-	changed := *e
-	if e.kind == literalElement {
-		changed.kind = otherElement
-	}
-	changed.valueType = in.typeName(to).valueType
-	return &changed
-}
-
-func (in *interpreter) cast(e *element, to typeName) *element {
-	if to.valueType >= dateType {
-		in.warn("a cast to a date or time type yields a number; use func.date(), func.datetime() or func.time()")
-	}
-	return in.newElement(castElement, to.valueType, to.sql, func(l *lowering, e *element) sqlparse.Expression {
-		return &sqlparse.Cast{Operand: l.expression(e.operands[0]), Type: e.name}
-	}, e)
 }
 
 func (in *interpreter) tuple(values []value) *element {
@@ -242,7 +199,7 @@ func (in *interpreter) caseOf(call arguments) *element {
 	}
 	arms := in.caseArms(pairs)
 	count, result := len(arms), untyped
-	for i := count - 1; i > 0 && result == untyped; i -= 2 {
+	for i := count - 1; i > 0 && result.family == unknown; i -= 2 {
 		result = arms[i].valueType
 	}
 	hasOperand, hasElse := options[0] != nil, options[1] != nil
@@ -251,7 +208,7 @@ func (in *interpreter) caseOf(call arguments) *element {
 	}
 	if hasElse {
 		arms = append(arms, in.element(options[1]))
-		if result == untyped {
+		if result.family == unknown {
 			result = arms[len(arms)-1].valueType
 		}
 	}
@@ -311,7 +268,12 @@ func (in *interpreter) key(v value) *element {
 	if !isSQL(v) {
 		in.fail("expected a column or a label's name, found %s", describe(v))
 	}
-	return in.element(v)
+	key := in.element(v)
+	if in.typedParameters && key.unlabelled().kind == literalElement {
+		// Written plainly, a number would be the position of a column.
+		return in.cast(key, cmp.Or(map[family]*valueType{unknown: textType}[key.family], key.valueType))
+	}
+	return key
 }
 
 func (in *interpreter) keys(values []value) []*element {
@@ -330,22 +292,8 @@ func (in *interpreter) ordered(e *element, direction string) *element {
 	return in.newElement(orderingElement, e.valueType, direction, misplaced, e)
 }
 
-// fragment is text() or literal_column(): SQL of SQLite, which is parsed rather than pasted.
-func (in *interpreter) fragment(sql string) *element {
-	if strings.TrimSpace(sql) == "*" {
-		return in.newElement(starElement, untyped, "*", misplaced)
-	}
-	return in.newElement(fragmentElement, untyped, sql, func(l *lowering, e *element) sqlparse.Expression {
-		items := l.fragmentItems(e)
-		if len(items) != 1 || items[0].Alias.Text != "" {
-			l.fail("the SQL text must be one expression here")
-		}
-		return items[0].Expression
-	})
-}
-
 func (in *interpreter) bareColumn(name string) *element {
-	return in.newElement(columnElement, untyped, in.name(name), func(_ *lowering, e *element) sqlparse.Expression {
-		return &sqlparse.Column{Name: sqlparse.NameOf(e.name)}
+	return in.newElement(columnElement, untyped, in.name(name), func(l *lowering, e *element) sqlparse.Expression {
+		return &sqlparse.Column{Name: l.sqlName(e.name)}
 	})
 }

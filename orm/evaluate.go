@@ -4,13 +4,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"textsql/orm/internal/python"
 )
 
 // A value is one of Python's: nil, bool, int64, float64, string, decimal,
-// moment, time.Duration, *list or dictionary; or one of SQLAlchemy's: *element,
-// *statement, *source, columnSet, typeName or operatorCall; or a symbol.
+// uuid, moment, zone, time.Duration, *list or dictionary; or one of SQLAlchemy's: *element,
+// *statement, *source, columnSet, *valueType, frame or operatorCall; or a symbol.
 type value = any
 
 // A list is also a tuple, a set or a generator.
@@ -216,12 +217,15 @@ func (in *interpreter) importName(node *python.Node) {
 	}
 	switch root {
 	case "sqlalchemy", "datetime", "decimal":
+	case "uuid", "json":
+		in.variables[bound] = symbol(strings.TrimSuffix(root+"."+member, "."))
+		return
 	case "typing", "math", "__future__":
 		return
 	default:
 		class := in.model.byName[member]
 		if class == nil {
-			in.fail("cannot import %s; only sqlalchemy, datetime and decimal are available", node.Text)
+			in.fail("cannot import %s; only sqlalchemy, datetime, decimal, json and uuid are available", node.Text)
 		}
 		in.variables[bound] = class.source
 		return
@@ -239,7 +243,7 @@ func (in *interpreter) importName(node *python.Node) {
 }
 
 func isSubmodule(name string) bool {
-	return name == "orm" || name == "sql" || name == "expression" || name == "types"
+	return slices.Contains([]string{"orm", "sql", "expression", "types", "dialects", "postgresql", "mysql"}, name)
 }
 
 func (in *interpreter) attribute(object value, name string) value {
@@ -258,8 +262,19 @@ func (in *interpreter) attribute(object value, name string) value {
 			return object
 		}
 	case *element:
-		if object.kind == subqueryElement && name == "c" {
+		switch {
+		case object.kind == subqueryElement && name == "c":
 			in.fail("a scalar subquery has no .c; use it as a value, or call .subquery() in its place")
+		case object.kind == indexElement && name == "astext":
+			return in.astext(object)
+		case name == "type":
+			return object.valueType
+		case name == "days" || name == "year" || name == "month":
+			in.fail("a column expression has no attribute '%s'; write extract('%s', column)", name, strings.TrimSuffix(name, "s"))
+		}
+	case time.Duration:
+		if days, _ := splitDays(object); name == "days" {
+			return days
 		}
 	case moment:
 		if part, known := object.part(name); known {
@@ -274,12 +289,19 @@ func (in *interpreter) attribute(object value, name string) value {
 
 func (in *interpreter) subscript(node *python.Node) value {
 	object, indexNode := in.evaluate(node.Children[0]), node.Children[1]
-	if query, isQuery := object.(*statement); isQuery && indexNode.Kind == python.Slice {
-		bounds := []value{int64(0), nil}
+	container, isElement := object.(*element)
+	if query, isQuery := object.(*statement); indexNode.Kind == python.Slice && (isQuery || isElement && container.family == arrays) {
+		bounds := []value{nil, nil}
 		for i, bound := range indexNode.Children {
 			if bound != nil {
 				bounds[i] = in.evaluate(bound)
 			}
+		}
+		if isElement {
+			return in.arraySlice(container, bounds[0], bounds[1])
+		}
+		if bounds[0] == nil {
+			bounds[0] = int64(0)
 		}
 		return in.statementMethod(query, arguments{name: "slice", positional: bounds})
 	}
@@ -287,6 +309,10 @@ func (in *interpreter) subscript(node *python.Node) value {
 		in.fail("%s cannot be sliced; for part of a text, use func.substr()", describe(object))
 	}
 	index := in.evaluate(indexNode)
+	if isElement && in.native {
+		in.offset = node.Offset
+		return in.index(container, index)
+	}
 	name, isName := index.(string)
 	if set, isSet := object.(columnSet); isSet && isName {
 		return in.member(set, name)
@@ -333,7 +359,13 @@ func describe(v value) string {
 		return v.describe()
 	case symbol:
 		return "'" + string(v) + "'"
-	case typeName:
+	case uuid:
+		return "a UUID"
+	case frame:
+		return "a frame"
+	case distinctOn:
+		return "distinct_on()"
+	case *valueType:
 		return "a type"
 	case operatorCall:
 		return "an operator"

@@ -11,11 +11,11 @@ import (
 	"textsql/sqlparse"
 )
 
-// FromSQL returns SQLAlchemy code that assigns the query to stmt. The code holds
-// no raw SQL, and is the same for the same input. Only SQLite's meaning can be kept.
+// FromSQL returns SQLAlchemy code that assigns the query to stmt. The code is the same for the same input,
+// and holds no raw SQL but MySQL's units of time. The dialect must be that whose meaning the code has.
 func (m *Model) FromSQL(sql string, dialect dataset.Dialect) (code string, err error) {
-	if err := checkConvertible(dialect); err != nil {
-		return "", err
+	if dialect != m.dialect {
+		return "", fmt.Errorf("code on this database has %s's meaning, so a %s query cannot be converted; name its own server with --databases", m.dialect.Title(), dialect.Title())
 	}
 	query, err := sqlparse.ParseResolved(sql, m.schema, dialect)
 	if err != nil {
@@ -23,6 +23,9 @@ func (m *Model) FromSQL(sql string, dialect dataset.Dialect) (code string, err e
 	}
 	defer catch(func(fault python.Fault) { code, err = "", errors.New(fault.Message) })
 	c := &converter{interpreter: newInterpreter(m), relations: map[*sqlparse.Relation]*named{}, commons: map[*sqlparse.CommonTable]*named{}}
+	if m.native {
+		c.serverTypes, c.shared = map[sqlparse.Expression]*valueType{}, map[string]string{}
+	}
 	c.assignChain("stmt", c.query(query, nil))
 	// Lowering finds what the conversion cannot see, such as a CTE that reads an outer query.
 	c.lower(c.answer())
@@ -30,8 +33,8 @@ func (m *Model) FromSQL(sql string, dialect dataset.Dialect) (code string, err e
 }
 
 func checkConvertible(dialect dataset.Dialect) error {
-	if dialect != dataset.SQLite {
-		return fmt.Errorf("only SQLite queries can be converted to code, not those of %s", dialect.Title())
+	if meaningOf(&dataset.Schema{Server: dialect}).dialect != dialect {
+		return fmt.Errorf("only SQLite, PostgreSQL and MySQL queries can be converted to code, not those of %s", dialect.Title())
 	}
 	return nil
 }
@@ -46,6 +49,11 @@ type converter struct {
 	windows []*sqlparse.Window
 	// nested counts the expressions around the current query.
 	nested int
+	// serverTypes remembers serverType, and shared holds by fingerprint the expressions that have a variable.
+	serverTypes map[sqlparse.Expression]*valueType
+	shared      map[string]string
+	// merged holds the columns that USING equates in right and full joins.
+	merged []mergedColumn
 }
 
 // A named is a class or a variable that stands for an item of FROM.
@@ -71,7 +79,7 @@ func callCode(name string, arguments ...string) string {
 }
 
 func (c *converter) unsupported(what string) {
-	c.fail("%s cannot be written in SQLAlchemy without raw SQL", what)
+	c.fail("unsupported: %s cannot be written in SQLAlchemy without raw SQL", what)
 }
 
 func (c *converter) run(code string) value {
@@ -92,7 +100,7 @@ func (c *converter) assignChain(variable string, calls chain) {
 	c.lines = append(c.lines, line)
 }
 
-func (c *converter) require(importLine string) {
+func (c *converter) addImport(importLine string) {
 	if !slices.Contains(c.lines, importLine) {
 		c.lines = slices.Insert(c.lines, 0, importLine)
 	}
@@ -103,7 +111,7 @@ func (c *converter) global(name string) string {
 	if c.model.byName[name] == nil {
 		return name
 	}
-	c.require("import sqlalchemy")
+	c.addImport("import sqlalchemy")
 	return "sqlalchemy." + name
 }
 
@@ -112,7 +120,7 @@ func (c *converter) newVariable(wish string) string {
 	return unusedName(identifier(strings.ToLower(wish)), func(name string) bool {
 		c.spend(1)
 		_, isGlobal := global(name)
-		return isGlobal || isReserved(name) || name == "stmt" || c.variables[name] != nil || c.model.byName[name] != nil || c.model.schema.Table(name) != nil
+		return isGlobal || c.isReserved(name) || name == "stmt" || c.variables[name] != nil || c.model.byName[name] != nil || c.model.schema.Table(name) != nil
 	})
 }
 
@@ -156,7 +164,9 @@ func (c *converter) query(query *sqlparse.Query, labels []string) (calls chain) 
 	if keys != nil {
 		calls = append(calls, callCode(".order_by", keys...))
 	}
-	if query.Limit != nil {
+	if query.WithTies {
+		calls = append(calls, callCode(".fetch", c.expression(query.Limit).text, "with_ties=True"))
+	} else if query.Limit != nil {
 		calls = append(calls, callCode(".limit", c.expression(query.Limit).text))
 	}
 	if query.Offset != nil {
@@ -179,8 +189,23 @@ func (c *converter) body(body sqlparse.Body, labels []string) chain {
 	case *sqlparse.Query:
 		return append(c.query(body, c.columnNames(body, labels)), ".subquery()", ".select()")
 	}
-	c.unsupported("VALUES")
-	return nil
+	return c.body(asUnion(body.(*sqlparse.Values)), labels)
+}
+
+// asUnion writes VALUES as a query for each row.
+func asUnion(values *sqlparse.Values) (body sqlparse.Body) {
+	for _, row := range values.Rows {
+		block := &sqlparse.Select{}
+		for _, cell := range row {
+			block.Items = append(block.Items, &sqlparse.SelectItem{Expression: cell})
+		}
+		if body == nil {
+			body = block
+		} else {
+			body = &sqlparse.SetOperation{Operator: sqlparse.Union, All: true, Left: body, Right: block}
+		}
+	}
+	return body
 }
 
 // arm converts one side of a set operation. SQLAlchemy would put a nested one in brackets, which SQLite rejects.
@@ -238,33 +263,58 @@ func (c *converter) block(block *sqlparse.Select, query *sqlparse.Query, labels 
 	outer := c.outerVariables(query)
 	c.nameRelations(block, outer)
 	c.windows = block.Windows
+	groups, distinctOn := c.allDenoted(block.GroupBy, block), c.allDenoted(block.DistinctOn, block)
+	c.share(slices.Concat(groups, distinctOn), block)
+	if block.Distinct {
+		for _, ordering := range query.OrderBy {
+			if column, isColumn := ordering.Expression.(*sqlparse.Column); !isColumn || column.Target.Relation == nil && labels != nil {
+				c.share([]sqlparse.Expression{c.denoted(ordering.Expression, block)}, block)
+			}
+		}
+	}
 	calls := chain{callCode("select", c.selectList(block, labels)...)}
 	if block.Distinct {
-		calls = append(calls, ".distinct()")
+		calls = append(calls, callCode(".distinct", c.texts(distinctOn)...))
 	}
 	from, several := c.fromCalls(block, len(outer) > 0)
 	calls = append(calls, from...)
-	if block.Where != nil {
-		calls = append(calls, callCode(".where", c.conditionList(block.Where, sqlparse.And)...))
-	}
-	if block.GroupBy != nil {
-		keys := make([]string, len(block.GroupBy))
-		for i, key := range block.GroupBy {
-			code := c.expression(c.denoted(key, block))
-			keys[i] = code.text
-			if code.constant {
-				c.unsupported("grouping by a constant")
-			}
-		}
-		calls = append(calls, callCode(".group_by", keys...))
-	}
-	if block.Having != nil {
-		calls = append(calls, callCode(".having", c.conditionList(block.Having, sqlparse.And)...))
-	}
+	calls = append(calls, c.groupingCalls(block, groups)...)
 	if len(outer) > 0 {
 		calls = append(calls, callCode(".correlate", outer...))
 	} else if several && c.nested > 0 {
 		calls = append(calls, ".correlate(None)")
+	}
+	return calls
+}
+
+// groupingCalls converts WHERE, GROUP BY and HAVING.
+func (c *converter) groupingCalls(block *sqlparse.Select, groups []sqlparse.Expression) (calls chain) {
+	var where, keys, having []string
+	for _, condition := range joinedBy(block.Where, sqlparse.And) {
+		where = append(where, c.conditionCode(condition).text)
+	}
+	for _, key := range groups {
+		code := c.expression(key)
+		if code.constant && (!c.native || len(groups) == 1) {
+			c.unsupported("grouping by a constant")
+		} else if !code.constant {
+			keys = append(keys, code.text)
+		}
+	}
+	if block.Rollup {
+		keys = []string{callCode("func.rollup", keys...)}
+	}
+	for _, condition := range joinedBy(block.Having, sqlparse.And) {
+		if c.havingSeesOutputs && !block.Rollup && namesRowExpression(condition) {
+			where = append(where, c.conditionCode(condition).text)
+		} else {
+			having = append(having, c.conditionCode(condition).text)
+		}
+	}
+	for i, arguments := range [][]string{where, keys, having} {
+		if arguments != nil {
+			calls = append(calls, callCode([]string{".where", ".group_by", ".having"}[i], arguments...))
+		}
 	}
 	return calls
 }
@@ -286,6 +336,10 @@ func (c *converter) selectList(block *sqlparse.Select, labels []string) (items [
 			}
 		}
 		code := c.element(c.expression(output.Expression))
+		if _, isColumn := output.Expression.(*sqlparse.Column); c.native && !isColumn && c.typeOf(code).isEnum() {
+			// SQLAlchemy would refuse to read any other text than a label.
+			code = c.coerced(code, textType)
+		}
 		if label != "" {
 			code = code.method("label", quote(label))
 		}
@@ -316,7 +370,7 @@ func wholeRelation(outputs []sqlparse.Output) *sqlparse.Relation {
 func (c *converter) keepsNames(outputs []sqlparse.Output, labels []string) bool {
 	for i, output := range outputs {
 		column, ok := output.Expression.(*sqlparse.Column)
-		if !ok || column.Target.Relation == nil || column.Target.Position < 0 {
+		if !ok || column.Target.Relation == nil || column.Target.Position < 0 || c.mergedValue(column) != nil {
 			return false
 		}
 		code := c.relations[column.Target.Relation].columns[column.Target.Position]
@@ -349,6 +403,13 @@ func (c *converter) denoted(key sqlparse.Expression, block *sqlparse.Select) sql
 	return outputs[position].Expression
 }
 
+func (c *converter) allDenoted(keys []sqlparse.Expression, block *sqlparse.Select) (nodes []sqlparse.Expression) {
+	for _, key := range keys {
+		nodes = append(nodes, c.denoted(key, block))
+	}
+	return nodes
+}
+
 func (c *converter) sortKeys(orderings []*sqlparse.Ordering, block *sqlparse.Select, labels []string) (keys []string) {
 	for _, ordering := range orderings {
 		if column, ok := ordering.Expression.(*sqlparse.Column); ok && column.Target.Item != nil && labels == nil && isOnlyLabel(column.Target.Item, block) {
@@ -361,7 +422,7 @@ func (c *converter) sortKeys(orderings []*sqlparse.Ordering, block *sqlparse.Sel
 }
 
 func isOnlyLabel(item *sqlparse.SelectItem, block *sqlparse.Select) bool {
-	return slices.Contains(block.Items, item) && !slices.ContainsFunc(block.Items, func(other *sqlparse.SelectItem) bool {
+	return item.Alias.Text != "" && slices.Contains(block.Items, item) && !slices.ContainsFunc(block.Items, func(other *sqlparse.SelectItem) bool {
 		return other != item && strings.EqualFold(other.Name(), item.Alias.Text)
 	})
 }

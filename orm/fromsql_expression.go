@@ -1,6 +1,7 @@
 package orm
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,18 +71,27 @@ func (c *converter) texts(nodes []sqlparse.Expression) []string {
 	return texts
 }
 
-func (c *converter) typeOf(value code) valueType {
+func (c *converter) typeOf(value code) *valueType {
 	return c.interpreter.element(c.run(value.text)).valueType
 }
 
-func (c *converter) castCode(value code, to string) code {
+func (c *converter) castCode(value code, to *valueType) code {
 	if c.model.byName["cast"] != nil {
-		return c.element(value).method("cast", c.global(to))
+		return c.element(value).method("cast", c.typeCode(to))
 	}
-	return c.globalCall("cast", c.element(value).text, c.global(to))
+	return c.globalCall("cast", c.element(value).text, c.typeCode(to))
 }
 
 func (c *converter) expression(node sqlparse.Expression) code {
+	if node == nil {
+		c.unsupported("an open end")
+	}
+	if _, isColumn := node.(*sqlparse.Column); len(c.shared) > 0 && !isColumn {
+		fingerprint := c.spendOn(sqlparse.Fingerprint(node))
+		if variable := c.shared[fingerprint]; variable != "" {
+			return primary(variable)
+		}
+	}
 	c.nested++
 	result := c.convert(node)
 	c.nested--
@@ -95,7 +105,16 @@ func (c *converter) convert(node sqlparse.Expression) code {
 		if node.Target.Relation == nil {
 			return c.expression(node.Target.Item.Expression)
 		}
+		if merged := c.mergedValue(node); merged != nil {
+			return c.expression(merged)
+		}
 		name := c.relations[node.Target.Relation]
+		if name != nil && node.Target.Position < 0 && c.native {
+			if _, isFunction := node.Target.Relation.Source.(*sqlparse.TableFunction); isFunction {
+				// Its one column goes by the alias, or by a name of the function's own.
+				return primary(name.variable + name.columns[max(0, slices.Index(name.columns, ".c."+strings.ToLower(node.Name.Text)))])
+			}
+		}
 		if name == nil || node.Target.Position < 0 {
 			c.unsupported("the column " + node.Name.Text)
 		}
@@ -103,6 +122,9 @@ func (c *converter) convert(node sqlparse.Expression) code {
 	case *sqlparse.Literal:
 		return c.literal(node)
 	case *sqlparse.Keyword:
+		if !slices.Contains(keywordFunctions, strings.ToLower(node.Text)) {
+			return c.globalCall("text", quote(node.Text))
+		}
 		return primary(callCode("func." + strings.ToLower(node.Text)))
 	case *sqlparse.Unary:
 		return c.prefix(node)
@@ -111,7 +133,12 @@ func (c *converter) convert(node sqlparse.Expression) code {
 	case *sqlparse.Like:
 		return c.pattern(node)
 	case *sqlparse.Between:
-		return c.negated(node.Not, c.receiverCode(node.Operand).method("between", c.expression(node.Low).text, c.expression(node.High).text))
+		if node.Symmetric {
+			c.unsupported("BETWEEN SYMMETRIC")
+		}
+		operand := c.element(c.typedLike(node.Operand, node.Low))
+		low, high := c.besideCode(node.Low, node.Operand, operand), c.besideCode(node.High, node.Operand, operand)
+		return c.negated(node.Not, operand.method("between", low.text, high.text))
 	case *sqlparse.In:
 		return c.in(node)
 	case *sqlparse.Exists:
@@ -129,8 +156,14 @@ func (c *converter) convert(node sqlparse.Expression) code {
 	case *sqlparse.Tuple:
 		return c.globalCall("tuple_", c.texts(node.Items)...)
 	}
-	c.unsupported(sqlparse.Print(node, dataset.SQLite))
-	return code{}
+	var result code
+	if c.native {
+		result = c.serverExpression(node)
+	}
+	if result.text == "" {
+		c.unsupported(sqlparse.Print(node, c.dialect))
+	}
+	return result
 }
 
 func (c *converter) literal(node *sqlparse.Literal) code {
@@ -140,7 +173,7 @@ func (c *converter) literal(node *sqlparse.Literal) code {
 	case sqlparse.BooleanLiteral:
 		return constant(node.Value[:1] + strings.ToLower(node.Value[1:]))
 	case sqlparse.NumberLiteral:
-		return constant(c.format(c.number(node.Value)))
+		return c.numberCode(node.Value)
 	case sqlparse.BlobLiteral:
 		c.unsupported("a blob")
 	}
@@ -189,22 +222,32 @@ func (c *converter) negated(negate bool, condition code) code {
 // conditionCode keeps SQLAlchemy from comparing a Boolean column with 1, where SQLite takes any number but 0.
 func (c *converter) conditionCode(node sqlparse.Expression) code {
 	condition := c.receiverCode(node)
-	if _, isColumn := node.(*sqlparse.Column); isColumn && c.typeOf(condition) == booleanType {
+	if _, isColumn := node.(*sqlparse.Column); isColumn && !c.native && c.typeOf(condition).family == booleans {
 		return c.nonZero(condition)
 	}
 	return condition
 }
 
 func (c *converter) nonZero(value code) code {
-	return code{text: c.castCode(value, "Float").text + " != 0"}
+	return code{text: c.castCode(value, floatType).text + " != 0"}
 }
 
-// conditionList returns the conditions that one connective joins.
-func (c *converter) conditionList(node sqlparse.Expression, connective sqlparse.Operator) []string {
+// joinedBy returns the conditions that one connective joins.
+func joinedBy(node sqlparse.Expression, connective sqlparse.Operator) []sqlparse.Expression {
 	if binary, ok := node.(*sqlparse.Binary); ok && binary.Operator == connective {
-		return append(c.conditionList(binary.Left, connective), c.conditionList(binary.Right, connective)...)
+		return append(joinedBy(binary.Left, connective), joinedBy(binary.Right, connective)...)
 	}
-	return []string{c.conditionCode(node).text}
+	if node == nil {
+		return nil
+	}
+	return []sqlparse.Expression{node}
+}
+
+func (c *converter) conditionList(node sqlparse.Expression, connective sqlparse.Operator) (texts []string) {
+	for _, condition := range joinedBy(node, connective) {
+		texts = append(texts, c.conditionCode(condition).text)
+	}
+	return texts
 }
 
 func isCondition(node sqlparse.Expression) bool {
@@ -222,23 +265,36 @@ func isCondition(node sqlparse.Expression) bool {
 // numeric converts an operand of arithmetic, which SQLite lets a condition be.
 func (c *converter) numeric(node sqlparse.Expression) code {
 	if isCondition(node) {
-		return c.castCode(c.expression(node), "Integer")
+		return c.castCode(c.expression(node), integerType)
 	}
 	return c.expression(node)
 }
 
 func (c *converter) operation(node *sqlparse.Binary) code {
+	if c.native {
+		if result := c.serverOperation(node); result.text != "" {
+			return result
+		}
+	}
 	switch node.Operator {
 	case sqlparse.And, sqlparse.Or:
 		return c.globalCall(strings.ToLower(string(node.Operator))+"_", c.conditionList(node, node.Operator)...)
 	case sqlparse.Is, sqlparse.IsNot:
 		left := c.receiverCode(node.Left)
-		if literal, ok := node.Right.(*sqlparse.Literal); ok && literal.Kind == sqlparse.BooleanLiteral && !isCondition(node.Left) {
+		literal, ok := node.Right.(*sqlparse.Literal)
+		if c.native && (!ok || literal.Kind > sqlparse.BooleanLiteral) {
+			method := map[sqlparse.Operator]string{sqlparse.Is: "is_not_distinct_from", sqlparse.IsNot: "is_distinct_from"}[node.Operator]
+			return left.method(method, c.besideCode(node.Right, node.Left, left).text)
+		}
+		if ok && !c.native && literal.Kind == sqlparse.BooleanLiteral && !isCondition(node.Left) {
 			// SQLAlchemy writes IS TRUE as IS 1.
 			left = c.nonZero(left)
 		}
 		return left.method(map[sqlparse.Operator]string{sqlparse.Is: "is_", sqlparse.IsNot: "is_not"}[node.Operator], c.expression(node.Right).text)
 	case sqlparse.Concatenate:
+		if c.native {
+			return c.serverConcatenation(node)
+		}
 		return c.element(c.textual(node.Left)).method("concat", c.textual(node.Right).text)
 	case sqlparse.Add, sqlparse.Subtract, sqlparse.Multiply, sqlparse.Divide, sqlparse.Modulo:
 		return c.calculation(node)
@@ -257,17 +313,29 @@ func (c *converter) operation(node *sqlparse.Binary) code {
 	case sqlparse.NotEqual:
 		operator = "!="
 	}
-	left, right := c.operands(c.expression(node.Left), c.expression(node.Right))
+	left, right := c.operands(c.comparands(node))
 	return code{text: left.within(sumBinding) + " " + operator + " " + right.within(sumBinding)}
+}
+
+func (c *converter) comparands(node *sqlparse.Binary) (left, right code) {
+	if _, isConstant := node.Left.(*sqlparse.Literal); isConstant && c.native {
+		right = c.expression(node.Right)
+		return c.besideCode(node.Left, node.Right, right), right
+	}
+	left = c.expression(node.Left)
+	if set, isSet := node.Right.(*sqlparse.Quantified); isSet && c.native {
+		return left, c.quantifiedCode(set, c.serverType(node.Left))
+	}
+	return left, c.besideCode(node.Right, node.Left, left)
 }
 
 // operands makes sure that an operator is SQLAlchemy's, and that = NULL does not become IS NULL.
 func (c *converter) operands(left, right code) (code, code) {
 	if left.text == "None" {
-		left = c.castCode(left, "Integer")
+		left = c.castCode(left, integerType)
 	}
 	if right.text == "None" {
-		right = c.castCode(right, "Integer")
+		right = c.castCode(right, integerType)
 	}
 	if right.constant {
 		left = c.element(left)
@@ -279,45 +347,41 @@ func (c *converter) operands(left, right code) (code, code) {
 func (c *converter) textual(node sqlparse.Expression) code {
 	operand := c.expression(node)
 	if operand.binding < prefixBinding {
-		return c.castCode(operand, "String")
+		return c.castCode(operand, textType)
 	}
 	return operand
 }
 
 func (c *converter) calculation(node *sqlparse.Binary) code {
-	left, right := c.operands(c.numeric(node.Left), c.numeric(node.Right))
+	left, right := c.operands(c.term(node, node.Left, node.Right), c.term(node, node.Right, node.Left))
 	operator, level := string(node.Operator), productBinding
 	switch node.Operator {
 	case sqlparse.Add:
 		// SQLAlchemy would join two texts.
-		if sum := c.operate("+", &element{valueType: c.typeOf(left)}, &element{valueType: c.typeOf(right)}); sum.name != "+" {
-			left = c.asNumber(left, "Numeric")
+		if concatenates(c.typeOf(left), c.typeOf(right)) {
+			left = c.asNumber(left, decimalType)
 		}
 		level = sumBinding
 	case sqlparse.Subtract:
 		level = sumBinding
 	case sqlparse.Divide:
-		// Python's / never truncates. Between two Integers, // is SQLite's own division, whatever the cells hold.
-		if !isReal(node.Left) && !isReal(node.Right) {
-			operator = "//"
-			if c.typeOf(left) != integerType {
-				left = c.asNumber(left, "Integer")
-			}
-			if c.typeOf(right) != integerType {
-				right = c.asNumber(right, "Integer")
-			}
+		// Python's / never truncates.
+		if c.native {
+			operator, left, right = c.serverDivision(node, left, right)
+		} else if !isReal(node.Left) && !isReal(node.Right) {
+			operator, left, right = c.plainDivision(left, right)
 		}
 	}
 	return code{text: left.within(level) + " " + operator + " " + right.within(level+1), binding: level}
 }
 
-// asNumber gives an operand a numeric type and leaves its value to SQLite.
-func (c *converter) asNumber(operand code, to string) code {
-	if _, isText := c.interpreter.element(c.run(operand.text)).constantText(); isText {
+// asNumber gives an operand a numeric type and leaves its value to the engine.
+func (c *converter) asNumber(operand code, to *valueType) code {
+	if e := c.interpreter.element(c.run(operand.text)); e.kind == literalElement && (e.family == texts || c.native) {
 		// SQLAlchemy would convert the constant itself.
-		operand = c.castCode(operand, "String")
+		operand = c.castCode(operand, e.valueType)
 	}
-	return c.globalCall("type_coerce", operand.text, c.global(to))
+	return c.coerced(operand, to)
 }
 
 // isReal reports whether SQLite's value for an expression is never a whole-number type.
@@ -358,10 +422,13 @@ func (c *converter) pattern(node *sqlparse.Like) code {
 		}
 	}
 	switch {
-	case node.Operator == "LIKE" && node.Not:
-		return operand.method("not_like", arguments...)
-	case node.Operator == "LIKE":
-		return operand.method("like", arguments...)
+	case strings.HasSuffix(node.Operator, "LIKE") && node.Not:
+		return operand.method("not_"+strings.ToLower(node.Operator), arguments...)
+	case strings.HasSuffix(node.Operator, "LIKE"):
+		return operand.method(strings.ToLower(node.Operator), arguments...)
+	case node.Operator == "SIMILAR TO" && node.Escape == nil:
+		// This is how PostgreSQL itself reads it.
+		arguments[0] = callCode("func.similar_to_escape", arguments[0])
 	case node.Operator == "GLOB":
 		return c.negated(node.Not, primary(callCode("func.glob", arguments[0], operand.text)))
 	case node.Operator != "REGEXP":
@@ -380,8 +447,8 @@ func (c *converter) in(node *sqlparse.In) code {
 	}
 	items, mixed := make([]code, len(node.List)), false
 	for i, item := range node.List {
-		items[i] = c.expression(item)
-		mixed = mixed || items[i].constant && c.typeOf(items[i]) != c.typeOf(items[0])
+		items[i] = c.besideCode(item, node.Operand, operand)
+		mixed = mixed || items[i].constant && c.typeOf(items[i]).family != c.typeOf(items[0]).family
 	}
 	texts := make([]string, len(items))
 	for i, item := range items {
@@ -400,26 +467,42 @@ func (c *converter) choice(node *sqlparse.Case) code {
 		if node.Operand != nil {
 			when.Condition = &sqlparse.Binary{Operator: sqlparse.Equal, Left: node.Operand, Right: when.Condition}
 		}
-		arguments = append(arguments, callCode("", c.conditionCode(when.Condition).text, c.expression(when.Result).text))
+		arguments = append(arguments, callCode("", c.conditionCode(when.Condition).text, c.typedLike(when.Result, node).text))
 	}
 	if node.Else != nil {
-		arguments = append(arguments, "else_="+c.expression(node.Else).text)
+		arguments = append(arguments, "else_="+c.typedLike(node.Else, node).text)
 	}
 	return c.globalCall("case", arguments...)
 }
 
 func (c *converter) conversion(node *sqlparse.Cast) code {
-	to := map[dataset.Affinity]string{dataset.Integer: "Integer", dataset.Real: "Float", dataset.Text: "String", dataset.Numeric: "Numeric"}[dataset.AffinityOf(node.Type)]
-	if to == "" {
-		c.unsupported("a cast to a blob")
+	to := map[dataset.Affinity]*valueType{dataset.Integer: integerType, dataset.Real: floatType, dataset.Text: textType, dataset.Numeric: decimalType}[dataset.AffinityOf(node.Type)]
+	if c.native {
+		to = c.castType(node.Type)
+	}
+	if to == nil {
+		c.unsupported("a cast to " + cmp.Or(node.Type, "a blob"))
+	}
+	if text, isText := stringOf(node.Operand); isText && to.family == intervals {
+		return c.intervalCode(text)
 	}
 	return c.castCode(c.expression(node.Operand), to)
 }
 
 func (c *converter) functionCode(node *sqlparse.Call) code {
-	name := strings.ToLower(node.Name)
+	if c.native {
+		plain := c.plainCall(node)
+		call, isCall := plain.(*sqlparse.Call)
+		if !isCall {
+			return c.expression(plain)
+		}
+		node = call
+	}
+	name := strings.ReplaceAll(strings.ToLower(node.Name), " ", "_")
 	switch {
-	case node.OrderBy != nil:
+	case node.Distinct && node.OrderBy != nil && c.native:
+		c.share(node.Arguments[:1], &sqlparse.Select{})
+	case node.OrderBy != nil && !c.native:
 		c.unsupported("ORDER BY inside " + name + "()")
 	case (name == "iif" || name == "if") && len(node.Arguments) == 3:
 		return c.choice(&sqlparse.Case{Whens: []sqlparse.When{{Condition: node.Arguments[0], Result: node.Arguments[1]}}, Else: node.Arguments[2]})
@@ -432,6 +515,9 @@ func (c *converter) functionCode(node *sqlparse.Call) code {
 		if name == "sum" || name == "avg" {
 			convert = c.numeric
 		}
+		if _, isText := stringOf(operand); isText && c.native {
+			convert = func(text sqlparse.Expression) code { return c.typed(text, c.argumentType(node, i)) }
+		}
 		argument := convert(operand)
 		if i == 0 && node.Distinct {
 			argument = c.globalCall("distinct", c.element(argument).text)
@@ -439,6 +525,9 @@ func (c *converter) functionCode(node *sqlparse.Call) code {
 		arguments[i] = argument.text
 	}
 	result := primary(callCode("func."+name, arguments...))
+	if node.OrderBy != nil {
+		result = result.method(map[bool]string{false: "aggregate_order_by", true: "within_group"}[node.WithinGroup], c.orderCodes(node.OrderBy)...)
+	}
 	if node.Filter != nil {
 		result = result.method("filter", c.conditionList(node.Filter, sqlparse.And)...)
 	}
@@ -460,22 +549,63 @@ func (c *converter) windowArguments(window *sqlparse.Window) (arguments []string
 		arguments = c.windowArguments(outer[position])
 		c.windows = outer
 	}
-	var partition, order []string
+	var partition []string
 	for _, key := range window.PartitionBy {
 		partition = append(partition, c.receiverCode(key).text)
 	}
-	for _, ordering := range window.OrderBy {
-		order = append(order, directed(c.receiverCode(ordering.Expression), ordering).text)
-	}
-	arguments = appendKeys(appendKeys(arguments, "partition_by=", partition), "order_by=", order)
+	arguments = appendKeys(appendKeys(arguments, "partition_by=", partition), "order_by=", c.orderCodes(window.OrderBy))
 	if frame := window.Frame; frame != nil {
-		if frame.Exclude != "" {
-			c.unsupported("EXCLUDE")
-		}
 		unit := strings.Replace(strings.ToLower(frame.Unit), "range", "range_", 1)
-		arguments = append(arguments, callCode(unit+"=", c.boundCode(frame.Start), c.boundCode(frame.End)))
+		arguments = append(arguments, unit+"="+c.frameCode(frame))
+		if frame.Exclude != "" {
+			if !c.native {
+				c.unsupported("EXCLUDE")
+			}
+			arguments = append(arguments, "exclude="+quote(frame.Exclude))
+		}
 	}
 	return arguments
+}
+
+func (c *converter) orderCodes(orderings []*sqlparse.Ordering) (keys []string) {
+	for _, ordering := range orderings {
+		keys = append(keys, directed(c.receiverCode(ordering.Expression), ordering).text)
+	}
+	return keys
+}
+
+func (c *converter) frameCode(frame *sqlparse.Frame) string {
+	ends := []sqlparse.Bound{frame.Start, frame.End}
+	if !c.native || !slices.ContainsFunc(ends, func(end sqlparse.Bound) bool {
+		_, isWhole := wholeNumber(end.Offset)
+		return end.Offset != nil && !isWhole
+	}) {
+		return callCode("", c.boundCode(frame.Start), c.boundCode(frame.End))
+	}
+	var offsets, kinds []string
+	for _, end := range ends {
+		offset, kind := "None", strings.TrimSuffix(end.Side, " ROW")
+		if end.Offset != nil {
+			offset = c.offsetCode(end.Offset)
+		} else if kind != "CURRENT" {
+			kind = "UNBOUNDED"
+		}
+		offsets, kinds = append(offsets, offset), append(kinds, c.global("FrameClauseType")+"."+kind)
+	}
+	return c.globalCall("FrameClause", append(offsets, kinds...)...).text
+}
+
+// offsetCode writes the offset of a frame, which SQLAlchemy takes only as a constant.
+func (c *converter) offsetCode(node sqlparse.Expression) string {
+	offset := c.typed(node, intervalType)
+	if offset.constant {
+		return offset.text
+	}
+	e := c.interpreter.element(c.run(offset.text))
+	if e.family != intervals || e.kind != castElement || e.operands[0].kind != literalElement {
+		c.unsupported("a frame whose bound is not a constant")
+	}
+	return c.globalCall("literal", quote(e.operands[0].name), c.typeCode(intervalType)).text
 }
 
 func appendKeys(arguments []string, keyword string, keys []string) []string {

@@ -36,7 +36,16 @@ func (c *converter) nameRelations(block *sqlparse.Select, outer []string) {
 	taken := slices.Clone(outer)
 	for _, relation := range block.Relations {
 		var name named
+		function, isFunction := relation.Source.(*sqlparse.TableFunction)
+		derived, _ := relation.Source.(*sqlparse.DerivedTable)
 		switch {
+		case relation.Partial:
+			c.unsupported("a partition or a sample of a table")
+		case isFunction && c.native:
+			if relation.Width() == 0 && slices.ContainsFunc(block.Items, func(item *sqlparse.SelectItem) bool { return holds[*sqlparse.Star](item) }) {
+				c.unsupported("a star beside a function in FROM")
+			}
+			name = c.functionSource(relation, function)
 		case relation.Table != nil:
 			class := c.model.classOf(relation.Table)
 			name.variable = class.name
@@ -46,8 +55,16 @@ func (c *converter) nameRelations(block *sqlparse.Select, outer []string) {
 		case relation.Common != nil:
 			name = *c.commonTable(relation.Common)
 		case relation.Query != nil:
-			labels := c.columnNames(relation.Query.Body, nil)
-			calls := append(c.query(relation.Query, labels), ".subquery()")
+			labels := c.columnNames(relation.Query.Body, nameTexts(derived.Columns))
+			finish := ".subquery()"
+			if derived.Lateral {
+				finish = ".lateral()"
+				c.nested++ // It correlates as a subquery in an expression does.
+			}
+			calls := append(c.query(relation.Query, labels), finish)
+			if derived.Lateral {
+				c.nested--
+			}
 			name = named{c.newVariable(cmp.Or(relation.Name, "subquery")), members(labels)}
 			c.assignChain(name.variable, calls)
 		default:
@@ -56,7 +73,7 @@ func (c *converter) nameRelations(block *sqlparse.Select, outer []string) {
 		if slices.Contains(taken, name.variable) {
 			alias := chain{name.variable + ".alias()"}
 			if relation.Table != nil {
-				c.require("from sqlalchemy.orm import aliased")
+				c.addImport("from sqlalchemy.orm import aliased")
 				alias = chain{callCode("aliased", name.variable)}
 			}
 			name.variable = c.newVariable(relation.Name)
@@ -65,6 +82,67 @@ func (c *converter) nameRelations(block *sqlparse.Select, outer []string) {
 		taken = append(taken, name.variable)
 		c.relations[relation] = &name
 	}
+	c.spellOutUsing(block.From)
+}
+
+func nameTexts(names []sqlparse.Name) (texts []string) {
+	for _, name := range names {
+		texts = append(texts, name.Text)
+	}
+	return texts
+}
+
+// A mergedColumn is a name of USING in a right or full join, which alone does not stand for the left side's column.
+type mergedColumn struct {
+	left  sqlparse.Target
+	value sqlparse.Expression
+}
+
+// spellOutUsing gives each join with USING or NATURAL its condition.
+func (c *converter) spellOutUsing(source sqlparse.Source) {
+	join, isJoin := source.(*sqlparse.Join)
+	if !isJoin {
+		return
+	}
+	c.spellOutUsing(join.Left)
+	c.spellOutUsing(join.Right)
+	for _, pair := range join.Shared {
+		left := c.sharedLeft(pair[0])
+		join.On = combine(sqlparse.And, join.On, &sqlparse.Binary{Operator: sqlparse.Equal, Left: left, Right: pair[1]})
+		switch join.Kind {
+		case sqlparse.RightJoin:
+			c.merged = append(c.merged, mergedColumn{pair[0].Target, pair[1]})
+		case sqlparse.FullJoin:
+			c.merged = append(c.merged, mergedColumn{pair[0].Target, &sqlparse.Call{Name: "COALESCE", Arguments: []sqlparse.Expression{left, pair[1]}}})
+		default:
+			continue
+		}
+		for _, item := range pair[0].Target.Relation.Select.Items {
+			if _, isStar := item.Expression.(*sqlparse.Star); isStar {
+				c.unsupported("a star over a right or full join with USING or NATURAL")
+			}
+		}
+	}
+	join.Shared = nil
+}
+
+// sharedLeft is what the left side of USING stands for after the joins so far.
+func (c *converter) sharedLeft(column *sqlparse.Column) sqlparse.Expression {
+	if merged := c.mergedValue(&sqlparse.Column{Target: column.Target}); merged != nil {
+		return merged
+	}
+	return column
+}
+
+// mergedValue returns nil unless the column is such a name.
+func (c *converter) mergedValue(column *sqlparse.Column) sqlparse.Expression {
+	for _, merged := range slices.Backward(c.merged) {
+		c.spend(1)
+		if merged.left == column.Target && column.Table.Text == "" {
+			return merged.value
+		}
+	}
+	return nil
 }
 
 // members returns the code for a subquery's columns. Some names are methods of .c.
@@ -73,7 +151,7 @@ func members(labels []string) []string {
 	for i, label := range labels {
 		columns[i] = ".c." + label
 		switch label {
-		case "keys", "values", "items", "get", "add", "clear", "remove", "update", "extend", "replace", "compare":
+		case "keys", "values", "items", "get", "add", "clear", "remove", "update", "extend", "replace", "compare", "contains_column", "corresponding_column", "as_readonly":
 			columns[i] = ".c[" + quote(label) + "]"
 		}
 	}
@@ -86,12 +164,11 @@ func (c *converter) commonTable(table *sqlparse.CommonTable) *named {
 	} else if started {
 		c.fail("circular reference: %s", table.Name.Text)
 	}
-	c.commons[table] = nil
-	var declared []string
-	for _, column := range table.Columns {
-		declared = append(declared, column.Text)
+	if table.Clauses != "" {
+		c.unsupported(table.Clauses)
 	}
-	labels := c.columnNames(table.Query.Body, declared)
+	c.commons[table] = nil
+	labels := c.columnNames(table.Query.Body, nameTexts(table.Columns))
 	define := func(calls chain, options ...string) *named {
 		name := &named{c.newVariable(table.Name.Text), members(labels)}
 		c.assignChain(name.variable, append(calls, callCode(".cte", append([]string{quote(name.variable)}, options...)...)))
@@ -123,9 +200,9 @@ func (c *converter) fromCalls(block *sqlparse.Select, correlated bool) (calls ch
 	var joins []*sqlparse.Join
 	first, onlyCommas := block.From, true
 	for join, ok := first.(*sqlparse.Join); ok; join, ok = first.(*sqlparse.Join) {
-		join = c.withoutRight(join)
+		join = withoutRight(join)
 		joins, first = append(joins, join), join.Left
-		onlyCommas = onlyCommas && join.Kind == sqlparse.CommaJoin && join.On == nil && join.Shared == nil
+		onlyCommas = onlyCommas && join.Kind == sqlparse.CommaJoin && join.On == nil
 	}
 	slices.Reverse(joins)
 	if joins != nil && onlyCommas {
@@ -135,7 +212,7 @@ func (c *converter) fromCalls(block *sqlparse.Select, correlated bool) (calls ch
 		}
 		return chain{callCode(".select_from", items...)}, true
 	}
-	if correlated || !isInferred(block, relationOf(first), joins) {
+	if correlated || c.merged != nil || !isInferred(block, relationOf(first), joins) {
 		calls = chain{callCode(".select_from", c.sourceCode(first))}
 	}
 	for _, join := range joins {
@@ -145,10 +222,7 @@ func (c *converter) fromCalls(block *sqlparse.Select, correlated bool) (calls ch
 }
 
 // withoutRight turns a right join round, since SQLAlchemy has none.
-func (c *converter) withoutRight(join *sqlparse.Join) *sqlparse.Join {
-	if join.Shared != nil && (join.Kind == sqlparse.RightJoin || join.Kind == sqlparse.FullJoin) {
-		c.unsupported("a right or full join with USING or NATURAL")
-	}
+func withoutRight(join *sqlparse.Join) *sqlparse.Join {
 	if join.Kind == sqlparse.RightJoin {
 		return &sqlparse.Join{Kind: sqlparse.LeftJoin, Left: join.Right, Right: join.Left, On: join.On}
 	}
@@ -160,6 +234,8 @@ func relationOf(source sqlparse.Source) *sqlparse.Relation {
 	case *sqlparse.TableName:
 		return source.Relation
 	case *sqlparse.DerivedTable:
+		return source.Relation
+	case *sqlparse.TableFunction:
 		return source.Relation
 	}
 	return nil
@@ -200,14 +276,8 @@ func isInferred(block *sqlparse.Select, first *sqlparse.Relation, joins []*sqlpa
 	if joins[0].On == nil {
 		return false
 	}
-	hasSubquery := false
-	sqlparse.Walk(joins[0].On, func(node sqlparse.Node) bool {
-		_, isQuery := node.(*sqlparse.Query)
-		hasSubquery = hasSubquery || isQuery
-		return !hasSubquery
-	})
 	others := slices.DeleteFunc(mentioned(joins[0].On), func(relation *sqlparse.Relation) bool { return relation == relationOf(joins[0].Right) })
-	return !hasSubquery && slices.Equal(others, []*sqlparse.Relation{first})
+	return !holds[*sqlparse.Query](joins[0].On) && slices.Equal(others, []*sqlparse.Relation{first})
 }
 
 func (c *converter) sourceCode(source sqlparse.Source) string {
@@ -215,7 +285,7 @@ func (c *converter) sourceCode(source sqlparse.Source) string {
 	if !isJoin {
 		return c.relations[relationOf(source)].variable
 	}
-	join = c.withoutRight(join)
+	join = withoutRight(join)
 	name, arguments := c.joinParts(join)
 	return callCode(c.global(name), append([]string{c.sourceCode(join.Left)}, arguments...)...)
 }
@@ -228,9 +298,6 @@ func (c *converter) joinCode(join *sqlparse.Join) string {
 // joinParts always gives the condition: one inferred from a foreign key would depend on how the classes declare it.
 func (c *converter) joinParts(join *sqlparse.Join) (name string, arguments []string) {
 	condition := join.On
-	for _, pair := range join.Shared {
-		condition = combine(sqlparse.And, condition, &sqlparse.Binary{Operator: sqlparse.Equal, Left: pair[0], Right: pair[1]})
-	}
 	arguments = []string{c.sourceCode(join.Right), ""}
 	if condition == nil {
 		arguments[1] = callCode(c.global("true"))

@@ -60,7 +60,6 @@ func TestFromSQLRefuses(t *testing.T) {
 		"SELECT missing FROM book":                   "no such column",
 		"SELECT rowid FROM refund":                   "the column rowid cannot be written",
 		"SELECT x'00'":                               "a blob cannot be written",
-		"VALUES (1)":                                 "VALUES cannot be written",
 		"SELECT * FROM json_each('1')":               "a function in FROM cannot be written",
 		"SELECT code -> 'a' FROM book":               "the operator -> cannot be written",
 		"SELECT id FROM book ORDER BY 2":             "no column 2",

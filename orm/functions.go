@@ -1,8 +1,8 @@
 package orm
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"textsql/sqlparse"
@@ -15,20 +15,29 @@ func (in *interpreter) function(call arguments) *element {
 	switch name {
 	case "cast":
 		values := in.match(call, 2, "expression", "type_")
-		return in.cast(in.element(values[0]), in.typeName(values[1]))
-	case "extract", "date_part", "datepart":
+		return in.cast(values[0], in.typeName(values[1]))
+	case "date_part", "datepart":
+		if in.native {
+			break
+		}
+		fallthrough
+	case "extract":
 		values := in.match(call, 2, "field", "expr")
 		return in.extract(in.text(values[0]), in.element(values[1]))
 	case "distinct":
 		first, rest := in.shift(call)
 		rest.name = name
 		return in.elementMethod(in.element(first), rest).(*element)
+	case "any", "some", "all":
+		if in.native {
+			return in.quantified(strings.Replace(name, "some", "any", 1)+"_", in.element(in.only(call)))
+		}
 	case "case":
 		return in.caseOf(call)
 	case "and", "or", "not", "exists":
 		return in.apply(symbol(strings.Replace(name+"_", "exists_", "exists", 1)), call).(*element)
 	}
-	if name == "" || name[0] == '_' || releasedName(name) != name {
+	if name == "" || name[0] == '_' || releasedName(name) != strings.ReplaceAll(name, ".", "_") {
 		in.fail("'%.40s' is not the name of an SQL function", call.name)
 	}
 	var declared value
@@ -40,6 +49,9 @@ func (in *interpreter) function(call arguments) *element {
 		}
 	}
 	operands := in.elements(call.positional)
+	if in.native {
+		return in.retyped(in.serverFunction(name, operands), declared)
+	}
 	result := in.foreignFunction(name, operands)
 	if result == nil {
 		result = in.sqlCall(name, functionType(name, operands), operands...)
@@ -47,16 +59,50 @@ func (in *interpreter) function(call arguments) *element {
 	return in.retyped(result, declared)
 }
 
+// serverFunction passes a call on to the server, as SQLAlchemy does.
+func (in *interpreter) serverFunction(name string, operands []*element) *element {
+	result := functionType(name, operands)
+	switch last := len(operands) - 1; {
+	case last < 0 && slices.Contains(keywordFunctions, name):
+		return in.clock(strings.ToUpper(name), result)
+	case last >= 0 && operands[last].kind == sortedElement:
+		sorted := operands[last].operands
+		return in.sorted(in.serverFunction(name, append(operands[:last:last], sorted[0])), sorted[1:], false)
+	case name == "round" && last == 1 && in.typedParameters && operands[0].kind != castElement && in.holdsFloat(operands[0]):
+		// PostgreSQL rounds no float to places. With psycopg 2, or with its constants inlined, SQLAlchemy's SQL has none here.
+		operands[0] = in.cast(operands[0], decimalType)
+	}
+	return in.sqlCall(name, result, operands...)
+}
+
+// keywordFunctions are written without brackets.
+var keywordFunctions = []string{"current_date", "current_time", "current_timestamp", "current_user", "localtime", "localtimestamp", "session_user"}
+
+func (in *interpreter) holdsFloat(e *element) bool {
+	in.spend(1)
+	return e.kind == literalElement && e.family == floats || slices.ContainsFunc(e.operands, in.holdsFloat)
+}
+
 // functionType returns the type of the few functions that SQLAlchemy knows.
-func functionType(name string, operands []*element) valueType {
+func functionType(name string, operands []*element) *valueType {
 	switch name {
 	case "count", "rank", "dense_rank", "char_length":
 		return integerType
 	case "concat", "aggregate_strings":
 		return textType
-	case "coalesce", "max", "min", "sum":
+	case "current_date":
+		return dateType
+	case "current_time":
+		return timeType
+	case "now", "current_timestamp", "localtime", "localtimestamp", "sysdate":
+		return datetimeType
+	case "percent_rank", "cume_dist":
+		return decimalType
+	case "array_agg":
+		return arrayOf(functionType("max", operands))
+	case "coalesce", "max", "min", "sum", "pow":
 		for _, operand := range operands {
-			if operand.valueType != untyped {
+			if operand.family != unknown {
 				return operand.valueType
 			}
 		}
@@ -64,12 +110,15 @@ func functionType(name string, operands []*element) valueType {
 	return untyped
 }
 
-func (in *interpreter) sqlCall(name string, result valueType, operands ...*element) *element {
+func (in *interpreter) sqlCall(name string, result *valueType, operands ...*element) *element {
 	return in.newElement(functionElement, result, name, buildCall, operands...)
 }
 
 func buildCall(l *lowering, e *element) sqlparse.Expression {
-	call, operands := &sqlparse.Call{Name: strings.ToUpper(e.name)}, e.operands
+	call, operands := &sqlparse.Call{Name: strings.ToUpper(cmp.Or(l.functions[e.name], e.name))}, e.operands
+	if e.name == "aggregate_strings" && l.separatorClause && len(operands) == 2 {
+		call.Separator, operands = l.expression(operands[1]), operands[:1]
+	}
 	if e.name == "count" {
 		if len(operands) > 1 {
 			l.fail("func.count() takes one column; count the rows of a select(...).distinct().subquery()")
@@ -78,6 +127,9 @@ func buildCall(l *lowering, e *element) sqlparse.Expression {
 			call.Star = true
 			return call
 		}
+	}
+	if l.native && call.Separator == nil && slices.ContainsFunc(operands, func(e *element) bool { return isFragment(e) || e.kind == customElement }) {
+		return l.pastedCall(e, call.Name)
 	}
 	if len(operands) > 0 && operands[0].unlabelled().kind == distinctElement {
 		call.Distinct = true
@@ -101,7 +153,7 @@ func (in *interpreter) foreignFunction(name string, operands []*element) *elemen
 		case "current_date", "curdate":
 			return in.clock("CURRENT_DATE", dateType)
 		case "current_time", "curtime":
-			return in.clock("CURRENT_TIME", datetimeType)
+			return in.clock("CURRENT_TIME", timeType)
 		}
 	case 1:
 		switch name {
@@ -150,7 +202,7 @@ func (in *interpreter) foreignPair(name string, first, second *element) *element
 		return in.sqlCall("instr", untyped, second, first)
 	case "datediff":
 		day := func(e *element) *element { return in.sqlCall("julianday", untyped, in.sqlCall("date", untyped, e)) }
-		return in.cast(in.infix(sqlparse.Subtract, untyped, day(first), day(second)), typeName{"INTEGER", integerType})
+		return in.cast(in.infix(sqlparse.Subtract, untyped, day(first), day(second)), integerType)
 	case "date_format":
 		return in.formatDate(first, second, "%Y", "%Y", "%m", "%m", "%d", "%d", "%H", "%H", "%i", "%M", "%s", "%S", "%S", "%S", "%j", "%j")
 	case "to_char":
@@ -185,7 +237,7 @@ func (in *interpreter) formatDate(date, format *element, directives ...string) *
 	return in.sqlCall("strftime", untyped, in.element(out.String()), date)
 }
 
-func (in *interpreter) clock(word string, result valueType) *element {
+func (in *interpreter) clock(word string, result *valueType) *element {
 	return in.newElement(otherElement, result, word, func(_ *lowering, e *element) sqlparse.Expression {
 		return &sqlparse.Keyword{Text: e.name}
 	})
@@ -193,6 +245,12 @@ func (in *interpreter) clock(word string, result valueType) *element {
 
 func (in *interpreter) extract(field string, date *element) *element {
 	field = strings.ToLower(field)
+	if in.native {
+		in.require(sqlparse.IsPlainName(field), "this field of extract()")
+		return in.newElement(otherElement, integerType, strings.ToUpper(field), func(l *lowering, e *element) sqlparse.Expression {
+			return &sqlparse.Extract{Field: e.name, Operand: l.expression(e.operands[0])}
+		}, date)
+	}
 	if field == "quarter" {
 		month := in.infix(sqlparse.Add, integerType, in.extract("month", date), in.element(int64(2)))
 		return in.infix(sqlparse.Divide, integerType, month, in.element(int64(3)))
@@ -203,58 +261,5 @@ func (in *interpreter) extract(field string, date *element) *element {
 		in.fail("extract() has no field '%.20s'; %s", field, suggest(field, append(fields, "quarter")))
 	}
 	format := in.element("%" + "YmdHMSWwjs"[position:position+1])
-	return in.cast(in.sqlCall("strftime", untyped, format, date), typeName{"INTEGER", integerType})
-}
-
-// filtered adds FILTER (WHERE condition) to an aggregate.
-func (in *interpreter) filtered(function, condition *element) *element {
-	return in.newElement(functionElement, function.valueType, function.name, func(l *lowering, e *element) sqlparse.Expression {
-		call := l.expression(e.operands[0]).(*sqlparse.Call)
-		call.Filter = combine(sqlparse.And, call.Filter, l.expression(e.operands[1]))
-		return call
-	}, function, condition)
-}
-
-func (in *interpreter) over(function *element, call arguments) *element {
-	values := in.match(call, 0, "partition_by", "order_by", "range_", "rows", "groups")
-	var keys [2][]*element
-	for i, given := range values[:2] {
-		if several, isList := given.(*list); isList {
-			keys[i] = in.keys(several.items)
-		} else if given != nil {
-			keys[i] = in.keys([]value{given})
-		}
-	}
-	unit, bounds := "", []value(nil)
-	for i, name := range []string{"RANGE", "ROWS", "GROUPS"} {
-		if values[2+i] != nil {
-			bounds = in.iterate(values[2+i])
-			if len(bounds) != 2 || unit != "" {
-				in.fail("a window takes one of range_, rows and groups, as a pair such as (None, 0)")
-			}
-			unit = name
-		}
-	}
-	return in.newElement(otherElement, function.valueType, "", func(l *lowering, e *element) sqlparse.Expression {
-		node := l.expression(e.operands[0]).(*sqlparse.Call)
-		node.Over = &sqlparse.Window{PartitionBy: l.expressions(keys[0]), OrderBy: l.orderings(keys[1], l.expression)}
-		if unit != "" {
-			node.Over.Frame = &sqlparse.Frame{Unit: unit, Start: l.bound(bounds[0], "PRECEDING"), End: l.bound(bounds[1], "FOLLOWING")}
-		}
-		return node
-	}, slices.Concat([]*element{function}, keys[0], keys[1])...)
-}
-
-// bound reads one end of a frame: None is unbounded on its side, and 0 the current row.
-func (in *interpreter) bound(v value, side string) sqlparse.Bound {
-	if v == nil {
-		return sqlparse.Bound{Side: side}
-	}
-	switch offset := in.integer(v); {
-	case offset < 0:
-		return sqlparse.Bound{Side: "PRECEDING", Offset: numberNode(strconv.Itoa(-offset))}
-	case offset > 0:
-		return sqlparse.Bound{Side: "FOLLOWING", Offset: numberNode(strconv.Itoa(offset))}
-	}
-	return sqlparse.Bound{Side: "CURRENT ROW"}
+	return in.cast(in.sqlCall("strftime", untyped, format, date), integerType)
 }

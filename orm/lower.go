@@ -1,12 +1,10 @@
 package orm
 
 import (
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
-	"textsql/dataset"
 	"textsql/sqlparse"
 )
 
@@ -101,7 +99,11 @@ func (l *lowering) expressions(elements []*element) []sqlparse.Expression {
 func (l *lowering) chain(operator sqlparse.Operator, conditions []*element) (node sqlparse.Expression) {
 	l.descend(len(conditions) / 4)
 	for _, condition := range conditions {
-		node = combine(operator, node, l.expression(condition))
+		next := l.expression(condition)
+		if operator == sqlparse.And && len(conditions) > 1 {
+			l.checkBracketed(condition, next)
+		}
+		node = combine(operator, node, next)
 	}
 	l.depth -= len(conditions) / 4
 	return node
@@ -133,6 +135,7 @@ func (l *lowering) query(s *statement, place placement) *sqlparse.Query {
 	}
 	l.scope = &scope{statement: s}
 	query.Limit, query.Offset = l.expression(s.limit), l.expression(s.skip)
+	query.WithTies = s.withTies
 	l.scope = saved
 	l.depth -= 2
 	return query
@@ -143,13 +146,15 @@ func (l *lowering) setOperation(c *compound, place placement) (body sqlparse.Bod
 	for i, arm := range c.arms {
 		// SQLite takes no brackets around an arm, so one that would need them becomes a subquery.
 		nested := arm.limit != nil || arm.skip != nil || arm.orderBy != nil || arm.compound != nil && i > 0
-		if nested && place.names == nil {
+		if nested && place.names == nil && !l.native {
 			place.names = l.outputs(arm)
 		}
 		query := l.query(arm, place)
 		place.names = nil
-		if nested {
-			table := &sqlparse.DerivedTable{Query: query, Alias: sqlparse.NameOf(l.aliasName(nil, "anon"))}
+		if nested && l.native {
+			query = &sqlparse.Query{Body: query}
+		} else if nested {
+			table := &sqlparse.DerivedTable{Query: query, Alias: l.sqlName(l.aliasName(nil, "anon"))}
 			query = &sqlparse.Query{Body: &sqlparse.Select{Items: []*sqlparse.SelectItem{{Expression: &sqlparse.Star{}}}, From: table}}
 		}
 		if body == nil {
@@ -189,17 +194,30 @@ func (l *lowering) block(s *statement, names []field) *sqlparse.Select {
 		block.Items = l.appendItems(block.Items, column, name)
 	}
 	block.Where = l.chain(sqlparse.And, s.where)
-	for _, key := range s.groupBy {
-		if key.kind != fragmentElement {
-			block.GroupBy = append(block.GroupBy, l.expression(key))
-			continue
-		}
-		for _, item := range l.fragmentItems(key) {
-			block.GroupBy = append(block.GroupBy, item.Expression)
-		}
+	groups := s.groupBy
+	if last := len(groups) - 1; l.rollupClause && last >= 0 && groups[last].kind == functionElement && groups[last].name == "rollup" {
+		groups, block.Rollup = slices.Concat(groups[:last], groups[last].operands), true
 	}
+	block.GroupBy, block.DistinctOn = l.groupKeys(groups), l.groupKeys(s.distinctOn)
 	block.Having = l.chain(sqlparse.And, s.having)
 	return block
+}
+
+func (l *lowering) groupKeys(keys []*element) (nodes []sqlparse.Expression) {
+	for _, key := range keys {
+		switch {
+		case key.kind == fragmentElement:
+			for _, item := range l.fragmentItems(key) {
+				nodes = append(nodes, item.Expression)
+			}
+		case key.kind == referenceElement && l.native && l.referent(key).kind == labelElement:
+			// SQLAlchemy writes the name, which in GROUP BY means a table's column if there is one.
+			nodes = append(nodes, &sqlparse.Column{Name: l.sqlName(key.name)})
+		default:
+			nodes = append(nodes, l.expression(key))
+		}
+	}
+	return nodes
 }
 
 func (l *lowering) appendItems(items []*sqlparse.SelectItem, column *element, name string) []*sqlparse.SelectItem {
@@ -211,28 +229,32 @@ func (l *lowering) appendItems(items []*sqlparse.SelectItem, column *element, na
 	case column.kind == columnElement && name == column.name:
 		name = ""
 	}
-	return append(items, &sqlparse.SelectItem{Expression: l.expression(column), Alias: sqlparse.NameOf(l.spendOn(name))})
+	return append(items, &sqlparse.SelectItem{Expression: l.expression(column), Alias: l.sqlName(l.spendOn(name))})
 }
 
 func (l *lowering) from(s *source) sqlparse.Source {
 	l.descend(1)
 	defer func() { l.depth-- }()
-	original := ""
+	table := &sqlparse.TableName{}
 	l.spendOn(s.name)
 	switch {
 	case s.join != nil:
 		return &sqlparse.Join{Kind: s.join.kind, Left: l.from(s.join.left), Right: l.from(s.join.right), On: l.expression(s.join.on)}
 	case s.class != nil:
-		original = s.class.table.Name
+		table = sqlparse.TableNameIn(s.class.table, l.dialect)
+	case s.function != nil:
+		return l.tableFunction(s)
+	case s.lateral:
+		query := l.query(s.query, placement{outer: l.scope, direct: true, names: s.fields})
+		return &sqlparse.DerivedTable{Lateral: true, Query: query, Alias: l.sqlName(s.name)}
 	case s.common != nil:
-		original = l.spendOn(s.common.name)
+		table.Name = l.sqlName(l.spendOn(s.common.name))
 		l.define(s)
 	default:
-		return &sqlparse.DerivedTable{Query: l.query(s.query, placement{outer: l.scope.outer, names: s.fields}), Alias: sqlparse.NameOf(s.name)}
+		return &sqlparse.DerivedTable{Query: l.query(s.query, placement{outer: l.scope.outer, names: s.fields}), Alias: l.sqlName(s.name)}
 	}
-	table := &sqlparse.TableName{Name: sqlparse.NameOf(original)}
-	if s.name != original {
-		table.Alias = sqlparse.NameOf(s.name)
+	if s.name != table.Name.Text {
+		table.Alias = l.sqlName(s.name)
 	}
 	return table
 }
@@ -250,7 +272,7 @@ func (l *lowering) define(s *source) {
 	l.defined = append(l.defined, s.common)
 	l.recursive = l.recursive || s.common.recursive
 	query := l.query(s.query, placement{names: s.fields})
-	l.with = append(l.with, &sqlparse.CommonTable{Name: sqlparse.NameOf(s.common.name), Query: query})
+	l.with = append(l.with, &sqlparse.CommonTable{Name: l.sqlName(s.common.name), Query: query})
 }
 
 // orderings peels the directions off each key, and leaves the rest to lowerKey.
@@ -346,26 +368,4 @@ func (l *lowering) position(s *statement, key *element) sqlparse.Expression {
 	l.offset = key.offset
 	l.fail("a set operation can only be ordered by one of its columns; label the column and pass the label's name")
 	return nil
-}
-
-// parseFragment reads SQL text as the end of a query that starts with prefix.
-func (l *lowering) parseFragment(prefix string, e *element) *sqlparse.Query {
-	l.offset = e.offset
-	l.spend(1 + len(e.name)/2)
-	query, err := sqlparse.Parse(prefix+e.name, dataset.SQLite)
-	if fault := (*sqlparse.Error)(nil); errors.As(err, &fault) {
-		l.fail("in the SQL text: %s", fault.Message)
-	} else if err != nil {
-		l.fail("in the SQL text: %v", err)
-	}
-	return query
-}
-
-func (l *lowering) fragmentItems(e *element) []*sqlparse.SelectItem {
-	query := l.parseFragment("SELECT ", e)
-	block, ok := query.Body.(*sqlparse.Select)
-	if !ok || block.Distinct || block.From != nil || block.Where != nil || block.GroupBy != nil || block.Having != nil || query.OrderBy != nil || query.Limit != nil {
-		l.fail("the SQL text must hold expressions only")
-	}
-	return block.Items
 }

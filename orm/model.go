@@ -2,7 +2,8 @@
 //
 // Code is interpreted, never executed: the interpreter knows SQLAlchemy's query
 // language and a little of Python, and has no way to reach a file, the network
-// or a process. The queries that it builds have SQLite's meaning.
+// or a process. On a server's own PostgreSQL or MySQL database, the queries that it
+// builds mean what SQLAlchemy's do there. On any other they have SQLite's meaning.
 package orm
 
 import (
@@ -20,6 +21,7 @@ import (
 
 // A Model is a schema seen as SQLAlchemy classes. It is safe for concurrent use.
 type Model struct {
+	*meaning
 	schema  *dataset.Schema
 	classes []*class
 	// byName holds each class under its own name and that of Dialect-SQL's pools.
@@ -41,33 +43,34 @@ type foreignKey struct {
 	columns, parentColumns []int
 }
 
-// A valueType is SQLAlchemy's idea of an expression's type, which decides what + and // mean.
-type valueType uint8
-
-const (
-	untyped valueType = iota
-	integerType
-	floatType
-	decimalType
-	textType
-	booleanType
-	dateType
-	datetimeType
-)
-
 // NewModel maps every table and view of the schema, which must not change afterwards.
 func NewModel(schema *dataset.Schema) *Model {
-	m := &Model{schema: schema, byName: make(map[string]*class, len(schema.Tables))}
+	m := &Model{meaning: meaningOf(schema), schema: schema, byName: make(map[string]*class, len(schema.Tables))}
+	namesakes := make(map[string]int, len(schema.Tables))
+	for i := range schema.Tables {
+		namesakes[schema.Tables[i].Name]++
+	}
 	var tables []string
 	for i := range schema.Tables {
-		if table := &schema.Tables[i]; len(table.Columns) > 0 {
-			m.classes = append(m.classes, newClass(table))
-			tables = append(tables, table.Name)
+		table := &schema.Tables[i]
+		if len(table.Columns) == 0 {
+			continue
 		}
+		name := table.Name
+		if table.Schema != "" && namesakes[name] > 1 {
+			name = table.Schema + "_" + name
+		}
+		m.classes = append(m.classes, m.newClass(table))
+		tables = append(tables, name)
 	}
-	for i, name := range pythonNames(tables, "select", "func", "stmt", "aliased", "sqlalchemy", "Base") {
-		m.classes[i].name = name
-		m.byName[name] = m.classes[i]
+	for i, name := range m.pythonNames(tables, "select", "func", "stmt", "aliased", "sqlalchemy", "Base") {
+		class := m.classes[i]
+		class.name = name
+		m.byName[name] = class
+		if tables[i] != class.table.Name {
+			// A query may read both tables, so this one always goes by an alias.
+			class.source.name = name
+		}
 	}
 	for _, class := range m.classes {
 		if name := releasedName(class.table.Name); m.byName[name] == nil {
@@ -80,15 +83,15 @@ func NewModel(schema *dataset.Schema) *Model {
 	return m
 }
 
-func newClass(table *dataset.Table) *class {
+func (m *Model) newClass(table *dataset.Table) *class {
 	c := &class{table: table}
 	names := make([]string, len(table.Columns))
 	for i, column := range table.Columns {
 		names[i] = column.Name
 	}
 	fields := make([]field, len(names))
-	for i, attribute := range pythonNames(names, "metadata", "registry") {
-		fields[i] = field{attribute: attribute, synonym: releasedName(names[i]), name: names[i], valueType: typeOfDeclared(table.Columns[i].Type)}
+	for i, attribute := range m.pythonNames(names, "metadata", "registry") {
+		fields[i] = field{attribute: attribute, synonym: releasedName(names[i]), name: names[i], valueType: m.typeOfColumn(&table.Columns[i])}
 	}
 	c.source = &source{name: table.Name, class: c, fields: fields, mapped: true}
 	return c
@@ -96,7 +99,7 @@ func newClass(table *dataset.Table) *class {
 
 // link adds a foreign key, unless it repeats one or names something that the schema lacks.
 func (m *Model) link(child *class, declared dataset.ForeignKey) {
-	parent := m.classOf(m.schema.Table(declared.Parent))
+	parent := m.classOf(m.schema.Parent(declared))
 	if parent == nil {
 		return
 	}
@@ -119,36 +122,6 @@ func (m *Model) classOf(table *dataset.Table) *class {
 		}
 	}
 	return nil
-}
-
-// typeOfDeclared follows Dialect-SQL's table of types, and SQLite's affinities for the numbers that it omits.
-// It is not engine.DeclaredKind, because the prompts must be the paper's: there YEAR is a date, and TIME is text.
-func typeOfDeclared(declared string) valueType {
-	base, _, sized := strings.Cut(strings.ToLower(declared), "(")
-	base = strings.TrimSpace(base)
-	switch base {
-	case "date", "year":
-		return dateType
-	case "datetime", "timestamp", "datetime2", "timestamp with time zone", "timestamp without time zone":
-		return datetimeType
-	case "boolean", "bool":
-		return booleanType
-	case "numeric", "decimal", "number":
-		return decimalType
-	case "float", "int", "bigint":
-		if sized {
-			return decimalType
-		}
-	case "interval", "point":
-		return textType
-	}
-	switch dataset.AffinityOf(base) {
-	case dataset.Integer:
-		return integerType
-	case dataset.Real:
-		return floatType
-	}
-	return textType
 }
 
 // releasedName is the name that Dialect-SQL's released pools use. It may be a
@@ -179,22 +152,24 @@ func mangle(name string, keep func(rune) bool) string {
 }
 
 // isReserved reports whether a class or an attribute of this name would break the definitions after it.
-func isReserved(name string) bool {
+func (m *meaning) isReserved(name string) bool {
 	switch name {
 	case "Mapped", "mapped_column", "ForeignKey", "ForeignKeyConstraint", "Optional", "Decimal", "datetime", "int", "float", "str", "bool":
 		return true
+	case "list", "dict", "bytes":
+		return m.native
 	}
-	return python.IsKeyword(name)
+	return python.IsKeyword(name) || m.native && families[name] != unknown && name == strings.ToUpper(name)
 }
 
 // pythonNames gives each name a distinct identifier. A name that is one already keeps it.
-func pythonNames(names []string, reserved ...string) []string {
+func (m *meaning) pythonNames(names []string, reserved ...string) []string {
 	result := make([]string, len(names))
 	taken := make(map[string]bool, len(names))
 	for _, unchanged := range []bool{true, false} {
 		for i, name := range names {
 			candidate := identifier(name)
-			if isReserved(candidate) || slices.Contains(reserved, candidate) {
+			if m.isReserved(candidate) || slices.Contains(reserved, candidate) {
 				candidate += "_"
 			}
 			if (candidate == name) == unchanged {

@@ -11,6 +11,7 @@ import (
 type operatorCall struct {
 	left     *element
 	operator string
+	result   *valueType
 }
 
 // comparisonOperator returns SQL's spelling of one of Python's comparisons, or "".
@@ -27,6 +28,9 @@ func comparisonOperator(operator string) sqlparse.Operator {
 }
 
 func buildBinary(l *lowering, e *element) sqlparse.Expression {
+	if l.native && slices.ContainsFunc(e.operands, isFragment) {
+		return l.pasted(e, l.spelt(e.operands[0], true)+" "+e.name+" "+l.spelt(e.operands[1], true))
+	}
 	return &sqlparse.Binary{Operator: sqlparse.Operator(e.name), Left: l.expression(e.operands[0]), Right: l.expression(e.operands[1])}
 }
 
@@ -34,8 +38,18 @@ func buildUnary(l *lowering, e *element) sqlparse.Expression {
 	return &sqlparse.Unary{Operator: sqlparse.Operator(e.name), Operand: l.expression(e.operands[0])}
 }
 
-func (in *interpreter) infix(operator sqlparse.Operator, result valueType, left, right *element) *element {
+func (in *interpreter) infix(operator sqlparse.Operator, result *valueType, left, right *element) *element {
 	return in.newElement(otherElement, result, string(operator), buildBinary, left, right)
+}
+
+// sides converts the operands of an operator, of which one at least is SQL.
+func (in *interpreter) sides(left, right value) (first, second *element) {
+	if isSQL(left) {
+		first = in.element(left)
+		return first, in.beside(right, first)
+	}
+	second = in.element(right)
+	return in.beside(left, second), second
 }
 
 // operate applies one of Python's binary operators as SQLAlchemy overloads it.
@@ -46,7 +60,7 @@ func (in *interpreter) operate(operator string, left, right *element) *element {
 	result := resultType(operator, left.valueType, right.valueType)
 	switch operator {
 	case "&", "|":
-		if left.kind == literalElement && left.valueType != booleanType {
+		if left.kind == literalElement && left.family != booleans {
 			in.fail("%s binds more tightly than a comparison; put parentheses around each condition", operator)
 		}
 		connective := sqlparse.And
@@ -55,51 +69,65 @@ func (in *interpreter) operate(operator string, left, right *element) *element {
 		}
 		return in.connect(connective, []*element{in.condition(left), in.condition(right)})
 	case "+":
-		if result == textType && (right.valueType == textType || right.valueType == untyped) {
-			return in.infix(sqlparse.Concatenate, textType, left, right)
+		if concatenates(left.valueType, right.valueType) {
+			return in.retypedElement(in.concatenate(left, right), result)
+		}
+		fallthrough
+	case "*":
+		if in.native && right.kind == otherElement && right.name == operator && len(right.operands) == 2 {
+			// SQLAlchemy writes a + (b + c) without the brackets, and a month and a day do not add in either order alike.
+			return in.infix(sqlparse.Operator(operator), result, in.operate(operator, left, right.operands[0]), right.operands[1])
 		}
 	case "/":
-		// Python's division is true, where SQLite's truncates whole numbers.
-		if left.valueType != floatType || left.kind != castElement && left.kind != literalElement {
-			left = in.cast(left, typeName{"REAL", floatType})
-		}
+		left, right = in.trueDivision(left, right)
 	case "//":
 		quotient := in.infix(sqlparse.Divide, result, left, right)
-		if left.valueType == integerType && right.valueType == integerType {
+		if in.wholeDivision && left.family == integers && right.family == integers {
 			return quotient
 		}
 		return in.sqlCall("floor", result, quotient)
 	case "**":
-		return in.sqlCall("pow", result, left, right)
+		return in.sqlCall("pow", functionType("pow", []*element{left, right}), left, right)
 	case "^":
 		in.fail("^ is not supported; for a power, use func.pow()")
 	}
 	return in.infix(sqlparse.Operator(operator), result, left, right)
 }
 
-// resultType follows SQLAlchemy's rules for arithmetic.
-func resultType(operator string, left, right valueType) valueType {
+// trueDivision makes operands whose quotient is not truncated.
+func (in *interpreter) trueDivision(left, right *element) (dividend, divisor *element) {
+	isExact := func(e *element) bool { return e.kind == castElement || e.kind == literalElement && e.sizes == "" }
 	switch {
-	case left == untyped && (operator == "+" || operator == "*"):
-		return right
-	case left == integerType && operator != "%" && (right == floatType || right == decimalType):
-		return right
-	case left == integerType && right == integerType && operator == "/":
-		return decimalType
-	case left == dateType && right == dateType && operator == "-":
-		return integerType
+	case !in.wholeDivision:
+	case !in.native:
+		if left.family != floats || !isExact(left) {
+			left = in.cast(left, floatType)
+		}
+	case right.family != floats && right.family != decimals:
+		right = in.cast(right, decimalType)
+	case !isExact(right) || right.class == "REAL":
+		// The cast keeps the type's sizes, so it may round.
+		right = in.cast(right, right.valueType)
 	}
-	return left
+	return left, right
+}
+
+var mirrored = map[sqlparse.Operator]sqlparse.Operator{
+	sqlparse.Equal: sqlparse.Equal, sqlparse.NotEqual: sqlparse.NotEqual,
+	sqlparse.Less: sqlparse.Greater, sqlparse.LessOrEqual: sqlparse.GreaterOrEqual, sqlparse.Greater: sqlparse.Less, sqlparse.GreaterOrEqual: sqlparse.LessOrEqual,
 }
 
 func (in *interpreter) compare(operator sqlparse.Operator, left, right *element) *element {
-	if left.isNull() || left.kind == quantifiedElement {
-		if operator == sqlparse.Equal || operator == sqlparse.NotEqual {
-			left, right = right, left
-		}
+	if opposite := mirrored[operator]; left.isNull() && opposite == operator || left.kind == quantifiedElement && opposite != "" {
+		left, right, operator = right, left, opposite
+	}
+	if in.typedParameters && left.kind == columnElement && left.source != nil && left.source.class != nil && right.kind == literalElement && right.family == floats {
+		// A stored number compares alike with the plain digits, for which an index serves.
+		right = in.newElement(literalElement, right.valueType, right.name, buildNumber)
 	}
 	switch {
-	case right.kind == quantifiedElement && (operator == sqlparse.Equal && right.name == "any_" || operator == sqlparse.NotEqual && right.name == "all_"):
+	case right.kind == quantifiedElement && !in.native &&
+		(operator == sqlparse.Equal && right.name == "any_" || operator == sqlparse.NotEqual && right.name == "all_"):
 		return in.membership(left, right.operands[0], operator == sqlparse.NotEqual)
 	case !right.isNull() || !operator.IsComparison():
 	case operator == sqlparse.Equal:
@@ -112,20 +140,20 @@ func (in *interpreter) compare(operator sqlparse.Operator, left, right *element)
 	return in.newElement(comparisonElement, booleanType, string(operator), buildBinary, left, right)
 }
 
-// condition converts a value for WHERE. SQLAlchemy compares a Boolean column with 1.
+// condition converts a value for WHERE. Where there are no booleans, SQLAlchemy compares a Boolean value with 1.
 func (in *interpreter) condition(v value) *element {
 	if _, isText := v.(string); isText {
 		in.fail("a condition cannot be a string; build it from columns, as in table.column == 1")
 	}
 	e := in.element(v)
-	if e.isBooleanValue() {
+	if in.isBooleanValue(e) {
 		return in.compare(sqlparse.Equal, e, in.element(true))
 	}
 	return e
 }
 
-func (e *element) isBooleanValue() bool {
-	return e.valueType == booleanType && (e.kind == columnElement || e.kind == literalElement || e.kind == castElement)
+func (in *interpreter) isBooleanValue(e *element) bool {
+	return !in.booleans && e.family == booleans && (e.kind == columnElement || e.kind == literalElement || e.kind == castElement || in.native && e.kind == functionElement)
 }
 
 func (in *interpreter) conditions(call arguments) []*element {
@@ -148,7 +176,7 @@ func (in *interpreter) connect(operator sqlparse.Operator, conditions []*element
 
 func (in *interpreter) negate(e *element) *element {
 	switch {
-	case e.isBooleanValue():
+	case in.isBooleanValue(e):
 		return in.compare(sqlparse.Equal, e, in.element(false))
 	case e.kind == negatableElement || e.kind == existsElement:
 		opposite := *e
@@ -177,11 +205,17 @@ func (in *interpreter) membership(e *element, set value, negated bool) *element 
 			in.fail("in_() needs a list or a select(), found %s", describe(set))
 		}
 		operands := []*element{e}
-		for _, item := range in.iterate(set) {
-			if row, isRow := item.(*list); isRow {
-				item = in.tuple(row.items)
+		items := in.iterate(set)
+		// SQLAlchemy sends a list of constants alone as one parameter, with the type of the first.
+		together := !slices.ContainsFunc(items, func(item value) bool { return item == nil || isSQL(item) })
+		for _, item := range items {
+			if row, isRow := item.(*list); isRow && e.family != arrays {
+				operands = append(operands, in.tuple(row.items))
+			} else if together && in.typedParameters {
+				operands = append(operands, in.constantAs(item, in.typeBeside(items[0], e.valueType)))
+			} else {
+				operands = append(operands, in.beside(item, e))
 			}
-			operands = append(operands, in.element(item))
 		}
 		result = in.newElement(negatableElement, booleanType, "", buildInList, operands...)
 	}
@@ -207,7 +241,7 @@ func (in *interpreter) like(operator string, negated bool, operands ...*element)
 	return result
 }
 
-// patternMethod serves like, contains and their kin. SQLite's LIKE ignores case, so the forms with i are the same.
+// patternMethod serves like, contains and their kin. SQLite's LIKE ignores case, so there the forms with i are the same.
 func (in *interpreter) patternMethod(e *element, call arguments) *element {
 	values := in.match(call, 1, "other", "escape", "autoescape")
 	escape := values[1]
@@ -222,6 +256,12 @@ func (in *interpreter) patternMethod(e *element, call arguments) *element {
 		values[0] = strings.NewReplacer(mark, mark+mark, "%", mark+"%", "_", mark+"_").Replace(in.text(values[0]))
 	}
 	pattern, contains := in.element(values[0]), strings.HasSuffix(call.name, "contains")
+	operator := "LIKE"
+	if anyCase := strings.HasPrefix(call.name, "i") || strings.HasSuffix(call.name, "ilike"); anyCase && in.ilike {
+		operator = "ILIKE"
+	} else if anyCase && in.native {
+		e, pattern = in.sqlCall("lower", textType, e), in.sqlCall("lower", textType, pattern)
+	}
 	if contains || strings.HasSuffix(call.name, "endswith") {
 		pattern = in.concatenate(in.element("%"), pattern)
 	}
@@ -232,18 +272,62 @@ func (in *interpreter) patternMethod(e *element, call arguments) *element {
 	if escape != nil {
 		operands = append(operands, in.element(escape))
 	}
-	return in.like("LIKE", strings.HasPrefix(call.name, "not"), operands...)
+	return in.like(operator, strings.HasPrefix(call.name, "not"), operands...)
 }
 
 func (in *interpreter) concatenate(left, right *element) *element {
 	first, leftIsText := left.constantText()
-	if second, rightIsText := right.constantText(); leftIsText && rightIsText {
+	second, rightIsText := right.constantText()
+	if leftIsText && rightIsText {
 		return in.element(in.spendOn(first + second))
+	}
+	switch {
+	case in.concatFunction:
+		return in.sqlCall("concat", textType, left, right)
+	case leftIsText && (right.family == arrays || right.family == documents):
+		// Without a type, the text would be read as an array or a document.
+		left = in.cast(left, textType)
+	case rightIsText && (left.family == arrays || left.family == documents):
+		right = in.cast(right, textType)
 	}
 	return in.infix(sqlparse.Concatenate, textType, left, right)
 }
 
+func (in *interpreter) regexpMatch(e *element, call arguments) *element {
+	values := in.match(call, 1, "pattern", "flags")
+	operator, pattern := in.regexp, in.element(values[0])
+	switch {
+	case values[1] == nil:
+	case operator == "~" && in.text(values[1]) == "i":
+		operator = "~*"
+	case operator == "~":
+		pattern = in.concatenate(in.element("(?"+in.text(values[1])+")"), pattern)
+	default:
+		in.require(in.native, "the flags of regexp_match()")
+		return in.sqlCall("regexp_like", booleanType, e, pattern, in.element(values[1]))
+	}
+	if operator == "REGEXP" {
+		return in.like(operator, false, e, pattern)
+	}
+	return in.infix(sqlparse.Operator(operator), booleanType, e, pattern)
+}
+
+// isDistinct is IS [NOT] DISTINCT FROM. MySQL's IS TRUE is not that: it holds for 2.
+func (in *interpreter) isDistinct(left, right *element, distinct bool) *element {
+	if !in.distinctByEqual {
+		return in.compare(map[bool]sqlparse.Operator{false: sqlparse.Is, true: sqlparse.IsNot}[distinct], left, right)
+	}
+	same := in.infix("<=>", booleanType, left, right)
+	if distinct {
+		return in.negate(same)
+	}
+	return same
+}
+
 func (in *interpreter) customOperator(call operatorCall, argument value) *element {
+	if in.native {
+		return in.newElement(customElement, call.result, call.operator, buildCustom, call.left, in.beside(argument, call.left))
+	}
 	operator := strings.ToUpper(strings.TrimSpace(call.operator))
 	positive, negated := strings.CutPrefix(operator, "NOT ")
 	switch positive {
@@ -265,6 +349,9 @@ func (in *interpreter) customOperator(call operatorCall, argument value) *elemen
 }
 
 func (in *interpreter) elementMethod(e *element, call arguments) value {
+	if result := in.containerMethod(e, call); result != nil {
+		return result
+	}
 	switch call.name {
 	case "label":
 		return in.label(e, in.match(call, 1, "name")[0])
@@ -281,34 +368,58 @@ func (in *interpreter) elementMethod(e *element, call arguments) value {
 	case "like", "ilike", "not_like", "not_ilike", "notlike", "notilike", "contains", "icontains", "startswith", "istartswith", "endswith", "iendswith":
 		return in.patternMethod(e, call)
 	case "regexp_match":
-		return in.like("REGEXP", false, e, in.element(in.only(call)))
-	case "is_", "is_not_distinct_from", "isnot_distinct_from":
+		return in.regexpMatch(e, call)
+	case "regexp_replace":
+		values := in.match(call, 2, "pattern", "replacement", "flags")
+		operands := []value{e, values[0], values[1]}
+		if values[2] != nil {
+			operands = append(operands, values[2])
+		}
+		return in.sqlCall(call.name, e.valueType, in.elements(operands)...)
+	case "is_":
 		return in.compare(sqlparse.Is, e, in.element(in.only(call)))
-	case "is_not", "isnot", "is_distinct_from":
+	case "is_not", "isnot":
 		return in.compare(sqlparse.IsNot, e, in.element(in.only(call)))
+	case "is_distinct_from", "is_not_distinct_from", "isnot_distinct_from":
+		return in.isDistinct(e, in.beside(in.only(call), e), call.name == "is_distinct_from")
 	case "between":
 		values := in.match(call, 2, "cleft", "cright")
 		return in.newElement(negatableElement, booleanType, "", func(l *lowering, e *element) sqlparse.Expression {
 			parts := l.expressions(e.operands)
 			return &sqlparse.Between{Not: e.negated, Operand: parts[0], Low: parts[1], High: parts[2]}
-		}, e, in.element(values[0]), in.element(values[1]))
+		}, e, in.beside(values[0], e), in.beside(values[1], e))
 	case "concat":
-		return in.concatenate(e, in.element(in.only(call)))
+		joined := in.concatenate(e, in.beside(in.only(call), e))
+		if in.native && !e.isEnum() {
+			return in.retypedElement(joined, e.valueType)
+		}
+		return joined
 	case "cast":
 		return in.cast(e, in.typeName(in.match(call, 1, "type_")[0]))
 	case "collate":
 		return in.newElement(otherElement, e.valueType, in.name(in.only(call)), func(l *lowering, e *element) sqlparse.Expression {
-			return &sqlparse.Collate{Operand: l.expression(e.operands[0]), Collation: sqlparse.NameOf(e.name)}
+			return &sqlparse.Collate{Operand: l.expression(e.operands[0]), Collation: l.sqlName(e.name)}
 		}, e)
 	case "op", "bool_op":
-		return operatorCall{e, in.text(in.match(call, 1, "opstring", "precedence", "is_comparison")[0])}
+		values := in.match(call, 1, "opstring", "precedence", "is_comparison", "return_type")
+		in.require(!in.native || !in.truth(values[1]), "an operator with a precedence")
+		result := e.valueType
+		if values[3] != nil {
+			result = in.typeName(values[3])
+		} else if call.name == "bool_op" || in.truth(values[2]) {
+			result = booleanType
+		}
+		return operatorCall{e, in.text(values[0]), result}
 	case "bitwise_and":
 		return in.infix("&", e.valueType, e, in.element(in.only(call)))
 	case "bitwise_or":
 		return in.infix("|", e.valueType, e, in.element(in.only(call)))
 	case "any_", "all_":
-		return in.newElement(quantifiedElement, e.valueType, call.name, misplaced, e)
+		return in.quantified(call.name, e)
 	case "self_group":
+		if in.native {
+			return in.newElement(groupedElement, e.valueType, "", buildOperand, e)
+		}
 		return e
 	}
 	return in.specialMethod(e, call)
@@ -321,6 +432,10 @@ func (in *interpreter) specialMethod(e *element, call arguments) value {
 		return in.over(e, call)
 	case e.kind == functionElement && (call.name == "filter" || call.name == "funcfilter"):
 		return in.filtered(e, in.connect(sqlparse.And, in.conditions(call)))
+	case e.kind == functionElement && (call.name == "within_group" || call.name == "aggregate_order_by"):
+		return in.sorted(e, in.keys(in.variadic(call)), call.name == "within_group")
+	case e.kind == functionElement && (call.name == "table_valued" || call.name == "column_valued" || call.name == "alias"):
+		return in.tableValued(e, call)
 	case e.kind == existsElement && call.name == "select":
 		return in.newSelect(arguments{positional: []value{e}})
 	case (e.kind == existsElement || e.kind == subqueryElement) && slices.Contains([]string{"where", "correlate", "correlate_except", "select_from"}, call.name):

@@ -89,7 +89,9 @@ func (in *interpreter) format(v value) string {
 	case decimal:
 		return string(v)
 	case moment:
-		return v.Format(v.layout)
+		return v.text(" ")
+	case uuid:
+		return string(v)
 	}
 	in.fail("%s cannot be made a Python string; in SQL, use cast() or concat()", describe(v))
 	return ""
@@ -220,7 +222,8 @@ func (in *interpreter) binary(node *python.Node) value {
 	case operator == "in" || operator == "not in":
 		return in.contains(right, left) == (operator == "in")
 	case isSQL(left) || isSQL(right):
-		return in.operate(operator, in.element(left), in.element(right))
+		first, second := in.sides(left, right)
+		return in.operate(operator, first, second)
 	case comparisonOperator(operator) != "":
 		return in.compareValues(operator, left, right)
 	}
@@ -284,6 +287,17 @@ func (in *interpreter) arithmetic(operator string, left, right value) value {
 	case moment:
 		if span, isSpan := right.(time.Duration); isSpan && (operator == "+" || operator == "-") {
 			return left.shifted(operator, span)
+		}
+		if earlier, isMoment := right.(moment); isMoment && operator == "-" && left.zoned == earlier.zoned && left.layout == earlier.layout {
+			return in.microseconds(float64(left.UnixMicro() - earlier.UnixMicro()))
+		}
+	}
+	if span := in.spanArithmetic(operator, left, right); span != nil {
+		return span
+	}
+	if in.native {
+		if exact := in.decimalArithmetic(operator, left, right); exact != nil {
+			return exact
 		}
 	}
 	a, leftOK := asFloat(left)

@@ -21,6 +21,10 @@ type source struct {
 	// common is set for a common table, in all its versions and aliases.
 	common *commonTable
 	join   *join
+	// function is set for a call in FROM.
+	function *tableFunction
+	// lateral lets a subquery read the sources before it.
+	lateral bool
 }
 
 // A commonTable is the identity that a CTE keeps when union_all() restates it.
@@ -33,7 +37,7 @@ type commonTable struct {
 type field struct {
 	// attribute is what code calls the column, synonym what it may also call it, and name what SQL does.
 	attribute, synonym, name string
-	valueType
+	*valueType
 	// origin is the expression behind a subquery's column.
 	origin *element
 }
@@ -114,6 +118,9 @@ func (in *interpreter) source(v value) *source {
 		}
 		return v.implicit
 	case *element:
+		if v.kind == functionElement && in.native {
+			return in.tableValued(v, arguments{name: "alias"}).(*source)
+		}
 		if v.kind == fragmentElement {
 			if class := in.model.classOf(in.model.schema.Table(strings.TrimSpace(v.name))); class != nil {
 				return class.source
@@ -150,6 +157,7 @@ func (in *interpreter) alias(s *source, name value) *source {
 		in.fail("a join has no alias; make a subquery of it")
 	}
 	alias, base := *s, "anon"
+	in.require(s.function == nil || !s.function.scalar, "a second alias of a function")
 	if s.class != nil {
 		base = s.class.name
 	}
@@ -209,7 +217,10 @@ func buildColumn(l *lowering, e *element) sqlparse.Expression {
 	if !l.visible(l.scope, e.source) {
 		l.fail("%s of %s is used, but that is not in the FROM clause here; add it with join() or select_from()", e.name, e.source.describe())
 	}
-	return &sqlparse.Column{Table: sqlparse.NameOf(e.source.name), Name: sqlparse.NameOf(e.name)}
+	if e.source.function != nil && e.source.function.scalar {
+		return &sqlparse.Column{Name: l.sqlName(e.name)}
+	}
+	return &sqlparse.Column{Table: l.sqlName(e.source.name), Name: l.sqlName(e.name)}
 }
 
 func (in *interpreter) sourceAttribute(s *source, name string) value {
@@ -220,6 +231,8 @@ func (in *interpreter) sourceAttribute(s *source, name string) value {
 		return in.column(s, position)
 	case name == "c" || name == "columns":
 		return columnSet{source: s}
+	case name == "column" && s.function != nil && s.function.scalar:
+		return in.column(s, 0)
 	case name == "__table__":
 		return s
 	case position >= 0:
@@ -256,6 +269,15 @@ func (in *interpreter) sourceMethod(s *source, call arguments) value {
 	case "join", "outerjoin":
 		step := in.joinStep(s, call)
 		return in.joined(step, s)
+	case "lateral":
+		in.require(in.native && s.class == nil && s.common == nil, "lateral() here")
+		lateral := in.alias(s, in.match(call, 0, "name")[0])
+		lateral.lateral = true
+		return lateral
+	case "render_derived":
+		if s.function != nil && !s.function.scalar {
+			return in.renderDerived(s, call)
+		}
 	case "select":
 		return in.newSelect(arguments{positional: []value{s}})
 	case "as_scalar", "scalar_subquery":

@@ -11,20 +11,23 @@ import (
 type statement struct {
 	columns []*element
 	// sources holds what select_from() named. Joins are placed only once the statement is complete.
-	sources                         []*source
-	joins                           []*join
-	where, groupBy, having, orderBy []*element
-	limit, skip                     *element
-	compound                        *compound
+	sources                                     []*source
+	joins                                       []*join
+	where, groupBy, having, orderBy, distinctOn []*element
+	limit, skip                                 *element
+	compound                                    *compound
 	// correlation is nil where SQLAlchemy correlates by itself.
 	correlation *correlation
 	// implicit is the subquery that stands for the statement where code uses it as one.
-	implicit *source
-	offset   int32
-	distinct bool
+	implicit           *source
+	offset             int32
+	distinct, withTies bool
 	// run marks a statement that the code has executed, and so stands for its rows.
 	run bool
 }
+
+// A distinctOn holds the arguments of distinct_on().
+type distinctOn []value
 
 type compound struct {
 	operator sqlparse.SetOperator
@@ -113,7 +116,7 @@ func (in *interpreter) columns(values []value) []*element {
 func (in *interpreter) compound(name string, values []value) *statement {
 	operator, all := strings.CutSuffix(strings.TrimSuffix(name, "_"), "_all")
 	result := &compound{operator: sqlparse.SetOperator(strings.ToUpper(operator)), all: all}
-	if len(values) == 0 || all && result.operator != sqlparse.Union {
+	if len(values) == 0 || all && result.operator != sqlparse.Union && !in.native {
 		in.fail("%s() is not supported with these arguments; use union, union_all, intersect or except_ on select()s", name)
 	}
 	for _, v := range values {
@@ -149,8 +152,12 @@ func (in *interpreter) statementMethod(s *statement, call arguments) value {
 	switch call.name {
 	case "order_by":
 		s.orderBy = in.extendKeys(s.orderBy, call)
-	case "limit", "fetch":
-		s.limit = in.rowCount(in.only(call))
+	case "limit":
+		s.limit, s.withTies = in.rowCount(in.only(call)), false
+	case "fetch":
+		values := in.match(call, 1, "count", "with_ties")
+		s.limit, s.withTies = in.rowCount(values[0]), in.truth(values[1])
+		in.require(in.native || !s.withTies, "with_ties")
 	case "offset":
 		s.skip = in.rowCount(in.only(call))
 	case "slice":
@@ -179,9 +186,15 @@ func (in *interpreter) changeSelect(s *statement, call arguments) {
 		s.groupBy = in.extendKeys(s.groupBy, call)
 	case "having":
 		s.having = extended(in, s.having, in.conditions(call)...)
+	case "ext":
+		keys, isKeys := in.only(call).(distinctOn)
+		in.require(isKeys && in.distinctOn, "this extension")
+		s.distinct, s.distinctOn = true, extended(in, s.distinctOn, in.keys(keys)...)
 	case "distinct":
 		s.distinct = true
-		if len(call.positional) > 1 || len(call.positional) == 1 && (len(s.columns) != 1 || !s.columns[0].same(in.element(call.positional[0]))) {
+		if in.distinctOn {
+			s.distinctOn = extended(in, s.distinctOn, in.keys(in.variadic(call))...)
+		} else if len(call.positional) > 1 || len(call.positional) == 1 && (len(s.columns) != 1 || !s.columns[0].same(in.element(call.positional[0]))) {
 			in.warn("the arguments of .distinct() are ignored: it applies to whole rows; use group_by() for one row of each value")
 		}
 	case "filter_by":
@@ -217,6 +230,8 @@ func (in *interpreter) finishingMethod(s *statement, call arguments) value {
 	switch call.name {
 	case "subquery", "alias":
 		return in.derive(s, in.match(call, 0, "name")[0])
+	case "lateral":
+		return in.sourceMethod(in.derive(s, nil), call)
 	case "cte":
 		values := in.match(call, 0, "name", "recursive", "nesting")
 		common := in.derive(s, values[0])
@@ -298,6 +313,7 @@ func (in *interpreter) filterBy(s *statement, call arguments) {
 	for _, keyword := range call.keywords {
 		in.spend(len(candidates))
 		owner := candidates[max(0, slices.IndexFunc(candidates, func(s *source) bool { return s.field(keyword.name) >= 0 }))]
-		s.where = extended(in, s.where, in.compare(sqlparse.Equal, in.member(columnSet{source: owner}, keyword.name), in.element(keyword.value)))
+		column := in.member(columnSet{source: owner}, keyword.name)
+		s.where = extended(in, s.where, in.compare(sqlparse.Equal, column, in.beside(keyword.value, column)))
 	}
 }

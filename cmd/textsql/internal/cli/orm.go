@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"textsql/dataset"
 	"textsql/ingest"
 	"textsql/internal/jsonlines"
 	"textsql/internal/options"
@@ -83,12 +83,13 @@ func (t *ormTally) print(command *cobra.Command, catalog *ingest.Catalog, format
 func ormCompileCommand() *cobra.Command {
 	var data datasetFlags
 	var output optionalOutput
-	target := transpile.Options{To: dataset.SQLite}
+	var target transpile.Options
 	command := &cobra.Command{
-		Use:   "compile FILE --to DIALECT --databases DIR [--out FILE]",
+		Use:   "compile FILE --databases DIR|URL [--to DIALECT] [--out FILE]",
 		Short: "Compile SQLAlchemy code to SQL, without running it",
 		Long: "Read JSON or JSON Lines records with db_id and code (or query), and write JSON Lines of index, sql and\n" +
-			"error, which 'textsql eval' takes as predictions. Code that does not compile keeps its line.",
+			"error, which 'textsql eval' takes as predictions. Code that does not compile keeps its line.\n" +
+			"Without --to, the SQL is SQLite's or, for a server's own database, that server's.",
 		Example: "  textsql orm compile code.jsonl --to postgres --databases spider/database --out postgres.jsonl",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, arguments []string) error {
@@ -114,6 +115,11 @@ func ormCompileCommand() *cobra.Command {
 			if err := writeTallied(command, output.Path, results, &tally, catalog); err != nil {
 				return err
 			}
+			for id := range tally.databases {
+				if schema, err := catalog.Schema(command.Context(), id); err == nil {
+					target.To = cmp.Or(target.To, schema.Server)
+				}
+			}
 			tally.print(command, catalog, "Compiled %d of %d snippets to "+target.To.Title())
 			if warned > 0 {
 				fmt.Fprintf(command.ErrOrStderr(), "%d have warnings: SQLAlchemy does not read them as they seem to be meant\n", warned)
@@ -132,7 +138,7 @@ func ormFromSQLCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "from-sql DATASET [--out FILE]",
 		Short: "Convert the gold SQL to SQLAlchemy code",
-		Long: "Write JSON Lines of index, db_id, code and error. No model is involved, and the code holds no raw SQL.\n" +
+		Long: "Write JSON Lines of index, db_id, code and error. No model is involved, and the code holds no raw SQL\nbut MySQL's units of time. " +
 			"A gold that cannot be converted keeps its line.",
 		Example: "  textsql orm from-sql spider/train_spider.json --out code.jsonl",
 		Args:    cobra.ExactArgs(1),
