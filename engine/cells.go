@@ -18,7 +18,7 @@ const (
 	// LongestCell is the most bytes of a text that TextCells reports. Nobody types a longer one into a question.
 	LongestCell = 255
 	// searchedRows bounds what is read of a view, which may have no end, and of a server's column.
-	searchedRows = 200_000
+	searchedRows = 100_000
 )
 
 // A cellVisitor is given a cell and the position of its column. The cell shares its memory with others.
@@ -77,35 +77,26 @@ func (d *sqliteDatabase) textCells(ctx context.Context, table *dataset.Table, vi
 
 func (d *serverDatabase) textCells(ctx context.Context, table *dataset.Table, visit cellVisitor) (bool, error) {
 	complete := true
-	for position, column := range table.Columns {
-		// One cell tells whether a column is of text, whatever its type is called.
-		cells, err := d.firstCells(ctx, table, column.Name, 1)
-		if len(cells) == 1 {
-			if _, isText := cells[0][0].(string); !isText {
+	for position := range table.Columns {
+		column := &table.Columns[position]
+		// A sampled cell tells whether a column is of text, whatever its type is called.
+		if len(column.Examples) > 0 {
+			if _, isText := column.Examples[0].(string); !isText {
 				continue
 			}
-			cells, err = d.firstCells(ctx, table, column.Name, searchedRows)
 		}
+		rows, err := d.firstRows(ctx, table, []*dataset.Column{column}, searchedRows)
 		if errors.Is(err, ErrUnavailable) || errors.Is(err, ErrTimeout) || ctx.Err() != nil {
 			return false, err
 		}
-		complete = complete && err == nil && len(cells) < searchedRows
-		for _, row := range cells {
+		complete = complete && err == nil && len(rows) < searchedRows
+		for _, row := range rows {
 			if text, isText := row[0].(string); isText {
 				visit(position, text)
 			}
 		}
 	}
 	return complete, nil
-}
-
-func (d *serverDatabase) firstCells(ctx context.Context, table *dataset.Table, column string, count int) ([][]dataset.Value, error) {
-	vendor := d.server.address.vendor
-	result, err := d.Query(ctx, fmt.Sprintf(vendor.firstCells, QuoteName(vendor.dialect, column), QuoteName(vendor.dialect, table.Name), count), Limits{})
-	if err != nil {
-		return nil, err
-	}
-	return result.Rows, nil
 }
 
 // FileVersion returns the path of a SQLite file, and a text that differs after any change

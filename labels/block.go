@@ -1,11 +1,11 @@
 package labels
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
 	"textsql/dataset"
-	"textsql/engine"
 	"textsql/model/tokenizer"
 )
 
@@ -19,6 +19,8 @@ const (
 	PrimaryKey Kind = "primary_key"
 	ForeignKey Kind = "foreign_key"
 	Footer     Kind = "footer"
+	// Heading is a line of M-Schema that belongs to no table.
+	Heading Kind = "heading"
 )
 
 // An Element is a piece of the schema text that is kept or pruned as a whole.
@@ -28,7 +30,11 @@ type Element struct {
 	Name string
 	// Item is the position in Block.Items of a column's or a footer's item, else -1.
 	Item int
-	text string // what comes before the marker and the line's end
+
+	// text and comment come before the marker and the line's end, and between them the comma of a listed element.
+	text, comment string
+	listed        bool
+	table         int // counted from 1
 }
 
 // A Block is a rendered schema, which all of a database's prompts share. It is
@@ -41,6 +47,7 @@ type Block struct {
 	Elements []Element
 	Text     string
 
+	style     style
 	marker    string // empty in a block without markers
 	spans     []Span // of Elements, in Text
 	markers   []Span // of the markers, in Text
@@ -50,67 +57,10 @@ type Block struct {
 	core     tokenizer.Encoding // of Text, from the first marker to the last
 }
 
-// render lays a schema out as JOLT-SQL's released data does.
-func (b *Builder) render(schema *dataset.Schema) *Block {
-	items := Items(schema)
-	elements := make([]Element, 0, len(items)+3*len(schema.Tables))
-	next := 0
-	add := func(kind Kind, name, text string) {
-		elements = append(elements, Element{Kind: kind, Name: name, text: b.escape(text)})
-	}
-	for _, table := range schema.Tables {
-		tableItem := items[next+len(table.Columns)]
-		add(Header, tableItem, "CREATE TABLE "+b.names(table.Name)+" (")
-		for i, column := range table.Columns {
-			add(Column, items[next+i], b.columnLine(column))
-		}
-		if len(table.PrimaryKey) > 0 {
-			add(PrimaryKey, tableItem, "  PRIMARY KEY ("+b.names(table.PrimaryKey...)+")")
-		}
-		for _, key := range table.ForeignKeys {
-			line := "  FOREIGN KEY (" + b.names(key.Columns...) + ") REFERENCES " + b.names(key.Parent)
-			if len(key.ParentColumns) > 0 {
-				line += "(" + b.names(key.ParentColumns...) + ")"
-			}
-			add(ForeignKey, tableItem, line)
-		}
-		add(Footer, tableItem, ");")
-		next += len(table.Columns) + 1
-	}
-	return assemble(schema, elements, b.marker)
-}
-
-func (b *Builder) columnLine(column dataset.Column) string {
-	line := "  " + b.names(column.Name)
-	switch {
-	case column.Type == "": // Its affinity, BLOB, would mislead: such columns hold anything.
-	case b.options.Dialect == dataset.SQLite:
-		line += " " + string(dataset.AffinityOf(column.Type))
-	default:
-		line += " " + strings.ToUpper(column.Type)
-	}
-	if b.options.Descriptions && column.Description != "" {
-		line += ", Description: " + strings.Join(strings.Fields(column.Description), " ")
-	}
-	if len(column.Examples) > 0 && !b.options.NoValues {
-		line += ", Example: " + exampleList(column.Examples)
-	}
-	return line
-}
-
-// names lists names as a query has to spell them.
-func (b *Builder) names(names ...string) string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = engine.SpellName(b.options.Dialect, name)
-	}
-	return strings.Join(quoted, ", ")
-}
-
 // assemble joins elements, which it takes over and numbers, into a block.
-func assemble(schema *dataset.Schema, elements []Element, marker string) *Block {
+func assemble(schema *dataset.Schema, elements []Element, marker string, style style) *Block {
 	block := &Block{
-		Schema: schema, Items: []string{}, Elements: elements, marker: marker,
+		Schema: schema, Items: []string{}, Elements: elements, marker: marker, style: style,
 		spans: make([]Span, len(elements)), positions: make(map[string][]int, len(elements)),
 	}
 	var text strings.Builder
@@ -118,6 +68,10 @@ func assemble(schema *dataset.Schema, elements []Element, marker string) *Block 
 		element := &elements[i]
 		start := text.Len()
 		text.WriteString(element.text)
+		if element.listed && elements[i+1].Kind != Footer {
+			text.WriteString(",")
+		}
+		text.WriteString(element.comment)
 		element.Item = -1
 		if element.Kind == Column || element.Kind == Footer {
 			element.Item = len(block.Items)
@@ -129,10 +83,12 @@ func assemble(schema *dataset.Schema, elements []Element, marker string) *Block 
 				text.WriteString(marker)
 			}
 		}
-		switch element.Kind {
-		case Header: // The first column shares its line.
-		case Footer:
-			text.WriteString("\n\n")
+		switch {
+		case i == len(elements)-1 && !style.endsLastLine:
+		case element.Kind == Header:
+			text.WriteString(style.afterHeader)
+		case element.Kind == Footer:
+			text.WriteString(style.afterFooter)
 		default:
 			text.WriteString("\n")
 		}
@@ -157,20 +113,25 @@ func (b *Block) Select(items []string) []bool {
 // the selected Items. A column keeps its table's header, key lines and footer,
 // and a table item keeps the whole table.
 func (b *Block) Keep(selected []bool) []bool {
-	keep := make([]bool, len(b.Elements))
-	header, anyColumn := 0, false
-	for i, element := range b.Elements {
-		switch element.Kind {
-		case Header:
-			header, anyColumn = i, false
-		case Column:
-			keep[i] = selected[element.Item]
-			anyColumn = anyColumn || keep[i]
-		case Footer:
-			for j := header; j <= i; j++ {
-				keep[j] = keep[j] || selected[element.Item] || anyColumn && b.Elements[j].Kind != Column
-			}
+	used, whole := map[int]bool{}, map[int]bool{}
+	for _, element := range b.Elements {
+		if element.Item >= 0 && selected[element.Item] {
+			used[element.table] = true
+			whole[element.table] = element.Kind == Footer // It is the table's last item.
 		}
+	}
+	keep := make([]bool, len(b.Elements))
+	followed := false
+	for i, element := range slices.Backward(b.Elements) {
+		switch element.Kind {
+		case Heading:
+			keep[i] = followed
+		case Column:
+			keep[i] = selected[element.Item] || whole[element.table]
+		default:
+			keep[i] = used[element.table]
+		}
+		followed = followed || keep[i]
 	}
 	return keep
 }
@@ -183,5 +144,5 @@ func (b *Block) Pruned(selected []bool) *Block {
 			elements = append(elements, b.Elements[i])
 		}
 	}
-	return assemble(b.Schema, elements, b.marker)
+	return assemble(b.Schema, elements, b.marker, b.style)
 }

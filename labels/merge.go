@@ -41,16 +41,24 @@ func Merge(ctx context.Context, out string, shards []string) (rows int, err erro
 	if err != nil {
 		return 0, err
 	}
+	columns := shape{dialogue{system: record.Options["system"]}, Trainer(record.Options["trainer"]), record.Options["tokenizer"] != ""}
+	read, indexField := parquetReader(func(row Row) Row { return row }), "index"
+	switch columns.trainer {
+	case TRL:
+		read = parquetReader(trlRow.row)
+	case Verl:
+		read, indexField = parquetReader(verlRow.row), "extra_info.index"
+	}
 	err = provenance.WriteFile(out, func(writer io.Writer) (dataset.Provenance, error) {
 		if format == Parquet {
 			return record, pipeline[Row]{
-				inputs:  interleave(shards, readParquet, func(row Row) int { return row.Index }),
+				inputs:  interleave(shards, read, func(row Row) int { return row.Index }),
 				row:     func(_ context.Context, row Row) (Row, error) { return row, nil },
 				items:   func(row Row) int { return len(row.Items) },
 				written: func(batch Summary) { rows += batch.Examples },
-			}.write(ctx, writer, Parquet, record.Options["tokenizer"] != "")
+			}.write(ctx, writer, Parquet, columns)
 		}
-		for line, err := range interleave(shards, readLines, func(line string) int { return int(gjson.Get(line, "index").Int()) }) {
+		for line, err := range interleave(shards, readLines, func(line string) int { return int(gjson.Get(line, indexField).Int()) }) {
 			if err = errors.Join(err, ctx.Err()); err != nil {
 				return record, err
 			}
@@ -172,7 +180,11 @@ func readLines(file *os.File) iter.Seq2[string, error] {
 	}
 }
 
-func readParquet(file *os.File) iter.Seq2[Row, error] {
+func parquetReader[Record any](convert func(Record) Row) func(*os.File) iter.Seq2[Row, error] {
+	return func(file *os.File) iter.Seq2[Row, error] { return readParquet(file, convert) }
+}
+
+func readParquet[Record any](file *os.File, convert func(Record) Row) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		size, err := file.Seek(0, io.SeekEnd)
 		var opened *parquet.File
@@ -183,15 +195,16 @@ func readParquet(file *os.File) iter.Seq2[Row, error] {
 			yield(Row{}, err)
 			return
 		}
-		reader := parquet.NewGenericReader[Row](opened)
+		reader := parquet.NewGenericReader[Record](opened)
 		defer reader.Close()
 		for range opened.NumRows() {
-			var row [1]Row // Fresh each time, since the reader reuses a row's slices.
+			var row [1]Record // Fresh each time, since the reader reuses a row's slices.
 			count, err := reader.Read(row[:])
-			if count == 1 && errors.Is(err, io.EOF) {
-				err = nil
+			if count == 0 || err != nil && !errors.Is(err, io.EOF) {
+				yield(Row{}, cmp.Or(err, io.ErrUnexpectedEOF))
+				return
 			}
-			if !yield(row[0], err) || err != nil {
+			if !yield(convert(row[0]), nil) {
 				return
 			}
 		}

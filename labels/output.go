@@ -70,17 +70,37 @@ type chunk struct {
 	summary Summary
 }
 
-func (p pipeline[In]) write(ctx context.Context, out io.Writer, format Format, tokens bool) error {
+// A shape says which columns a file has.
+type shape struct {
+	dialogue
+	trainer Trainer
+	tokens  bool
+}
+
+func (p pipeline[In]) write(ctx context.Context, out io.Writer, format Format, s shape) error {
+	if s.trainer != "" {
+		// These rows do not say how many items they have, and a merge must cut them as a whole run does.
+		p.items = func(In) int { return 4 * leastItems }
+	}
 	switch {
 	case format == Chat:
-		return writeLines(ctx, p, out, chatOf)
-	case format == JSONLines:
-		return writeLines(ctx, p, out, func(row Row) Row { return row })
-	case tokens:
-		return writeParquet(ctx, p, out, func(row Row) Row { return row })
+		return writeLines(ctx, p, out, s.chat)
+	case s.trainer == TRL:
+		return writeAs(ctx, format, p, out, s.trl)
+	case s.trainer == Verl:
+		return writeAs(ctx, format, p, out, s.verl)
+	case s.tokens || format == JSONLines:
+		return writeAs(ctx, format, p, out, func(row Row) Row { return row })
 	default:
 		return writeParquet(ctx, p, out, func(row Row) TextColumns { return row.TextColumns })
 	}
+}
+
+func writeAs[In, Record any](ctx context.Context, format Format, p pipeline[In], out io.Writer, convert func(Row) Record) error {
+	if format == Parquet {
+		return writeParquet(ctx, p, out, convert)
+	}
+	return writeLines(ctx, p, out, convert)
 }
 
 // records makes the rows of a batch, counts them, and converts them for a file.
@@ -169,24 +189,4 @@ func writeParquet[In, Record any](ctx context.Context, p pipeline[In], out io.Wr
 		p.written(result.summary)
 	}
 	return writer.Close()
-}
-
-type chatRow struct {
-	Messages   []chatMessage `json:"messages"`
-	Index      int           `json:"index"`
-	DatabaseID string        `json:"db_id"`
-	Error      string        `json:"error"`
-	Version    int32         `json:"format_version"`
-}
-
-type chatMessage struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
-}
-
-func chatOf(row Row) chatRow {
-	return chatRow{
-		Messages: []chatMessage{{"user", row.Prompt}, {"assistant", row.SQL}},
-		Index:    row.Index, DatabaseID: row.DatabaseID, Error: row.Error, Version: row.Version,
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"textsql/dataset"
 	"textsql/ingest"
 	"textsql/internal/parallel"
+	"textsql/retriever/values"
 )
 
 // FormatVersion changes whenever a column's meaning or the prompt's layout does.
@@ -19,6 +20,10 @@ const FormatVersion = 1
 type Row struct {
 	TextColumns
 	TokenColumns
+
+	// These go into the records of other trainers.
+	alternatives          []string
+	statements, reasoning string
 }
 
 // TextColumns are the part of a row that needs no tokenizer.
@@ -59,16 +64,21 @@ type ElementSpan struct {
 
 // Row labels one example. A gold that cannot be linked is no error: it sets the row's Error.
 func (b *Builder) Row(example dataset.Example, schema *dataset.Schema) (Row, error) {
-	block := b.Block(schema)
-	prompt := b.Prompt(block, example.Question, example.Evidence)
-	row := Row{TextColumns: TextColumns{
+	return b.RowOf(example, b.Block(schema))
+}
+
+// RowOf is Row for a block that BlockFor has rendered.
+func (b *Builder) RowOf(example dataset.Example, block *Block) (Row, error) {
+	prompt := b.Ask(block, example, "")
+	block = prompt.Block
+	row := Row{alternatives: example.Alternatives, TextColumns: TextColumns{
 		Index: example.Index, DatabaseID: example.DatabaseID, Question: example.Question,
 		Evidence: example.Evidence, SQL: example.SQL, Prompt: prompt.Text, Version: FormatVersion,
 		Links: []string{}, Items: block.Items, Labels: make([]int32, len(block.Items)),
 		Spans:       block.named(shifted(block.spans, prompt.blockStart)),
 		MarkerSpans: shifted(block.markers, prompt.blockStart),
 	}}
-	if links, err := Links(example.SQL, schema, b.options.Dialect); err != nil {
+	if links, err := Links(example.SQL, block.Schema, b.options.Dialect); err != nil {
 		row.Error = err.Error()
 	} else {
 		row.Links = append(row.Links, links...)
@@ -99,10 +109,29 @@ func (b *Block) named(spans []Span) []ElementSpan {
 // Write labels the source's examples on all cores and streams them to out.
 // Progress is told the number of rows in each batch that has been written.
 func (b *Builder) Write(ctx context.Context, out io.Writer, format Format, source *ingest.Source, progress func(rows int)) (Summary, error) {
+	return b.write(ctx, out, format, shape{}, source, progress)
+}
+
+func (b *Builder) write(ctx context.Context, out io.Writer, format Format, columns shape, source *ingest.Source, progress func(rows int)) (Summary, error) {
+	columns.system, columns.tokens = b.options.System, b.options.Tokenizer != nil
+	shelf := &values.Shelf{Databases: source.Catalog}
+	label := func(ctx context.Context, in input) (Row, error) {
+		open := func(ctx context.Context) (*values.Index, error) { return shelf.Index(ctx, in.DatabaseID, in.schema) }
+		block, err := b.BlockFor(ctx, in.schema, in.Example, open)
+		if err != nil {
+			return Row{}, err
+		}
+		row, err := b.RowOf(in.Example, block)
+		row.statements, row.reasoning = in.Statements, in.Reasoning
+		if in.fault != nil {
+			row.Error = in.fault.Error()
+		}
+		return row, err
+	}
 	var summary Summary
 	err := pipeline[input]{
 		inputs: withSchemas(ctx, source),
-		row:    func(_ context.Context, in input) (Row, error) { return b.Row(in.example, in.schema) },
+		row:    label,
 		items: func(in input) (count int) {
 			for _, table := range in.schema.Tables {
 				count += 1 + len(table.Columns)
@@ -113,30 +142,32 @@ func (b *Builder) Write(ctx context.Context, out io.Writer, format Format, sourc
 			summary.add(batch)
 			progress(batch.Examples)
 		},
-	}.write(ctx, out, format, b.options.Tokenizer != nil)
+	}.write(ctx, out, format, columns)
 	return summary, err
 }
 
 type input struct {
-	example dataset.Example
-	schema  *dataset.Schema
+	ingest.Row
+	schema *dataset.Schema
+	// fault says why the statements that the row carries build no database.
+	fault error
 }
 
 // withSchemas reads ahead, so that several databases are sampled at once.
 func withSchemas(ctx context.Context, source *ingest.Source) iter.Seq2[input, error] {
 	const batchSize = 256
-	find := func(ctx context.Context, examples []dataset.Example) ([]input, error) {
+	find := func(ctx context.Context, examples []ingest.Row) ([]input, error) {
 		inputs := make([]input, len(examples))
 		for i, example := range examples {
 			schema, err := source.SampledSchema(ctx, example.DatabaseID)
 			if err != nil {
 				return nil, fmt.Errorf("%s, example %d: %w", source.Path, example.Index, err)
 			}
-			inputs[i] = input{example, schema}
+			inputs[i] = input{example, schema, source.Fault(ctx, example.DatabaseID)}
 		}
 		return inputs, nil
 	}
-	return parallel.Flatten(parallel.Map(ctx, 0, parallel.Batches(source.Examples(), batchSize), find))
+	return parallel.Flatten(parallel.Map(ctx, 0, parallel.Batches(source.Rows(), batchSize), find))
 }
 
 // A Summary counts the rows of a file.
@@ -151,6 +182,8 @@ type Summary struct {
 	Items, Links int
 	// Tokens is the total over all prompts, and LongestPrompt the most in one.
 	Tokens, LongestPrompt int
+	// Reasoned counts the examples that have a reasoning.
+	Reasoned int
 }
 
 // A Failure is a gold that could not be linked.
@@ -168,6 +201,9 @@ func (s *Summary) count(row Row) {
 	} else {
 		one.Failed, one.Failures = 1, []Failure{{row.Index, row.Error}}
 	}
+	if row.reasoning != "" {
+		one.Reasoned = 1
+	}
 	s.add(one)
 	s.Databases[row.DatabaseID] = true
 }
@@ -180,6 +216,7 @@ func (s *Summary) add(other Summary) {
 		s.Databases[id] = true
 	}
 	s.Examples += other.Examples
+	s.Reasoned += other.Reasoned
 	s.Failed += other.Failed
 	s.Failures = append(s.Failures, other.Failures[:min(len(other.Failures), keptFailures-len(s.Failures))]...)
 	s.Items += other.Items

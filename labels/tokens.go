@@ -24,7 +24,8 @@ func LoadTokenizer(ctx context.Context, model string) (*Tokenizer, error) {
 // Tokens are a tokenized prompt. A token belongs to the element in which it starts.
 type Tokens struct {
 	IDs []int32
-	// Schema covers the block and the tags around it.
+	// Schema covers the block, any tags around it, and the rest of the user's text. So
+	// where a template puts the question after the schema, the markers can still see it.
 	Schema Span
 	// Elements are parallel to the block's, and Markers to its Items.
 	Elements []Span
@@ -50,7 +51,7 @@ func (b *Builder) Tokens(prompt Prompt) (Tokens, error) {
 		}
 		return int32(next + added)
 	}
-	tokens.Schema.Start = tokenAt(-len(openingTag))
+	tokens.Schema.Start = tokenAt(int(prompt.context.Start) - prompt.blockStart)
 	for i, span := range block.spans {
 		element := Span{tokenAt(int(span.Start)), tokenAt(int(span.End))}
 		tokens.Elements[i] = element
@@ -67,7 +68,7 @@ func (b *Builder) Tokens(prompt Prompt) (Tokens, error) {
 		}
 		tokens.Markers = append(tokens.Markers, marker)
 	}
-	tokens.Schema.End = tokenAt(len(block.Text) + len(closingTag))
+	tokens.Schema.End = tokenAt(int(prompt.context.End) - prompt.blockStart)
 	return tokens, nil
 }
 

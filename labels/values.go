@@ -18,13 +18,41 @@ const (
 	longestBlob = 8  // bytes of a binary cell
 )
 
-// exampleList writes a column's first values as Python prints a list.
-func exampleList(values []dataset.Value) string {
-	shown := make([]string, min(len(values), shownValues))
-	for i := range shown {
-		shown[i] = pythonLiteral(values[i])
+// pythonList writes a column's values as Python prints a list, or nothing if it has none. A cell that the question speaks of is never cut.
+func (w *schemaWriter) pythonList(column *dataset.Column) string {
+	spoken, first := w.cells(column, shownValues)
+	var shown []string
+	for _, cell := range spoken {
+		shown = append(shown, pythonString(cell, false))
 	}
-	return "[" + strings.Join(shown, ", ") + "]"
+	for _, value := range first {
+		shown = append(shown, pythonLiteral(value))
+	}
+	return bracketed(shown)
+}
+
+// bareList writes a column's values without quotes, as M-Schema does.
+func (w *schemaWriter) bareList(column *dataset.Column) string {
+	spoken, first := w.cells(column, shownValues)
+	var shown []string
+	for _, cell := range spoken {
+		shown = append(shown, lineEnds.Replace(cell))
+	}
+	for _, value := range first {
+		if text, isText := value.(string); !isText {
+			shown = append(shown, pythonLiteral(value))
+		} else if text = tidy(shorten.To(text, longestText)); text != "" {
+			shown = append(shown, text)
+		}
+	}
+	return bracketed(shown)
+}
+
+func bracketed(values []string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return "[" + strings.Join(values, ", ") + "]"
 }
 
 func pythonLiteral(value dataset.Value) string {

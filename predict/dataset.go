@@ -39,6 +39,11 @@ func Dataset(ctx context.Context, path string, methodOptions MethodOptions, o Op
 		return nil, err
 	}
 	defer disconnect()
+	if o.Server != nil {
+		if err := source.CheckServer(ctx, o.Server); err != nil {
+			return nil, err
+		}
+	}
 	job, err := o.newJob(ctx, source)
 	if err != nil {
 		return nil, err

@@ -3,13 +3,13 @@ package predict
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
 	"textsql/internal/options"
 	"textsql/internal/parallel"
+	"textsql/labels"
 	"textsql/retriever/values"
 )
 
@@ -57,7 +57,7 @@ func Requests(ctx context.Context, catalog *ingest.Catalog, dialect dataset.Dial
 		}
 		request := Request{Example: dataset.Example{DatabaseID: id}, Schema: schema, Dialect: dialect, GoldDialect: dialect, Limits: options.Limits}
 		request.Values = func(ctx context.Context) (*values.Index, error) { return shelf.Index(ctx, id, schema) }
-		if !options.Descriptions {
+		if !options.Descriptions && schema.Server == "" { // A server's comments are part of its schema.
 			request.Schema = withoutDescriptions(schema)
 		}
 		switch location := catalog.Locate(id); {
@@ -105,12 +105,10 @@ func checkCopy(ctx context.Context, catalog *ingest.Catalog, request Request) er
 }
 
 func withoutDescriptions(schema *dataset.Schema) *dataset.Schema {
-	bare := &dataset.Schema{ID: schema.ID, Tables: slices.Clone(schema.Tables)}
-	for i := range bare.Tables {
-		table := &bare.Tables[i]
-		table.Columns = slices.Clone(table.Columns)
-		for j := range table.Columns {
-			table.Columns[j].Description = ""
+	bare := labels.Clone(schema)
+	for _, table := range bare.Tables {
+		for i := range table.Columns {
+			table.Columns[i].Description = ""
 		}
 	}
 	return bare

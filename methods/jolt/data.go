@@ -1,6 +1,7 @@
 package jolt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"textsql/ingest"
 	"textsql/internal/parallel"
 	"textsql/labels"
+	"textsql/retriever/values"
 )
 
 // A linkedExample has its schema and its gold's links.
@@ -22,6 +24,7 @@ type linkedExample struct {
 	source *ingest.Source
 	schema *dataset.Schema
 	links  []string
+	index  labels.IndexOpener
 }
 
 func (e linkedExample) String() string { return fmt.Sprintf("%s index %d", e.source.Name, e.Index) }
@@ -41,6 +44,7 @@ func readData(ctx context.Context, options TrainOptions, sources []*ingest.Sourc
 		if source.Dialect != data.dialect {
 			return nil, fmt.Errorf("%s is in another dialect than %s", source.Path, sources[0].Path)
 		}
+		shelf := &values.Shelf{Databases: source.Catalog}
 		for example, err := range source.Examples() {
 			if err != nil {
 				return nil, err
@@ -49,7 +53,11 @@ func readData(ctx context.Context, options TrainOptions, sources []*ingest.Sourc
 			if linked.schema, err = source.SampledSchema(ctx, example.DatabaseID); err != nil {
 				return nil, fmt.Errorf("%s: %w", linked, err)
 			}
-			if linked.links, err = labels.Links(example.SQL, linked.schema, data.dialect); err != nil {
+			linked.index = func(ctx context.Context) (*values.Index, error) {
+				return shelf.Index(ctx, example.DatabaseID, linked.schema)
+			}
+			linked.links, err = labels.Links(example.SQL, linked.schema, data.dialect)
+			if err = cmp.Or(source.Fault(ctx, example.DatabaseID), err); err != nil {
 				unlinked = append(unlinked, fmt.Sprintf("%s: %v", linked, err))
 			} else {
 				examples = append(examples, linked)
@@ -113,8 +121,12 @@ func encodeAll(ctx context.Context, encoder *promptEncoder, kind objective, exam
 		pruned  bool
 		tooLong string
 	}
-	encode := func(_ context.Context, linked linkedExample) (result outcome, err error) {
-		result.example, result.pruned, err = encoder.Training(kind, encoder.Block(linked.schema), linked.Example, linked.links)
+	encode := func(ctx context.Context, linked linkedExample) (result outcome, err error) {
+		block, err := encoder.BlockFor(ctx, linked.schema, linked.Example, linked.index)
+		if err != nil {
+			return result, err
+		}
+		result.example, result.pruned, err = encoder.Training(kind, block, linked.Example, linked.links)
 		if errors.Is(err, errTooLong) {
 			return outcome{tooLong: fmt.Sprintf("%s: %v", linked, err)}, nil
 		}

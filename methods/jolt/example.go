@@ -52,10 +52,13 @@ type promptEncoder struct {
 
 // newEncoder puts prompts in the tokenizer's chat template or, without one, in a plain frame.
 func newEncoder(ctx context.Context, vocabulary *tokenizer.Tokenizer, settings modelSettings, dialect dataset.Dialect) (*promptEncoder, error) {
-	frame, err := vocabulary.ChatFrame(ctx, "")
+	frame, err := vocabulary.ChatFrame(ctx, settings.System)
 	if errors.Is(err, tokenizer.ErrNoChatTemplate) {
 		wrapped := vocabulary.Wrap([]int32{-1})
 		start := vocabulary.Decode(wrapped[:slices.Index(wrapped, -1)], false)
+		if settings.System != "" {
+			start += settings.System + "\n\n"
+		}
 		frame = tokenizer.Frame{BeforeUser: start, BeforeAnswer: "### Answer:\n", AfterAnswer: vocabulary.Special("eos_token")}
 	} else if err != nil {
 		return nil, err
@@ -64,7 +67,7 @@ func newEncoder(ctx context.Context, vocabulary *tokenizer.Tokenizer, settings m
 		return nil, errors.New("the tokenizer names no token that ends an answer")
 	}
 	builder, err := labels.NewBuilder(labels.Options{
-		Dialect: dialect, NoEvidence: settings.NoEvidence, Descriptions: settings.Descriptions, NoValues: settings.NoValues,
+		Dialect: dialect, NoEvidence: settings.NoEvidence, Descriptions: settings.Descriptions, Layout: settings.layout(),
 		NoMarkers: settings.Variant != Joint, Marker: settings.Marker, Tokenizer: vocabulary, Frame: frame,
 	})
 	return &promptEncoder{builder, vocabulary, settings, vocabulary.Encode(frame.AfterAnswer).IDs}, err
@@ -75,11 +78,11 @@ func (e *promptEncoder) EndOfTurn() int32 { return e.endOfTurn[len(e.endOfTurn)-
 
 // Question encodes a prompt alone.
 func (e *promptEncoder) Question(kind objective, block *labels.Block, example dataset.Example) (*encodedExample, error) {
-	ask := e.Prompt
+	prompt := e.Ask(block, example, "")
 	if kind == listLinks {
-		ask = e.LinkPrompt
+		prompt = e.AskForLinks(block, example)
 	}
-	tokens, err := e.Tokens(ask(block, example.Question, example.Evidence))
+	tokens, err := e.Tokens(prompt)
 	return &encodedExample{Tokens: tokens, Block: block}, err
 }
 

@@ -14,6 +14,7 @@ import (
 	"textsql/dataset"
 	"textsql/ingest"
 	"textsql/internal/options"
+	"textsql/labels"
 	"textsql/model"
 	"textsql/model/hub"
 	"textsql/model/tokenizer"
@@ -49,6 +50,9 @@ type PredictOptions struct {
 	Guide          guide.Options
 	NoRecovery     bool `option:"no-recovery" help:"leave compared values as the model wrote them"`
 
+	// Layout replaces those prompt options of the model's training that it sets.
+	labels.Layout
+
 	MaxNewTokens int `option:"max-new-tokens" help:"the most tokens of an answer"`
 	BatchSize    int `option:"batch-size,operational" help:"the most questions to answer together"`
 	Hardware     torch.Options
@@ -73,7 +77,7 @@ func (o PredictOptions) Check() error {
 	case o.LinkOnly && (o.Schema != LinkedSchema || o.LinkScores != nil):
 		return options.Mistakef("--link-only excludes --schema and --link-scores")
 	}
-	return cmp.Or(options.Check(&o), o.Hardware.Check())
+	return cmp.Or(options.Check(&o), o.Layout.Check(), o.Hardware.Check())
 }
 
 // Open implements predict.MethodOptions. It refuses a job that the model or the options do not fit.
@@ -103,8 +107,7 @@ func (o PredictOptions) Open(ctx context.Context, job *predict.Job) (predict.Met
 		return nil, err
 	}
 	if method.TrainedWithDescriptions() && !job.Descriptions {
-		method.Close()
-		return nil, options.Mistakef("the model was trained with --descriptions, so it needs that flag here too")
+		method.described = job.Catalog
 	}
 	return method, nil
 }
@@ -120,6 +123,8 @@ type Method struct {
 	spelling *model.Spelling
 
 	trainedWithDescriptions bool
+	// described, if set, gives the descriptions that the model needs and the requests lack.
+	described *ingest.Catalog
 }
 
 // Open loads the model, with its adapter merged in, to answer in a dialect.
@@ -133,8 +138,8 @@ func Open(ctx context.Context, options PredictOptions, dialect dataset.Dialect) 
 	}
 	settings, err := readSettings(ctx, repository)
 	if options.Untuned && (err == nil || errors.Is(err, errUntrained)) {
-		// Any model will do, but the base of a trained one is shown the values only if that was.
-		settings = modelSettings{Variant: Plain, NoValues: settings.NoValues}
+		// Any model will do, but the base of a trained one gets the same prompt as that.
+		settings.Variant, settings.Marker, settings.MaxLength = Plain, "", 0
 		repository, err = model.Base(ctx, repository)
 	}
 	if err != nil {
@@ -144,8 +149,10 @@ func Open(ctx context.Context, options PredictOptions, dialect dataset.Dialect) 
 		return nil, fmt.Errorf("%s links no schema, so --link-only has nothing to write", options.Model)
 	}
 	m := &Method{options: options, trainedWithDescriptions: settings.Descriptions}
-	// Requests hold evidence and descriptions only if they are to be shown.
-	settings.NoEvidence, settings.Descriptions = false, true
+	if settings, err = settings.withLayout(options.Layout); err != nil {
+		return nil, err
+	}
+	settings.Descriptions = true // Requests hold them only if they are to be shown.
 	defer func() {
 		if err != nil {
 			_ = m.Close()
@@ -201,7 +208,7 @@ func (m *Method) Inputs() (paths []string) {
 	if m.options.LinkScoresFile != "" {
 		paths = append(paths, m.options.LinkScoresFile)
 	}
-	return paths
+	return append(paths, m.options.Layout.Inputs()...)
 }
 
 // Pace implements predict.Method.
@@ -217,10 +224,32 @@ func (m *Method) Close() error {
 	return nil
 }
 
+func (m *Method) withDescriptions(ctx context.Context, requests []predict.Request) (_ []predict.Request, err error) {
+	if m.described == nil {
+		return requests, nil
+	}
+	requests = slices.Clone(requests)
+	for i := range requests {
+		if requests[i].Schema, err = m.described.SampledSchema(ctx, requests[i].DatabaseID); err != nil {
+			return nil, err
+		}
+	}
+	return requests, nil
+}
+
+// block renders a request's schema as the model was trained to see it.
+func (m *Method) block(ctx context.Context, request predict.Request) (*labels.Block, error) {
+	return m.encoder.BlockFor(ctx, request.Schema, request.Example, request.Values)
+}
+
 // Answer implements predict.Method. Only with GoldSchema does it read the gold.
 func (m *Method) Answer(ctx context.Context, requests []predict.Request) ([]predict.Answer, error) {
 	answers := make([]predict.Answer, len(requests))
 	start := time.Now()
+	requests, err := m.withDescriptions(ctx, requests)
+	if err != nil {
+		return nil, err
+	}
 	if err := m.link(ctx, requests, answers); err != nil {
 		return nil, err
 	}

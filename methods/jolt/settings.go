@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"textsql/internal/atomicfile"
+	"textsql/internal/options"
+	"textsql/labels"
 	"textsql/model/hub"
 )
 
@@ -36,7 +39,8 @@ const (
 	// paperThreshold is the probability from which an item is linked. It is low, to favour recall.
 	paperThreshold = 0.05
 
-	settingsVersion = 1
+	// Version 2 marks a model with a layout that a reader of version 1 would silently ignore.
+	settingsVersion = 2
 )
 
 // modelSettings are what prediction must know of a model's training.
@@ -49,6 +53,41 @@ type modelSettings struct {
 	Descriptions bool `json:"descriptions"`
 	NoValues     bool `json:"no_values,omitempty"`
 	MaxLength    int  `json:"max_length"`
+	// The rest of the layout is stored only where it is not the paper's. The template is stored as text, so its file is not needed.
+	Template     labels.Template     `json:"template,omitempty"`
+	SchemaFormat labels.SchemaFormat `json:"schema_format,omitempty"`
+	Values       labels.ValueChoice  `json:"values,omitempty"`
+	System       string              `json:"system,omitempty"`
+}
+
+// withLayout returns the settings with what a layout gives laid over their own.
+func (s modelSettings) withLayout(given labels.Layout) (modelSettings, error) {
+	own, err := s.layout().Resolve(labels.Layout{})
+	if err != nil {
+		return s, err
+	}
+	own.SchemaFormat = s.SchemaFormat // An open format follows the template.
+	layout, err := given.Resolve(own)
+	if err != nil {
+		return s, err
+	}
+	s.Template, s.SchemaFormat, s.Values = "", "", ""
+	s.NoValues, s.System = layout.Values == labels.NoValues, layout.System
+	if layout.Template != labels.JOLTTemplate || layout.SchemaFormat != labels.JOLT {
+		s.Template, s.SchemaFormat = layout.Template, layout.SchemaFormat
+	}
+	if layout.Values == labels.QuestionValues {
+		s.Values = layout.Values
+	}
+	text := string(layout.Template)
+	if s.Variant == Joint && s.Causal && strings.Index(text, "{question}") > strings.Index(text, "{schema}") {
+		return s, options.Mistakef("with --no-bidirectional the template must have {question} before {schema}, or no marker could see it")
+	}
+	return s, nil
+}
+
+func (s modelSettings) layout() labels.Layout {
+	return labels.Layout{Template: s.Template, SchemaFormat: s.SchemaFormat, Values: s.Values, NoValues: s.NoValues, System: s.System}
 }
 
 type storedSettings struct {
@@ -57,7 +96,11 @@ type storedSettings struct {
 }
 
 func (s modelSettings) write(folder string) error {
-	return atomicfile.WriteJSON(filepath.Join(folder, settingsFile), storedSettings{settingsVersion, s})
+	version := settingsVersion
+	if s.layout() == (labels.Layout{NoValues: s.NoValues}) {
+		version = 1
+	}
+	return atomicfile.WriteJSON(filepath.Join(folder, settingsFile), storedSettings{version, s})
 }
 
 // errUntrained says that a model has no settingsFile.
@@ -72,7 +115,7 @@ func readSettings(ctx context.Context, repository *hub.Repository) (modelSetting
 		return modelSettings{}, err
 	}
 	var stored storedSettings
-	if json.Unmarshal(content, &stored) != nil || !stored.Variant.known() || stored.Version != settingsVersion {
+	if json.Unmarshal(content, &stored) != nil || !stored.Variant.known() || stored.Version < 1 || stored.Version > settingsVersion {
 		return modelSettings{}, fmt.Errorf("%s of %s is damaged or from a newer textsql", settingsFile, repository.Name())
 	}
 	return stored.modelSettings, nil

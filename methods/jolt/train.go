@@ -10,6 +10,7 @@ import (
 	"textsql/dataset"
 	"textsql/ingest"
 	"textsql/internal/options"
+	"textsql/labels"
 	"textsql/model"
 	"textsql/model/hub"
 	"textsql/model/tokenizer"
@@ -46,7 +47,7 @@ type Recipe struct {
 	Marker          string  `option:"marker" help:"the special <token> after each schema item (default: the model's padding token)"`
 	NoEvidence      bool    `option:"no-evidence" help:"leave the evidence out of the prompt"`
 	Descriptions    bool    `option:"descriptions" help:"put the columns' descriptions in the prompt"`
-	NoValues        bool    `option:"no-values" help:"leave the columns' example values out of the prompt"`
+	labels.Layout
 
 	GradientCheckpointing string `option:"gradient-checkpointing,operational" help:"recompute activations: on, off, or auto when memory demands it"`
 }
@@ -94,7 +95,7 @@ func (o TrainOptions) Check() error {
 	case o.MaxLength < 1:
 		return options.Mistakef("the length limit must be at least 1")
 	}
-	return cmp.Or(options.Check(&o.Recipe), o.Options.Check())
+	return cmp.Or(options.Check(&o.Recipe), o.Layout.Check(), o.Options.Check())
 }
 
 // Train fine-tunes a Llama or Qwen2 model on the sources' examples, and writes a
@@ -104,6 +105,12 @@ func Train(ctx context.Context, options TrainOptions, sources ...*ingest.Source)
 		return train.Result{}, err
 	}
 	options.Progress = cmp.Or(options.Progress, io.Discard)
+	// The template is read once, and a fault in it is reported before any long work.
+	layout, err := options.Layout.Resolve(labels.Layout{})
+	if err != nil {
+		return train.Result{}, err
+	}
+	options.Template = layout.Template
 	data, err := readData(ctx, options, sources)
 	if err != nil {
 		return train.Result{}, err
@@ -157,9 +164,12 @@ func fitModel(ctx context.Context, options TrainOptions, kind objective, data *t
 		return train.Result{}, err
 	}
 	defer decoder.Close()
-	settings := modelSettings{
-		Variant: options.Variant, Marker: options.Marker, Causal: options.Causal, NoValues: options.NoValues,
+	settings, err := modelSettings{
+		Variant: options.Variant, Marker: options.Marker, Causal: options.Causal,
 		NoEvidence: options.NoEvidence, Descriptions: options.Descriptions, MaxLength: min(options.MaxLength, decoder.MaxPositions),
+	}.withLayout(options.Layout)
+	if err != nil {
+		return train.Result{}, err
 	}
 	encoder, err := newEncoder(ctx, task.vocabulary, settings, data.dialect)
 	if err != nil {

@@ -282,8 +282,10 @@ func TestALibraryRunRecordsAndGuardsItsOptions(t *testing.T) {
 	}
 	prediction := DefaultPredictOptions()
 	prediction.Model = options.Out
-	if _, err := prediction.Open(t.Context(), &predict.Job{}); err == nil || !strings.Contains(err.Error(), "trained with --descriptions") {
-		t.Errorf("got %v for a job without descriptions", err)
+	method := must(prediction.Open(t.Context(), &predict.Job{Catalog: source.Catalog})).(*Method)
+	defer method.Close()
+	if method.described == nil {
+		t.Error("a job without descriptions does not get them for a model that was trained with them")
 	}
 }
 

@@ -58,7 +58,7 @@ func cacheFile(database engine.Database, schema *dataset.Schema) (path, version 
 	fmt.Fprint(hash, formatVersion, state)
 	for _, table := range schema.Tables {
 		for _, column := range table.Columns {
-			fmt.Fprintf(hash, "%q%q", table.Name, column.Name)
+			fmt.Fprintf(hash, "%q%q", table.FullName(), column.Name)
 		}
 	}
 	return filepath.Join(cache, "textsql", "values", fmt.Sprintf("%x", sha256.Sum256([]byte(file)))), fmt.Sprintf("%x", hash.Sum(nil))
@@ -110,7 +110,7 @@ func store(path string, content []byte) error {
 
 // Databases opens databases by their ids, as an ingest.Catalog does.
 type Databases interface {
-	OpenDatabase(ctx context.Context, id string) (engine.Database, error)
+	OpenAnyLogin(ctx context.Context, id string) (engine.Database, error)
 }
 
 // A Shelf holds the indexes of a job's databases. It is safe for concurrent use.
@@ -135,7 +135,7 @@ func (s *Shelf) Index(ctx context.Context, id string, schema *dataset.Schema) (*
 		if s.count.Add(1)%most == 0 {
 			s.indexes.Clear()
 		}
-		database, err := s.Databases.OpenDatabase(ctx, id)
+		database, err := s.Databases.OpenAnyLogin(ctx, id)
 		if err != nil {
 			return nil, err
 		}

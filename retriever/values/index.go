@@ -67,7 +67,7 @@ func build(ctx context.Context, database engine.Database, schema *dataset.Schema
 		if errors.Is(err, engine.ErrTimeout) {
 			settled = false
 		} else if err != nil {
-			return nil, false, fmt.Errorf("cannot read the values of %s: %w", schema.Tables[i].Name, err)
+			return nil, false, fmt.Errorf("cannot read the values of %s: %w", schema.Tables[i].FullName(), err)
 		}
 	}
 	content, err = b.encode()
@@ -111,7 +111,7 @@ func (b *builder) addTable(ctx context.Context, database engine.Database, table 
 		for _, cell := range own.cells {
 			b.addCell(cell)
 		}
-		b.Columns = append(b.Columns, column{table.Name, table.Columns[i].Name, first, b.Cells, complete && !own.full})
+		b.Columns = append(b.Columns, column{table.FullName(), table.Columns[i].Name, first, b.Cells, complete && !own.full})
 	}
 	return err
 }
@@ -206,10 +206,10 @@ func (x *Index) find(table, name string) int {
 	if x == nil {
 		return -1
 	}
-	return slices.IndexFunc(x.Columns, func(c column) bool { return strings.EqualFold(c.Table, table) && strings.EqualFold(c.Name, name) })
+	return dataset.IndexOfName(x.Columns, table+"\x00"+name, func(c *column) string { return c.Table + "\x00" + c.Name })
 }
 
-// Column returns a column's distinct text cells, sorted, and whether it has no others.
+// Column returns a column's distinct text cells, sorted, and whether it has no others. The table goes by its FullName.
 // Of a large column it returns the first 50,000 that were met. A nil Index has no cells.
 func (x *Index) Column(table, name string) (cells []string, complete bool) {
 	const most = 50_000

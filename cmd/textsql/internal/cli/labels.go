@@ -21,9 +21,10 @@ func labelsCommand() *cobra.Command {
 	var f labelsFlags
 	command := &cobra.Command{
 		Use:   "labels DATASET --out FILE",
-		Short: "Write JOLT-SQL training data: prompts, links, labels and spans",
+		Short: "Write training data: prompts with links and spans, or chat messages",
 		Example: `  textsql labels spider/train_spider.json --out train.parquet --tokenizer Qwen/Qwen2.5-Coder-7B-Instruct
   textsql labels bird/dev.json --out chat.jsonl --chat --descriptions
+  textsql labels spider/train_spider.json --out grpo.parquet --trainer trl --template prompt.txt --values question
   textsql labels --merge part-0.parquet part-1.parquet --out train.parquet`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: f.run,
