@@ -18,7 +18,7 @@ func TestWideRowsMakeSmallerGroups(t *testing.T) {
 			row:     func(_ context.Context, row Row) (Row, error) { return row, nil },
 			items:   func(Row) int { return items },
 			written: func(Summary) {},
-		}.write(t.Context(), &out, Parquet, false)
+		}.write(t.Context(), &out, Parquet, shape{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -69,7 +69,6 @@ type Options struct {
 // DirectOptions are those of the baseline that asks for the engine's SQL.
 type DirectOptions struct {
 	Options
-	TemplateName         string `option:"template,input" help:"the prompt: dialect-sql, gpt, sqlcoder, llama, or a <file>"`
 	DemonstrationDialect string `option:"demo-dialect" help:"the demonstrations' <dialect>: target for the one asked for, or sqlite"`
 }
 
@@ -89,8 +88,8 @@ func DefaultOptions() *Options {
 
 // DefaultDirectOptions returns the paper's settings, without a model.
 func DefaultDirectOptions() *DirectOptions {
-	o := &DirectOptions{Options: *DefaultOptions(), TemplateName: DefaultTemplate, DemonstrationDialect: "target"}
-	o.Style = DirectStyle
+	o := &DirectOptions{Options: *DefaultOptions(), DemonstrationDialect: "target"}
+	o.Style, o.TemplateName = DirectStyle, DefaultTemplate
 	return o
 }
 
@@ -113,24 +112,11 @@ func (o DirectOptions) Open(ctx context.Context, job *predict.Job) (predict.Meth
 		return nil, options.Mistakef("--demo-dialect must be target or sqlite")
 	}
 	o.SQLiteDemonstrations = o.DemonstrationDialect == "sqlite"
-	template, isFile, err := LoadTemplate(o.TemplateName)
-	if err != nil {
-		return nil, err
-	}
-	o.Template = template
-	if isFile {
-		return o.open(ctx, job, o.TemplateName)
-	}
-	return o.open(ctx, job)
+	return o.Options.Open(ctx, job)
 }
 
 // Open implements predict.MethodOptions.
 func (o Options) Open(ctx context.Context, job *predict.Job) (predict.Method, error) {
-	return o.open(ctx, job)
-}
-
-// open is given the files that have been read for the method so far.
-func (o Options) open(ctx context.Context, job *predict.Job, inputs ...string) (predict.Method, error) {
 	if o.NoRegeneration {
 		o.Attempts = 1
 	}
@@ -138,7 +124,8 @@ func (o Options) open(ctx context.Context, job *predict.Job, inputs ...string) (
 	if err != nil {
 		return nil, err
 	}
-	method.inputs = inputs
+	o.PromptOptions = method.options // They now have the template.
+	method.inputs = o.Layout.Inputs()
 	method.prices = o.LLM.Budget
 	if err := o.equip(ctx, job, method); err != nil {
 		method.Close()

@@ -1,15 +1,14 @@
 package prompted
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"textsql/dataset"
 	"textsql/demopool"
+	"textsql/labels"
 	"textsql/model/llm"
-	"textsql/orm"
 	"textsql/predict"
 	"textsql/retriever"
 	"textsql/transpile"
@@ -20,36 +19,6 @@ const (
 	// The most characters of a failed answer, and of its fault, that are sent back.
 	echoLength, faultLength = 4000, 600
 )
-
-// codeTemplate follows Figure 3 of Dialect-SQL.
-const codeTemplate Template = "Complete the following code in Python:\n\n" + fence + "python\n{schema}\n\n{demonstrations}" +
-	"# Question: {question}\n# Your code here\n" + fence + "\n\n" +
-	"Reply with one fenced Python block that holds only your code. It must assign the SQLAlchemy query for the last question to `stmt`."
-
-// A view is one schema as the model is shown it.
-type view struct {
-	text    string
-	dialect dataset.Dialect
-	classes *orm.Model // for DialectStyle
-}
-
-func (m *Method) view(ctx context.Context, request predict.Request) (*view, error) {
-	return m.views.Get(request.Schema, func() (v *view, err error) {
-		v = &view{dialect: m.options.writtenDialect(request)}
-		if m.options.Style == DialectStyle {
-			v.classes = m.classesOf(request.Schema)
-			v.text = v.classes.Classes(orm.ClassOptions{Examples: 1, Descriptions: true})
-		} else {
-			v.text, err = definitions(ctx, request, v.dialect)
-		}
-		return v, err
-	})
-}
-
-func (m *Method) classesOf(schema *dataset.Schema) *orm.Model {
-	classes, _ := m.classes.Get(schema, func() (*orm.Model, error) { return orm.NewModel(schema), nil })
-	return classes
-}
 
 // Queries returns what demonstrations are retrieved by. As in the released code, that leaves out the evidence.
 func Queries(requests ...predict.Request) []retriever.Query {
@@ -86,10 +55,13 @@ func (m *Method) Estimate(ctx context.Context, requests []predict.Request, price
 		if err != nil {
 			return "", err
 		}
+		if i == 0 && m.options.System != "" {
+			fmt.Fprintf(&report, "The system message:\n\n%s\n\n", m.options.System)
+		}
 		if i == 0 {
 			fmt.Fprintf(&report, "The first prompt:\n\n%s\n\n", prompt)
 		}
-		promptTokens += m.options.Samples * llm.EstimateTokens(prompt)
+		promptTokens += m.options.Samples * llm.EstimateTokens(m.options.System+prompt)
 	}
 	replies := m.options.Samples * len(requests)
 	report.WriteString("Dry run: no model was asked. One attempt at each question takes\n")
@@ -103,7 +75,7 @@ func (m *Method) Estimate(ctx context.Context, requests []predict.Request, price
 }
 
 func (m *Method) prompt(ctx context.Context, request predict.Request) (built prompt, err error) {
-	built = prompt{question: withHint(request.Question, request.Evidence), language: "sql"}
+	built = prompt{question: labels.OneLine(request.Example), language: "sql"}
 	if built.view, err = m.view(ctx, request); err != nil {
 		return built, err
 	}
@@ -113,14 +85,14 @@ func (m *Method) prompt(ctx context.Context, request predict.Request) (built pro
 		}
 	}
 	var examples strings.Builder
-	template, found := cmp.Or(m.options.Template, figureNine), built.shown
+	found := built.shown
 	if m.options.Style == DialectStyle {
-		template, built.language = codeTemplate, "python"
+		built.language = "python"
 		for i, match := range found {
 			if i == 0 {
 				examples.WriteString("# Here are some examples for reference, which may be on other databases:\n")
 			}
-			fmt.Fprintf(&examples, "# Question: %s\n%s\n\n", withHint(match.Question, match.Evidence), match.Code)
+			fmt.Fprintf(&examples, "# Question: %s\n%s\n\n", questionOf(match), match.Code)
 		}
 	} else {
 		dialect := built.view.dialect
@@ -131,21 +103,21 @@ func (m *Method) prompt(ctx context.Context, request predict.Request) (built pro
 		for _, match := range found {
 			// One that the dialect cannot express is left out.
 			if sql, err := m.demonstrationSQL(ctx, match.Entry, dialect); err == nil {
-				fmt.Fprintf(&examples, "Question: %s\nSQL: %s\n\n", withHint(match.Question, match.Evidence), sql)
+				fmt.Fprintf(&examples, "Question: %s\nSQL: %s\n\n", questionOf(match), sql)
 				built.shown = append(built.shown, match)
 			}
 		}
 	}
-	built.text = template.fill(built.view.dialect.Title(), built.view.text, examples.String(), built.question)
+	block, err := m.block(ctx, built.view, request)
+	if err != nil {
+		return built, err
+	}
+	built.text = built.view.Ask(block, request.Example, examples.String()).Text
 	return built, ctx.Err()
 }
 
-// withHint gives a question and its evidence on one line, which in code is a comment.
-func withHint(question, evidence string) string {
-	if strings.TrimSpace(evidence) != "" {
-		question += " Hint: " + evidence
-	}
-	return strings.NewReplacer("\r\n", " ", "\n", " ", "\r", " ").Replace(strings.TrimSpace(question))
+func questionOf(match retriever.Match) string {
+	return labels.OneLine(dataset.Example{Question: match.Question, Evidence: match.Evidence})
 }
 
 // demonstrationSQL is the gold where that is in the dialect, and else, as in the paper, compiled from the code.

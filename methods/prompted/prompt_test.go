@@ -1,8 +1,6 @@
 package prompted
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -32,23 +30,6 @@ func TestWrittenIn(t *testing.T) {
 	} {
 		if got := writtenIn(llm.Reply{Text: strings.ReplaceAll(c.text, "~", fence), Cut: c.cut}, c.style); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
-		}
-	}
-}
-
-func TestTemplateFile(t *testing.T) {
-	for content, want := range map[string]string{
-		"\ufeff{schema}\r\n{\"ask\": \"{question}\"}\r\n": "S\n{\"ask\": \"Q {schema}\"}",
-		"{schema}":           "has no {question}",
-		"{shema} {question}": "has {shema}",
-	} {
-		path := filepath.Join(t.TempDir(), "prompt.txt")
-		if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
-			t.Fatal(err)
-		}
-		template, _, err := LoadTemplate(path)
-		if got := template.fill("D", "S", "", "Q {schema}"); err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %q, %v", content, got, err)
 		}
 	}
 }

@@ -2,7 +2,7 @@
 // code that is compiled for the engine, and the paper's two baselines that ask for SQL.
 //
 //	prompt.go       the prompt of Figure 3, with retrieved demonstrations
-//	template.go     the baselines' prompts, and definitions.go their schemas
+//	template.go     the templates' defaults, and view.go a schema as it is shown
 //	regenerate.go   execution feedback: an answer that fails is sent back
 //	prompted.go     the method, and the vote among samples
 //	options.go      the three methods' options, and which demonstrations may be shown
@@ -22,6 +22,7 @@ import (
 	"textsql/ingest"
 	"textsql/internal/lazy"
 	"textsql/internal/options"
+	"textsql/labels"
 	"textsql/model/llm"
 	"textsql/orm"
 	"textsql/predict"
@@ -51,8 +52,7 @@ type PromptOptions struct {
 	Samples  int `option:"samples" help:"get this many answers, and take one with the commonest result"`
 	// FirstSample numbers the first reply, so that another round of one prompt is a new draw.
 	FirstSample int
-	// Template is the prompt of the styles that ask for SQL; empty means that of Dialect-SQL's Figure 9.
-	Template Template
+	labels.Layout
 	// SQLiteDemonstrations shows SQL in SQLite's dialect, whichever is asked for.
 	SQLiteDemonstrations bool
 	SourceDialect        dataset.Dialect
@@ -74,11 +74,6 @@ func (o PromptOptions) Check() error {
 		return options.Mistakef("--attempts and --samples must be at least 1")
 	}
 	return options.Check(&o)
-}
-
-// Retrieves reports whether the prompts hold demonstrations.
-func (o PromptOptions) Retrieves() bool {
-	return o.K > 0 && (o.Style == DialectStyle || o.Template.showsDemonstrations())
 }
 
 // A Method asks a language model, shows it demonstrations, and sends back the
@@ -106,6 +101,11 @@ func New(model predict.LanguageModel, demonstrations *retriever.Index, catalog *
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
+	layout, err := options.ResolvedLayout()
+	if err != nil {
+		return nil, err
+	}
+	options.Layout = layout
 	return &Method{
 		options: options, model: model, demonstrations: demonstrations,
 		transpilers: transpile.NewCatalog(catalog), connections: newConnections(),

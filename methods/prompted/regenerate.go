@@ -35,10 +35,10 @@ type attempt struct {
 func (q *question) regenerate(ctx context.Context, firstSample int) (best attempt, err error) {
 	text := q.prompt.text
 	for number := range q.options.Attempts {
-		reply, err := q.model.Complete(ctx, llm.Request{Prompt: text, Sample: firstSample + number, Language: q.language})
+		reply, err := q.model.Complete(ctx, llm.Request{System: q.options.System, Prompt: text, Sample: firstSample + number, Language: q.language})
 		if errors.Is(err, llm.ErrTooLong) && number > 0 {
 			// Only the feedback does not fit.
-			reply, err = q.model.Complete(ctx, llm.Request{Prompt: q.prompt.text, Sample: firstSample + number, Language: q.language})
+			reply, err = q.model.Complete(ctx, llm.Request{System: q.options.System, Prompt: q.prompt.text, Sample: firstSample + number, Language: q.language})
 		}
 		if err != nil {
 			return best, err
