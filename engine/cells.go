@@ -106,20 +106,24 @@ func FileVersion(database Database) (path, version string) {
 	if !isFile || file.path == "" {
 		return "", ""
 	}
-	return file.path, versionOf(file.path) + versionOf(file.path+"-wal")
+	content, changed := versionOf(file.path)
+	// SQLite sets the log's owner whenever it opens it, which counts as a change.
+	log, _ := versionOf(file.path + "-wal")
+	return file.path, content + changed + log
 }
 
-// versionOf has the header, where SQLite counts commits, and the time of the last change, which no program can set back.
-func versionOf(path string) string {
+// versionOf describes a file by its header, where SQLite counts commits, its size and its time.
+// It also gives the time of its last change, which no program can set back.
+func versionOf(path string) (content, changed string) {
 	var status unix.Stat_t
 	file, err := os.Open(path)
 	if err != nil {
-		return ""
+		return "", ""
 	}
 	defer file.Close()
 	header, _ := io.ReadAll(io.LimitReader(file, 100))
 	if unix.Stat(path, &status) != nil || status.Size == 0 {
-		return ""
+		return "", ""
 	}
 	// A second change within one tick of the file system's clock would leave the time as it is.
 	tick := 20 * time.Millisecond
@@ -127,5 +131,5 @@ func versionOf(path string) string {
 		tick = settleTime
 	}
 	time.Sleep(min(tick, tick-time.Since(time.Unix(status.Ctim.Unix()))))
-	return fmt.Sprintf("%d %d %v %v %x;", status.Ino, status.Size, status.Mtim, status.Ctim, header)
+	return fmt.Sprintf("%d %d %v %x;", status.Ino, status.Size, status.Mtim, header), fmt.Sprint(status.Ctim)
 }

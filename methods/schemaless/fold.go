@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"textsql/model/tokenizer"
-	"textsql/retriever/values"
 )
 
 // An alphabet folds text to what the model can read and write: lower case, single
@@ -61,9 +60,4 @@ func (a *alphabet) fold(original string) folded {
 func (f folded) source(start, end int) string {
 	_, size := utf8.DecodeRuneInString(f.original[f.origins[end-1]:])
 	return f.original[f.origins[start] : f.origins[end-1]+size]
-}
-
-// find serves the ranking.
-func find(text, value string) struct{ likeness float64 } {
-	return struct{ likeness float64 }{values.Find(text, value).Likeness}
 }
