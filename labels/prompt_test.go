@@ -122,12 +122,17 @@ func randomSchema(random *rand.Rand) *dataset.Schema {
 // forRandomRows checks several questions on each schema, so that the cached block is used too.
 func forRandomRows(t *testing.T, options Options, check func(*Builder, Row)) {
 	t.Helper()
-	builder, err := NewBuilder(options)
-	if err != nil {
-		t.Fatal(err)
+	var builders []*Builder
+	for _, options.SchemaFormat = range allFormats {
+		builder, err := NewBuilder(options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		builders = append(builders, builder)
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 150 {
+	for i := range 240 {
+		builder := builders[i%len(builders)]
 		schema := randomSchema(random)
 		for range 2 {
 			row, err := builder.Row(dataset.Example{Question: awkward(random), Evidence: awkward(random), SQL: "SELECT 1"}, schema)
@@ -156,7 +161,7 @@ func checkTiling(t *testing.T, spans []ElementSpan, start int32) int32 {
 func TestSpansTileTheSchema(t *testing.T) {
 	forRandomRows(t, Options{Descriptions: true}, func(_ *Builder, row Row) {
 		end := checkTiling(t, row.Spans, int32(strings.Index(row.Prompt, openingTag)+len(openingTag)))
-		if row.Prompt[end:] != closingTag {
+		if strings.TrimPrefix(row.Prompt[end:], "\n") != closingTag {
 			t.Errorf("%q follows the last span", row.Prompt[end:])
 		}
 		if count := strings.Count(row.Prompt, DefaultMarker); count != len(row.Labels) || count != len(row.Items) || count != len(row.MarkerSpans) {
@@ -186,7 +191,7 @@ func TestTokensAreThoseOfTheWholePrompt(t *testing.T) {
 			}
 			markerID, _ := vocabulary.TokenID(marker)
 			added := int32(slices.Index(vocabulary.Wrap([]int32{-1}), -1))
-			forRandomRows(t, Options{Descriptions: true, Tokenizer: vocabulary}, func(_ *Builder, row Row) {
+			check := func(_ *Builder, row Row) {
 				whole := vocabulary.Encode(row.Prompt)
 				if !slices.Equal(row.InputIDs, vocabulary.Wrap(whole.IDs)) {
 					t.Fatalf("the ids differ for\n%s", row.Prompt)
@@ -212,7 +217,10 @@ func TestTokensAreThoseOfTheWholePrompt(t *testing.T) {
 						}
 					}
 				}
-			})
+			}
+			for _, template := range []string{"jolt", "dialect-sql"} {
+				forRandomRows(t, Options{Layout: Layout{TemplateName: template}, Descriptions: true, Tokenizer: vocabulary}, check)
+			}
 		})
 	}
 }

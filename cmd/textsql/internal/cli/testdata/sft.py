@@ -11,7 +11,14 @@ tokenizer = AutoTokenizer.from_pretrained(name)
 config = LlamaConfig(vocab_size=len(tokenizer), hidden_size=8, intermediate_size=8, num_hidden_layers=1, num_attention_heads=1)
 rows = load_dataset("json", data_files=chat, split="train", cache_dir=folder)
 settings = SFTConfig(
-    folder, max_steps=3, per_device_train_batch_size=1, learning_rate=0.05, logging_steps=1, use_cpu=True, bf16=False, save_strategy="no"
+    folder,
+    max_steps=3,
+    per_device_train_batch_size=1,
+    learning_rate=0.05,
+    logging_steps=1,
+    use_cpu=True,
+    bf16=False,
+    save_strategy="no",
 )
 trainer = SFTTrainer(LlamaForCausalLM(config), settings, train_dataset=rows, processing_class=tokenizer)
 trainer.train()
