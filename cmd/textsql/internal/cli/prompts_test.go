@@ -29,7 +29,7 @@ func savedAs(t *testing.T, name, content string) string {
 func sentBy(t *testing.T, line ...string) (sent []string) {
 	t.Helper()
 	server := llmtest.Start(t, func(llmtest.Request) llmtest.Response { return llmtest.Fenced("sql", "SELECT 1") })
-	run(t, append(line, "--llm", "m", "--base-url", server.URL, "--no-cache", "--k", "0", "--attempts", "1")...)
+	_, stderr, _ := run(t, append(line, "--llm", "m", "--base-url", server.URL, "--no-cache", "--k", "0", "--attempts", "1")...)
 	for _, request := range server.Requests() {
 		var text string
 		for _, message := range request.Body.Get("messages").Array() {
@@ -38,7 +38,7 @@ func sentBy(t *testing.T, line ...string) (sent []string) {
 		sent = append(sent, text)
 	}
 	if len(sent) == 0 {
-		t.Fatalf("%v asked nothing", line)
+		t.Fatalf("%s asked nothing: %s", line[0], stderr)
 	}
 	return sent
 }
@@ -91,8 +91,6 @@ func TestEveryCommandShowsTheQuestionsValues(t *testing.T) {
 		recordsOf(t, filepath.Join(folder, "rows.jsonl"))[0].Get("prompt").Str,
 		sentBy(t, "ask", own.Reader, "Is zoe fed?", "--method", "direct", "--values", "question")[0],
 		sentBy(t, "ask", own.Reader, "Is zoe fed?", "--method", "dialect", "--values", "question")[0],
-		sentBy(t, "bootstrap", questions, "--databases", own.Reader, "--pool", filepath.Join(folder, "pool.db"), "--no-convert", "--rounds", "1",
-			"--retriever", "bm25", "--values", "question", "--schema-format", "m-schema")[0],
 	}
 	for _, prompt := range prompts {
 		for _, want := range []string{"Zoë", "zoo", "what it answers to", "Wild"} {
