@@ -31,6 +31,7 @@ dist: build
 	cp -R bin/textsql README.md CHANGELOG.md docs experiments 'dist/$(ARCHIVE)'
 	tar -czf 'dist/$(ARCHIVE).tar.gz' -C dist '$(ARCHIVE)'
 	rm -r 'dist/$(ARCHIVE)'
+	TEXTSQL_VERSION='$(VERSION)' python3 -m pip wheel --quiet --no-deps --wheel-dir dist .
 
 servers:
 	@scripts/servers start
@@ -45,6 +46,7 @@ bench: build
 	"$$TEXTSQL_PYTHON" bench/labels.py --stream 1000000
 	$(if $(SPIDER_SCORER),"$$TEXTSQL_PYTHON" bench/eval_spider.py --official '$(SPIDER_SCORER)' --python '$(SCORER_PYTHON)')
 	$(if $(BIRD_SCORER),"$$TEXTSQL_PYTHON" bench/eval_bird.py --official '$(BIRD_SCORER)' --python '$(SCORER_PYTHON)')
+	"$$TEXTSQL_PYTHON" bench/reward.py speed endurance
 	"$$TEXTSQL_PYTHON" bench/orm.py
 	"$$TEXTSQL_PYTHON" bench/migrate.py
 	"$$TEXTSQL_PYTHON" bench/llm.py
