@@ -16,6 +16,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"textsql/dataset"
 )
 
 // StandardInput is the path that stands for Options.Input.
@@ -69,7 +71,7 @@ func (s *Selection) spool(path, file string) error {
 }
 
 func (s *Selection) answersIn(path string, from *origin) ([]answer, error) {
-	if isFolder(path) && slices.Contains(s.fieldNames, "external_knowledge") {
+	if isFolder(path) && s.benchmark == dataset.Spider2 {
 		return s.submittedAnswers(path, from)
 	} else if !isFolder(path) {
 		text, err := openText(path)
@@ -170,7 +172,7 @@ func (r *answerReader) read(entry *record) (result answer, claim identity, err e
 		case c == nil || cell.text == "" || c == r.samples || slices.Contains(r.chosen, c):
 		case c.role == roleDatabase:
 			if id := strings.TrimSpace(cell.text); r.knows(id) {
-				claim.database = fingerprint(id)
+				claim.database = fingerprint(DeclaredID(id))
 			}
 		case c.copiesQuestions() && !cell.inList:
 			if mark := fingerprint(cell.text); r.questions.has(mark) {

@@ -57,6 +57,8 @@ type exampleRow struct {
 	Turn         int32    `parquet:"turn"`
 	LastTurn     bool     `parquet:"last_turn"`
 	Earlier      []string `parquet:"earlier_questions,list"`
+	Schema       string   `parquet:"schema"`
+	Reasoning    string   `parquet:"reasoning"`
 }
 
 // A Summary counts what WriteFolder stored.
@@ -80,13 +82,13 @@ func (s *Source) WriteFolder(ctx context.Context, path string) (Summary, error) 
 			Name: s.Name, Benchmark: s.Benchmark, Dialect: s.Dialect, Implied: s.implied,
 		}
 		err := writeParquet(filepath.Join(folder, examplesFile), func(write func(exampleRow) error) (err error) {
-			scanErr := s.scan(func(e dataset.Example, position int) bool {
+			scanErr := s.scanRows(func(e Row, position int) bool {
 				stored.Total++
 				if position < 0 || !s.options.Shard.holds(position) {
 					return true
 				}
 				summary.Examples++
-				err = write(exampleRow{int64(e.Index), e.ID, e.DatabaseID, e.Question, e.Evidence, e.SQL, e.Alternatives, e.Difficulty, int32(e.Turn), e.LastTurn, e.Earlier})
+				err = write(exampleRow{int64(e.Index), e.ID, e.DatabaseID, e.Question, e.Evidence, e.SQL, e.Alternatives, e.Difficulty, int32(e.Turn), e.LastTurn, e.Earlier, e.Statements, e.Reasoning})
 				return err == nil
 			})
 			return errors.Join(scanErr, err)
@@ -181,7 +183,6 @@ func (s *Source) openFolder() error {
 	s.file = filepath.Join(s.Path, examplesFile)
 	if s.stored.GoldResults != "" {
 		s.options.GoldsOptional = true
-		s.fieldNames = []string{"external_knowledge"}
 		s.opened = append(s.opened, s.stored.GoldResults)
 	}
 	for _, location := range s.stored.Databases {

@@ -20,7 +20,7 @@ type identity struct {
 }
 
 func identityOf(example dataset.Example) identity {
-	return identity{example.Index, idFingerprint(example.ID), fingerprint(example.Question), fingerprint(example.SQL), fingerprint(example.DatabaseID), outlineOf(example.Question)}
+	return identity{example.Index, idFingerprint(example.ID), fingerprint(example.Question), fingerprint(example.SQL), fingerprint(DeclaredID(example.DatabaseID)), outlineOf(example.Question)}
 }
 
 func idFingerprint(id string) uint64 {

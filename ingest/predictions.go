@@ -198,7 +198,7 @@ func (s *Selection) system(paths []string, answers []answer) (dataset.System, er
 		answer := byIndex[example.Index]
 		answer.SQL = ExtractSQL(answer.SQL)
 		// BIRD's scripts put a fixed db_id beside a missing answer.
-		if answer.SQL != "" && answer.database != example.DatabaseID && s.knows(answer.database) {
+		if answer.SQL != "" && !namesDatabase(answer.database, example.DatabaseID) && s.knows(answer.database) {
 			return dataset.System{}, answer.errorf("the prediction is for the database %q, but the example at index %d is on %q: the file is out of order or belongs to another dataset",
 				answer.database, example.Index, example.DatabaseID)
 		}

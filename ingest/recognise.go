@@ -44,6 +44,7 @@ func (s *Source) firstRecord() (*record, format, error) {
 		return nil, 0, err
 	}
 	defer text.Close()
+	text.fields = s.fields
 	switch head := string(text.head()); {
 	case strings.HasPrefix(head, "SQLite format 3\x00"):
 		return nil, 0, errors.New("this is a database, not a file of questions")
