@@ -2,8 +2,10 @@ package evaluate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"regexp"
 	"slices"
 	"strconv"
@@ -16,7 +18,7 @@ import (
 // Spider 2.0's scorer reads every result from CSV with pandas, and sorts each column by how
 // Python prints its cells. So its verdicts depend on pandas' types, which this file reproduces.
 
-// A frame is a result whose cells are nil, bool, int64, float64 or string.
+// A frame is a result whose cells are nil, bool, int64, *big.Int, float64 or string.
 type frame struct {
 	*engine.Result
 	kinds []columnKind
@@ -26,6 +28,7 @@ type columnKind int
 
 const (
 	integers columnKind = iota
+	unsignedIntegers
 	floats64
 	objects
 )
@@ -44,37 +47,71 @@ func newFrame(header []string, texts [][]string) *frame {
 		f.Rows[i] = make(row, len(header))
 	}
 	for column := range header {
-		fill := func(parse func(string) (dataset.Value, bool), gaps bool) bool {
-			for i, cells := range texts {
-				var value dataset.Value
-				fits := gaps
-				if !slices.Contains(missingTexts, cells[column]) {
-					value, fits = parse(cells[column])
-				}
-				if !fits {
-					return false
-				}
-				f.Rows[i][column] = value
-			}
-			return true
-		}
-		kind := objects
-		switch {
-		case fill(parseInteger, false):
-			kind = integers
-		case fill(parseFloat, true):
-			kind = floats64
-		case !fill(parseBool, true):
-			fill(func(text string) (dataset.Value, bool) { return text, true }, true)
-		}
-		f.kinds = append(f.kinds, kind)
+		f.kinds = append(f.kinds, f.fillColumn(column, texts))
 	}
 	return f
 }
 
-func parseInteger(text string) (dataset.Value, bool) {
-	number, err := strconv.ParseInt(strings.Trim(text, " \t\n\v\f\r"), 10, 64)
-	return number, err == nil
+func (f *frame) fillColumn(column int, texts [][]string) columnKind {
+	// fill reports whether every cell that is not missing can be parsed.
+	gaps := false
+	fill := func(parse func(string) (dataset.Value, bool)) bool {
+		for i, cells := range texts {
+			f.Rows[i][column] = nil
+			if slices.Contains(missingTexts, cells[column]) {
+				gaps = true
+				continue
+			}
+			value, fits := parse(cells[column])
+			if !fits {
+				return false
+			}
+			f.Rows[i][column] = value
+		}
+		return true
+	}
+	var sizes integerSizes
+	whole := fill(sizes.parse)
+	switch {
+	case whole && sizes.huge:
+		return objects
+	case whole && sizes.unsigned && (gaps || sizes.negative):
+		// No type of numbers holds these, and pandas then keeps even the missing cells as text.
+		for i, cells := range texts {
+			f.Rows[i][column] = cells[column]
+		}
+		return objects
+	case whole && sizes.unsigned:
+		return unsignedIntegers
+	case whole && !gaps:
+		return integers
+	case !sizes.huge && fill(parseFloat):
+		return floats64
+	case !fill(parseBool):
+		fill(func(text string) (dataset.Value, bool) { return text, true })
+	}
+	return objects
+}
+
+// integerSizes tells what integers have been seen: unsigned ones need all 64 bits, and huge ones more.
+type integerSizes struct{ negative, unsigned, huge bool }
+
+func (s *integerSizes) parse(text string) (dataset.Value, bool) {
+	text = strings.Trim(text, " \t\n\v\f\r")
+	small, err := strconv.ParseInt(text, 10, 64)
+	if !errors.Is(err, strconv.ErrRange) {
+		s.negative = s.negative || strings.HasPrefix(text, "-")
+		return small, err == nil
+	}
+	// Python refuses longer integers, which are slow to read.
+	const mostDigits = 4300
+	if len(text) > mostDigits {
+		return nil, false
+	}
+	large, isInteger := new(big.Int).SetString(text, 10)
+	s.unsigned = s.unsigned || isInteger && large.IsUint64()
+	s.huge = s.huge || isInteger && !large.IsUint64()
+	return large, isInteger
 }
 
 func parseFloat(text string) (dataset.Value, bool) {
@@ -162,16 +199,17 @@ func (f *frame) vectors(positions []int, ordered bool) [][]vectorCell {
 	if len(positions) == 0 {
 		positions = window(len(f.Columns), len(f.Columns), 0)
 	}
-	// Turning a frame of numbers on its side makes floats of its integers.
-	widest := integers
+	// Turning a frame on its side makes floats of all its cells, if they are numbers of several types.
+	kinds := map[columnKind]bool{}
 	for _, position := range positions {
-		widest = max(widest, f.kinds[position])
+		kinds[f.kinds[position]] = true
 	}
+	allFloats := len(kinds) > 1 && !kinds[objects]
 	vectors := make([][]vectorCell, len(positions))
 	for i, position := range positions {
 		vector := make([]vectorCell, len(f.Rows))
 		for at, cells := range f.Rows {
-			vector[at] = newVectorCell(cells[position], widest == floats64)
+			vector[at] = newVectorCell(cells[position], allFloats)
 		}
 		if !ordered {
 			slices.SortFunc(vector, func(a, b vectorCell) int {
@@ -184,20 +222,25 @@ func (f *frame) vectors(positions []int, ordered bool) [][]vectorCell {
 }
 
 func newVectorCell(cell dataset.Value, allFloats bool) vectorCell {
+	var number float64
 	switch value := cell.(type) {
+	case nil:
+		return vectorCell{"0", 0, true}
 	case string:
 		return vectorCell{text: value}
 	case bool:
-		return vectorCell{pythonText(value), fraction(value), true}
+		number = fraction(value)
 	case float64:
-		return vectorCell{pythonText(value), value, true}
+		number = value
 	case int64:
-		if allFloats {
-			cell = float64(value)
-		}
-		return vectorCell{pythonText(cell), float64(value), true}
+		number = float64(value)
+	case *big.Int:
+		number, _ = value.Float64()
 	}
-	return vectorCell{"0", 0, true}
+	if allFloats {
+		cell = number
+	}
+	return vectorCell{pythonText(cell), number, true}
 }
 
 // The tolerances of the scorer's math.isclose.

@@ -10,6 +10,7 @@ import pandas
 KINDS = [
     ["1", "-2", "10", "007", "+3", " 4", "5 ", '"6"', "9007199254740993"],
     ["1.5", "-0.0", "1e3", "1E-7", ".5", "5.", " 2.25 ", "1e16", "0.0001", "0.00001", "inf", "-Infinity", "123456789.125"],
+    ["9223372036854775808", "09223372036854775809", "18446744073709551615", "99999999999999999999"],
     ["True", "false", "TRUE", "tRue"],
     ["", "NA", "null", "None", "nan", '""', '"N/A"', "<NA>"],
     ["x", " NA", "none", "1_000", "0x1F", "1e", "é", '"a,b"', '"a""b"', '"a"b"', 'a"b', '"a\r\nb"', " ", "2020-01-31", "0", "5%"],
@@ -41,5 +42,5 @@ def columns_of(text: str) -> list[list[str]] | None:
 
 warnings.simplefilter("ignore")
 seeded = random.Random(0)
-texts = ["", 'a\n"1', *(sample(seeded) for _ in range(600))]
+texts = ["", 'a\n"1', *(sample(seeded) for _ in range(1000))]
 print(json.dumps([{"csv": text, "columns": columns_of(text)} for text in texts]))
