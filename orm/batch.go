@@ -92,14 +92,14 @@ type Conversion struct {
 
 // ConvertGolds yields the code of each selected example's gold, in order.
 func ConvertGolds(ctx context.Context, source *ingest.Source) iter.Seq2[Conversion, error] {
-	if err := checkConvertible(source.Dialect); err != nil {
-		return func(yield func(Conversion, error) bool) { yield(Conversion{}, fmt.Errorf("%s: %w", source.Path, err)) }
-	}
 	models := NewCatalog(source.Catalog)
 	return inBatches(ctx, source.Examples(), func(ctx context.Context, example dataset.Example) (Conversion, error) {
 		result := Conversion{Index: example.Index, DatabaseID: example.DatabaseID}
 		model, err := models.For(ctx, example.DatabaseID)
 		if err == nil {
+			if err := model.checkConvertible(source.Dialect); err != nil {
+				return result, fmt.Errorf("%s: %w", source.Path, err)
+			}
 			result.Code, err = model.FromSQL(example.SQL, source.Dialect)
 		} else if !errors.Is(err, ingest.ErrNoSchema) {
 			return result, err

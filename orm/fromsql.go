@@ -14,8 +14,8 @@ import (
 // FromSQL returns SQLAlchemy code that assigns the query to stmt. The code is the same for the same input,
 // and holds no raw SQL but MySQL's units of time. The dialect must be that whose meaning the code has.
 func (m *Model) FromSQL(sql string, dialect dataset.Dialect) (code string, err error) {
-	if dialect != m.dialect {
-		return "", fmt.Errorf("code on this database has %s's meaning, so a %s query cannot be converted; name its own server with --databases", m.dialect.Title(), dialect.Title())
+	if err := m.checkConvertible(dialect); err != nil {
+		return "", err
 	}
 	query, err := sqlparse.ParseResolved(sql, m.schema, dialect)
 	if err != nil {
@@ -32,11 +32,12 @@ func (m *Model) FromSQL(sql string, dialect dataset.Dialect) (code string, err e
 	return strings.Join(c.lines, "\n"), nil
 }
 
-func checkConvertible(dialect dataset.Dialect) error {
-	if meaningOf(&dataset.Schema{Server: dialect}).dialect != dialect {
-		return fmt.Errorf("only SQLite, PostgreSQL and MySQL queries can be converted to code, not those of %s", dialect.Title())
+func (m *Model) checkConvertible(dialect dataset.Dialect) error {
+	if dialect == m.dialect {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("only %s queries can be converted to code on the database %q, not those of %s; PostgreSQL and MySQL queries need their own server in --databases",
+		m.dialect.Title(), m.schema.ID, dialect.Title())
 }
 
 // A converter writes code. It also runs each line, so that it can ask what type SQLAlchemy gives an expression.

@@ -57,15 +57,15 @@ func TestFromSQL(t *testing.T) {
 func TestFromSQLRefuses(t *testing.T) {
 	_, model := shop(t)
 	for sql, want := range map[string]string{
-		"SELECT missing FROM book":                   "no such column",
-		"SELECT rowid FROM refund":                   "the column rowid cannot be written",
-		"SELECT x'00'":                               "a blob cannot be written",
-		"SELECT * FROM json_each('1')":               "a function in FROM cannot be written",
-		"SELECT code -> 'a' FROM book":               "the operator -> cannot be written",
-		"SELECT id FROM book ORDER BY 2":             "no column 2",
-		"SELECT 1 UNION SELECT 1, 2 AS x ORDER BY x": "different numbers of columns",
+		"SELECT missing FROM book":                                      "no such column",
+		"SELECT rowid FROM refund":                                      "the column rowid cannot be written",
+		"SELECT x'00'":                                                  "a blob cannot be written",
+		"SELECT * FROM json_each('1')":                                  "a function in FROM cannot be written",
+		"SELECT code -> 'a' FROM book":                                  "the operator -> cannot be written",
+		"SELECT id FROM book ORDER BY 2":                                "no column 2",
+		"SELECT 1 UNION SELECT 1, 2 AS x ORDER BY x":                    "different numbers of columns",
 		"WITH c(a) AS (SELECT a FROM c UNION SELECT 1) SELECT a FROM c": "circular reference",
-		"DELETE FROM book": "line 1, column 1",
+		"DELETE FROM book":                                              "line 1, column 1",
 	} {
 		if code, err := model.FromSQL(sql, dataset.SQLite); code != "" || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %q, %v; want %s", sql, code, err, want)
