@@ -83,6 +83,15 @@ func linksOnly(records []evaluate.Record) bool {
 	return !slices.ContainsFunc(records, answered) && slices.ContainsFunc(records, func(record evaluate.Record) bool { return record.LinkScores != nil })
 }
 
+// hasResultFiles reports whether the system gave results, and no SQL to run.
+func (e *Entry) hasResultFiles() bool { return e.engine == "" && e.Run.Rule == evaluate.Spider2 }
+
+// listsLinks reports whether the system names its links, so that no threshold bears on them.
+func (e *Entry) listsLinks() bool {
+	i := slices.IndexFunc(e.Records, func(record evaluate.Record) bool { return record.LinkOutcome != nil })
+	return i >= 0 && e.Records[i].LinksListed
+}
+
 func labelsInName(name string) map[string]string {
 	parts := strings.Split(name, ",")
 	labels, kept := map[string]string{}, parts[:1:1]

@@ -55,7 +55,7 @@ func (f Filter) narrowed(entries []*Entry) []*Entry {
 			parts = slices.DeleteFunc(parts, func(part *Entry) bool { return !slices.Contains(values, part.Labels[label]) })
 			allowed = allowed && len(parts) > 0
 			if chosen, _ := examplesOf(parts); len(chosen) < len(entry.Records) {
-				part := entry.withRecords(slices.DeleteFunc(slices.Clone(entry.Records), func(record evaluate.Record) bool { return !chosen[record.Index] }))
+				part := entry.withRecords(recordsOf(parts))
 				entry = &part
 			}
 		}
@@ -64,6 +64,13 @@ func (f Filter) narrowed(entries []*Entry) []*Entry {
 		}
 	}
 	return kept
+}
+
+// recordsOf returns the records of an entry's slices in order, each once.
+func recordsOf(parts []*Entry) []evaluate.Record {
+	records := slices.Concat(mapped(parts, func(part *Entry) []evaluate.Record { return part.Records })...)
+	slices.SortFunc(records, func(a, b evaluate.Record) int { return a.Index - b.Index })
+	return slices.CompactFunc(records, func(a, b evaluate.Record) bool { return a.Index == b.Index })
 }
 
 // examplesOf returns the indexes of the entries' examples, and of those whose gold does not run.

@@ -65,6 +65,8 @@ func isCount(metric string) bool {
 // direction is 1 if more is better, -1 if less is, and 0 if the metric is not ranked.
 func direction(metric string) float64 {
 	switch {
+	case definitionOf(metric).LessIsBetter:
+		return -1
 	case isPercent(metric):
 		return 1
 	case strings.HasSuffix(metric, "seconds"), strings.HasSuffix(metric, "tokens"), metric == metricCost:

@@ -82,7 +82,7 @@ func detailsOf(entries []*Entry) (*Report, error) {
 		}
 	}
 	if len(entries) <= len(palette) {
-		for _, grade := range names(dimensionsOf(entries, evaluate.ByHardness, evaluate.ByDifficulty)) {
+		for _, grade := range names(dimensionsOf(entries, evaluate.ByHardness, evaluate.ByDifficulty, evaluate.ByTurn)) {
 			grades := mapped(evaluate.SliceBy(evaluate.Dimension(grade), entries[0].Records), func(slice evaluate.Slice) string { return slice.Name })
 			specs = append(specs, FigureSpec{Name: "by-" + grade, Kind: Bars, X: grade, Where: Filter{grade: grades}, Caption: main + " by " + grade})
 		}

@@ -14,7 +14,7 @@ import (
 type ResultsOptions struct {
 	Intervals bool   `option:"intervals,operational" help:"show 95% confidence intervals"`
 	Baseline  string `option:"baseline,operational" help:"show each system's difference from this <SYSTEM>, with a paired test"`
-	// If By is nil, it is the hardness and difficulty, where the examples have them.
+	// If By is nil, it is the hardness, difficulty and turn, where the examples have them.
 	By Dimensions `option:"by,operational" help:"slice the score by these <DIMENSIONS>: any of hardness, difficulty, database, feature and turn"`
 	// Format is for WriteResults, and Text if empty.
 	Format Format `option:"format,operational" help:"print the tables as <text> or md, or the first as latex, csv or json"`
@@ -100,7 +100,7 @@ func Results(entries []*Entry, options ResultsOptions) ([]*Table, error) {
 	}
 	dimensions := options.By
 	if dimensions == nil {
-		dimensions = dimensionsOf(measured, evaluate.ByHardness, evaluate.ByDifficulty)
+		dimensions = dimensionsOf(measured, evaluate.ByHardness, evaluate.ByDifficulty, evaluate.ByTurn)
 	}
 	for _, dimension := range names(dimensions) {
 		details = append(details, TableSpec{
@@ -147,8 +147,13 @@ func (t *Table) transpose(stub string) {
 }
 
 // mainMetric is EX, or LFA for sets that have no database, or link F1 where no system writes SQL.
+// Dialogues without a database go by EM, as their benchmarks do.
 func mainMetric(entries []*Entry) evaluate.Metric {
-	for _, metric := range []evaluate.Metric{evaluate.EX, evaluate.LFA, evaluate.LinkF1} {
+	metrics := []evaluate.Metric{evaluate.EX, evaluate.LFA, evaluate.LinkF1}
+	if slices.ContainsFunc(entries, func(entry *Entry) bool { return len(entry.Records) > 0 && entry.Records[0].Example.Turn > 0 }) {
+		metrics = slices.Insert(metrics, 1, evaluate.EM)
+	}
+	for _, metric := range metrics {
 		if anyHas(entries, string(metric)) {
 			return metric
 		}

@@ -133,6 +133,7 @@ function exampleView({ examples, systems, comparing }, i) {
     {},
     element("h2", {}, example.question || `Example ${example.index}`),
     element("p", { className: "meta" }, summary(example)),
+    example.earlier_questions?.map((question, turn) => fact(`Turn ${turn + 1}`, question)),
     fact("Evidence", example.evidence),
     element("div", { className: "sides" }, golds, systems.map((system, s) => answerView(system, i, example, changed[s][1]))),
     checks,
