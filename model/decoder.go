@@ -8,7 +8,7 @@ import (
 	"textsql/model/torch"
 )
 
-// DecoderConfig is the part of config.json that shapes a Llama or a Qwen2 model.
+// DecoderConfig is the part of config.json that shapes a Llama, Qwen2 or Qwen3 model.
 type DecoderConfig struct {
 	Type          string      `json:"model_type"`
 	Vocabulary    int         `json:"vocab_size"`
@@ -52,23 +52,29 @@ func (r rotation) Forward(x *torch.Tensor) *torch.Tensor {
 
 type selfAttention struct {
 	query, key, value, output *Linear
-	headWidth                 int
+	// queryNorm and keyNorm are Qwen3's, and otherwise nil.
+	queryNorm, keyNorm *RMSNorm
+	headWidth          int
 }
 
 // Project maps x [tokens, width] to [tokens, heads, head width]. Unless rows is nil, only those get queries.
 func (a *selfAttention) Project(x *torch.Tensor, rotary rotation, rows []int) (query, key, value *torch.Tensor) {
-	key = rotary.Forward(a.splitHeads(a.key.Forward(x)))
-	value = a.splitHeads(a.value.Forward(x))
+	key = rotary.Forward(a.splitHeads(a.key.Forward(x), a.keyNorm))
+	value = a.splitHeads(a.value.Forward(x), nil)
 	if rows != nil {
 		x = x.Rows(rows)
 		rotary = rotation{rotary.cosines.Rows(rows), rotary.sines.Rows(rows)}
 	}
-	query = rotary.Forward(a.splitHeads(a.query.Forward(x)))
+	query = rotary.Forward(a.splitHeads(a.query.Forward(x), a.queryNorm))
 	return query, key, value
 }
 
-func (a *selfAttention) splitHeads(x *torch.Tensor) *torch.Tensor {
-	return x.Reshape(x.Size(0), x.Size(1)/a.headWidth, a.headWidth)
+func (a *selfAttention) splitHeads(x *torch.Tensor, norm *RMSNorm) *torch.Tensor {
+	heads := x.Reshape(x.Size(0), x.Size(1)/a.headWidth, a.headWidth)
+	if norm == nil {
+		return heads
+	}
+	return norm.Forward(heads)
 }
 
 type gatedMLP struct{ gate, up, down *Linear }
@@ -85,20 +91,9 @@ type attender func(layer int, query, key, value *torch.Tensor) *torch.Tensor
 
 // A layerPass is what a layer needs besides its input.
 type layerPass struct {
-	layer         int
-	rotation      rotation
-	rows          []int // whose states are wanted; nil means all
-	attend        attender
-	checkpointing bool
-}
-
-// segment runs the part of a layer before or after attention. Checkpointing leaves
-// attention out: it keeps little, and a later pass may need its keys and values.
-func (p layerPass) segment(work func([]*torch.Tensor) []*torch.Tensor, inputs ...*torch.Tensor) []*torch.Tensor {
-	if p.checkpointing {
-		return torch.Recompute(inputs, work)
-	}
-	return torch.ScopedAll(func() []*torch.Tensor { return work(inputs) })
+	layer    int
+	rotation rotation
+	rows     []int // whose states are wanted; nil means all
 }
 
 type decoderLayer struct {
@@ -109,33 +104,27 @@ type decoderLayer struct {
 }
 
 // Forward maps hidden [tokens, width] to [rows, width].
-func (l *decoderLayer) Forward(hidden *torch.Tensor, pass layerPass) *torch.Tensor {
-	beforeAttention := func(inputs []*torch.Tensor) []*torch.Tensor {
-		x := l.attentionNorm.Forward(inputs[0])
-		query, key, value := l.attention.Project(x, rotation{inputs[1], inputs[2]}, pass.rows)
+func (l *decoderLayer) Forward(hidden *torch.Tensor, pass layerPass, attend attender) *torch.Tensor {
+	projected := torch.ScopedAll(func() []*torch.Tensor {
+		query, key, value := l.attention.Project(l.attentionNorm.Forward(hidden), pass.rotation, pass.rows)
 		return []*torch.Tensor{query, key, value}
-	}
-	projected := pass.segment(beforeAttention, hidden, pass.rotation.cosines, pass.rotation.sines)
+	})
 	query, key, value := projected[0], projected[1], projected[2]
-	attended := pass.attend(pass.layer, query, key, value)
-	attended = attended.Reshape(query.Size(0), query.Size(1)*query.Size(2))
-	if pass.rows != nil {
-		hidden = hidden.Rows(pass.rows)
-	}
-	return pass.segment(l.afterAttention, hidden, attended)[0]
-}
-
-func (l *decoderLayer) afterAttention(inputs []*torch.Tensor) []*torch.Tensor {
-	hidden, attended := inputs[0], inputs[1]
-	hidden = hidden.Add(l.attention.output.Forward(attended))
-	hidden = hidden.Add(l.mlp.Forward(l.mlpNorm.Forward(hidden)))
-	return []*torch.Tensor{hidden}
+	attended := attend(pass.layer, query, key, value)
+	return torch.Scoped(func() *torch.Tensor {
+		attended = attended.Reshape(query.Size(0), query.Size(1)*query.Size(2))
+		if pass.rows != nil {
+			hidden = hidden.Rows(pass.rows)
+		}
+		hidden = hidden.Add(l.attention.output.Forward(attended))
+		return hidden.Add(l.mlp.Forward(l.mlpNorm.Forward(hidden)))
+	})
 }
 
 func newDecoderLayer(w *Weights, c DecoderConfig, name string) *decoderLayer {
 	inputBias := c.AttentionBias || c.Type == "qwen2"
-	outputBias := c.AttentionBias && c.Type == "llama"
-	return &decoderLayer{
+	outputBias := c.AttentionBias && c.Type != "qwen2"
+	layer := &decoderLayer{
 		attentionNorm: w.RMSNorm(name+"input_layernorm", c.Width, c.Epsilon),
 		attention: &selfAttention{
 			query:     w.Linear(name+"self_attn.q_proj", c.Width, c.Heads*c.HeadWidth, inputBias),
@@ -151,9 +140,14 @@ func newDecoderLayer(w *Weights, c DecoderConfig, name string) *decoderLayer {
 			down: w.Linear(name+"mlp.down_proj", c.InnerWidth, c.Width, c.MLPBias),
 		},
 	}
+	if c.Type == "qwen3" {
+		layer.attention.queryNorm = w.RMSNorm(name+"self_attn.q_norm", c.HeadWidth, c.Epsilon)
+		layer.attention.keyNorm = w.RMSNorm(name+"self_attn.k_norm", c.HeadWidth, c.Epsilon)
+	}
+	return layer
 }
 
-// A Decoder is a Llama or a Qwen2 language model; they differ only in their biases.
+// A Decoder is a Llama, Qwen2 or dense Qwen3 language model. They differ in their biases, and in Qwen3's norms of each head.
 // It works on tokens packed into one matrix, without padding: see Forward.
 type Decoder struct {
 	*Weights
@@ -173,14 +167,17 @@ func NewDecoder(w *Weights) *Decoder {
 	c := DecoderConfig{Epsilon: 1e-6, Activation: "silu", RotaryBase: 10000, MaxPositions: 2048}
 	w.Config(&c)
 	switch {
-	case c.Type != "llama" && c.Type != "qwen2":
-		torch.Fail("its type is %q, and only llama and qwen2 decoders are supported", c.Type)
+	case c.Type != "llama" && c.Type != "qwen2" && c.Type != "qwen3":
+		torch.Fail("its type is %q, and only llama, qwen2 and qwen3 decoders are supported", c.Type)
 	case c.Activation != "silu" || c.SlidingWindow:
 		torch.Fail("sliding windows, and activations other than silu, are not supported")
 	case min(c.Vocabulary, c.Width, c.InnerWidth, c.Layers, c.Heads) < 1 || c.Heads%cmp.Or(c.KeyHeads, 1) != 0:
 		torch.Fail("the sizes in %s are missing or do not fit together", configFile)
 	}
 	c.KeyHeads = cmp.Or(c.KeyHeads, c.Heads)
+	if c.Type == "qwen3" {
+		c.HeadWidth = cmp.Or(c.HeadWidth, 128)
+	}
 	c.HeadWidth = cmp.Or(c.HeadWidth, c.Width/c.Heads)
 
 	d := &Decoder{Weights: w, DecoderConfig: c, frequencies: c.rotaryFrequencies()}
@@ -232,14 +229,21 @@ func (d *Decoder) rotationAt(positions []int) rotation {
 
 // run returns the final, normalised states [rows, width] of the given rows, or of all if rows is nil.
 func (d *Decoder) run(tokens []int32, positions, rows []int, attend attender) *torch.Tensor {
+	return d.runLayers(tokens, positions, rows, func(hidden *torch.Tensor, pass layerPass) *torch.Tensor {
+		return torch.Scoped(func() *torch.Tensor { return d.layers[pass.layer].Forward(hidden, pass, attend) })
+	})
+}
+
+// runLayers is run for a caller that has its own way through a layer.
+func (d *Decoder) runLayers(tokens []int32, positions, rows []int, through func(*torch.Tensor, layerPass) *torch.Tensor) *torch.Tensor {
 	hidden := d.embedding.Forward(tokens)
-	pass := layerPass{rotation: d.rotationAt(positions), attend: attend, checkpointing: d.Checkpointing}
-	for index, layer := range d.layers {
+	pass := layerPass{rotation: d.rotationAt(positions)}
+	for index := range d.layers {
 		pass.layer = index
 		if index == len(d.layers)-1 {
 			pass.rows = rows // The last layer needs only the keys and values of the others.
 		}
-		next := torch.Scoped(func() *torch.Tensor { return layer.Forward(hidden, pass) })
+		next := through(hidden, pass)
 		hidden.Free()
 		hidden = next
 	}

@@ -1,6 +1,10 @@
 package model
 
-import "textsql/model/torch"
+import (
+	"slices"
+
+	"textsql/model/torch"
+)
 
 // An Embedding is a table with one vector for each token.
 type Embedding struct {
@@ -94,8 +98,8 @@ func (a Attention) Attend(query, key, value *torch.Tensor) *torch.Tensor {
 		case shape[2] == 1 && !a.Causal && (a.Mask == nil || len(a.Mask.Shape()) < 3 || a.Mask.Size(-3) == 1):
 			// In a decoding step a group's heads can pass for queries, so that its keys are read once.
 			return a.Attend(query.Reshape(shape[0], keyHeads, group, shape[3]), key, value).Reshape(shape...)
-		case a.Mask != nil && query.Device() != torch.CPU:
-			// CUDA's fused kernels take a mask or groups, but not both.
+		case query.Device() != torch.CPU && (a.Mask != nil || query.DType() == torch.Float32):
+			// Of CUDA's fused kernels, the one that takes groups takes neither a mask nor fp32.
 			key, value, group = torch.Call("repeat_interleave.self_int", key, group, 1), torch.Call("repeat_interleave.self_int", value, group, 1), 1
 		}
 		var scale any
@@ -106,10 +110,22 @@ func (a Attention) Attend(query, key, value *torch.Tensor) *torch.Tensor {
 	})
 }
 
+// maskAlignment must divide the stride of a mask's rows, or CUDA's attention makes a padded copy.
+const maskAlignment = 16
+
 // AdditiveMask turns what is visible into a mask for Attention. Made once, it
 // saves every layer from converting, and keeping, a copy of its own.
 func (w *Weights) AdditiveMask(visible []bool, shape ...int) *torch.Tensor {
 	return torch.Scoped(func() *torch.Tensor {
-		return torch.FromBools(visible, shape...).On(w.Device).To(w.DType).Log()
+		mask := torch.FromBools(visible, shape...).On(w.Device).To(w.DType).Log()
+		if w.Device == torch.CPU {
+			return mask
+		}
+		last := len(shape) - 1
+		wider := slices.Clone(shape)
+		wider[last] += -shape[last] & (maskAlignment - 1)
+		aligned := torch.Zeros(w.DType, w.Device, wider...).Narrow(last, 0, shape[last])
+		aligned.CopyFrom(mask)
+		return aligned
 	})
 }

@@ -28,6 +28,8 @@ const (
 	indexFile      = "model.safetensors.index.json"
 )
 
+var errNeedsTensors = errors.New("the configuration is accepted")
+
 type shardIndex struct {
 	Metadata struct {
 		TotalSize int64 `json:"total_size"`
@@ -45,6 +47,13 @@ func Load[Model any](ctx context.Context, repository *hub.Repository, placement 
 		return none, err
 	}
 	weights := &Weights{Placement: placement, Repository: base}
+	if err := weights.readConfig(ctx); err != nil {
+		return none, err
+	}
+	// An architecture checks its configuration before it asks for a tensor, so gigabytes are not downloaded in vain.
+	if _, err := construct(&Weights{config: weights.config, configOnly: true}, build); !errors.Is(err, errNeedsTensors) {
+		return none, fmt.Errorf("cannot load the model %s: %w", repository.Name(), err)
+	}
 	if err := weights.open(ctx); err != nil {
 		return none, err
 	}
@@ -97,8 +106,7 @@ func Base(ctx context.Context, repository *hub.Repository) (*hub.Repository, err
 	return base, nil
 }
 
-// open reads the configuration and the tensors' headers.
-func (w *Weights) open(ctx context.Context) (err error) {
+func (w *Weights) readConfig(ctx context.Context) (err error) {
 	if w.config, err = w.Repository.Read(ctx, configFile); err != nil {
 		return err
 	}
@@ -111,6 +119,11 @@ func (w *Weights) open(ctx context.Context) (err error) {
 	if w.generation, err = w.Repository.Read(ctx, generationFile); err != nil && !errors.Is(err, hub.ErrNotFound) {
 		return err
 	}
+	return nil
+}
+
+// open reads the tensors' headers.
+func (w *Weights) open(ctx context.Context) error {
 	names, err := w.shardNames(ctx)
 	if err != nil {
 		return err

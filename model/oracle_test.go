@@ -114,6 +114,7 @@ func TestDecodersEqualTransformersAndPEFT(t *testing.T) {
 	shardBytes = 40_000
 	for _, config := range [][]byte{
 		tinyConfig("qwen2", `, "rope_theta": 1000000.0`),
+		tinyConfig("qwen3", `, "head_dim": 16, "rope_theta": 1000000, "tie_word_embeddings": true`),
 		tinyConfig("llama", `, "head_dim": 16, "attention_bias": true, "mlp_bias": true, "rope_scaling": {"rope_type": "llama3",
 			"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 128}`),
 	} {

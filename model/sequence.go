@@ -39,43 +39,103 @@ type packedSequence struct {
 	every, few Attention // for all tokens, and in the last layer for Rows
 }
 
+// A pack is the sequences of one pass.
+type pack struct {
+	*Decoder
+	sequences          []packedSequence
+	lengths, rowCounts []int
+	// given are the pasts that earlier passes left, and remembered those that this one leaves.
+	given, remembered []*Past
+}
+
 // Forward runs the sequences side by side, and returns the final states of
 // their Rows, in order, as [rows, width]. Logits turns those into scores.
+// With Checkpointing, Backward must come before the caller's scope ends.
 func (d *Decoder) Forward(sequences ...Sequence) *torch.Tensor {
-	return torch.Scoped(func() *torch.Tensor {
-		var tokens []int32
-		var positions, lengths, rowCounts []int
-		rows, packed := []int{}, make([]packedSequence, len(sequences))
-		for index, sequence := range sequences {
-			packed[index] = d.prepare(sequence)
-			for _, row := range sequence.Rows {
-				rows = append(rows, len(tokens)+row)
-			}
-			tokens = append(tokens, sequence.Tokens...)
-			positions = append(positions, packed[index].Positions...)
-			lengths = append(lengths, len(sequence.Tokens))
-			rowCounts = append(rowCounts, len(sequence.Rows))
+	p := &pack{Decoder: d}
+	var tokens []int32
+	var positions []int
+	rows := []int{}
+	for _, sequence := range sequences {
+		packed := d.prepare(sequence)
+		for _, row := range sequence.Rows {
+			rows = append(rows, len(tokens)+row)
 		}
-		hidden := d.run(tokens, positions, rows, func(layer int, query, key, value *torch.Tensor) *torch.Tensor {
-			last, queryCounts := layer == d.Layers-1, lengths
-			if last {
-				queryCounts = rowCounts
-			}
-			results, keys, values := query.Split(0, queryCounts...), key.Split(0, lengths...), value.Split(0, lengths...)
-			for index := range packed {
-				results[index] = packed[index].attend(layer, last, results[index], keys[index], values[index])
-			}
-			return torch.Cat(0, results...)
-		})
-		for _, sequence := range sequences {
-			if past := sequence.Remember; past != nil {
-				for _, tensor := range slices.Concat(past.keys, past.values) {
-					tensor.Escape()
-				}
+		tokens = append(tokens, sequence.Tokens...)
+		positions = append(positions, packed.Positions...)
+		p.add(packed)
+	}
+	return torch.Scoped(func() *torch.Tensor {
+		hidden := d.runLayers(tokens, positions, rows, p.throughLayer)
+		for _, past := range p.remembered {
+			for _, tensor := range slices.Concat(past.keys, past.values) {
+				tensor.Escape()
 			}
 		}
 		return hidden
 	})
+}
+
+func (p *pack) add(sequence packedSequence) {
+	p.sequences = append(p.sequences, sequence)
+	p.lengths = append(p.lengths, len(sequence.Tokens))
+	p.rowCounts = append(p.rowCounts, len(sequence.Rows))
+	if past := sequence.Past; past != nil && !slices.Contains(p.remembered, past) && !slices.Contains(p.given, past) {
+		p.given = append(p.given, past)
+	}
+	if sequence.Remember != nil {
+		p.remembered = append(p.remembered, sequence.Remember)
+	}
+}
+
+// A keysAndValues is one layer's part of a Past.
+type keysAndValues struct{ keys, values *torch.Tensor }
+
+// throughLayer makes the whole layer, attention too, a function of its input and the
+// given keys and values. Those are then all that checkpointing has to keep.
+func (p *pack) throughLayer(hidden *torch.Tensor, pass layerPass) *torch.Tensor {
+	inputs := []*torch.Tensor{hidden, pass.rotation.cosines, pass.rotation.sines}
+	for _, past := range p.given {
+		inputs = append(inputs, past.keys[pass.layer], past.values[pass.layer])
+	}
+	work := func(inputs []*torch.Tensor) []*torch.Tensor {
+		pass.rotation = rotation{inputs[1], inputs[2]}
+		pasts := map[*Past]keysAndValues{}
+		for index, past := range p.given {
+			pasts[past] = keysAndValues{inputs[3+2*index], inputs[4+2*index]}
+		}
+		outputs := []*torch.Tensor{p.layers[pass.layer].Forward(inputs[0], pass, p.attender(pasts))}
+		for _, past := range p.remembered {
+			outputs = append(outputs, pasts[past].keys, pasts[past].values)
+		}
+		return outputs
+	}
+	var outputs []*torch.Tensor
+	if p.Checkpointing {
+		outputs = torch.Recompute(inputs, work)
+	} else {
+		outputs = torch.ScopedAll(func() []*torch.Tensor { return work(inputs) })
+	}
+	for index, past := range p.remembered {
+		past.keys = append(past.keys, outputs[1+2*index])
+		past.values = append(past.values, outputs[2+2*index])
+	}
+	return outputs[0]
+}
+
+// attender reads and adds to one layer's pasts.
+func (p *pack) attender(pasts map[*Past]keysAndValues) attender {
+	return func(layer int, query, key, value *torch.Tensor) *torch.Tensor {
+		last, queryCounts := layer == p.Layers-1, p.lengths
+		if last {
+			queryCounts = p.rowCounts
+		}
+		results, keys, values := query.Split(0, queryCounts...), key.Split(0, p.lengths...), value.Split(0, p.lengths...)
+		for index := range p.sequences {
+			results[index] = p.sequences[index].attend(pasts, last, results[index], keys[index], values[index])
+		}
+		return torch.Cat(0, results...)
+	}
 }
 
 func (d *Decoder) prepare(sequence Sequence) packedSequence {
@@ -119,7 +179,7 @@ func (d *Decoder) prepare(sequence Sequence) packedSequence {
 	return s
 }
 
-func (s *packedSequence) attend(layer int, last bool, query, key, value *torch.Tensor) *torch.Tensor {
+func (s *packedSequence) attend(pasts map[*Past]keysAndValues, last bool, query, key, value *torch.Tensor) *torch.Tensor {
 	if s.Past != nil {
 		join := func(past, own *torch.Tensor) *torch.Tensor {
 			if s.pastRows != nil {
@@ -127,11 +187,10 @@ func (s *packedSequence) attend(layer int, last bool, query, key, value *torch.T
 			}
 			return torch.Cat(0, past, own)
 		}
-		key, value = join(s.Past.keys[layer], key), join(s.Past.values[layer], value)
+		key, value = join(pasts[s.Past].keys, key), join(pasts[s.Past].values, value)
 	}
-	if past := s.Remember; past != nil {
-		past.keys = append(past.keys, key.Escape())
-		past.values = append(past.values, value.Escape())
+	if s.Remember != nil {
+		pasts[s.Remember] = keysAndValues{key, value}
 	}
 	attention := s.every
 	if last {

@@ -43,6 +43,7 @@ type Weights struct {
 
 	config, generation []byte
 	stored             map[string]storedTensor // nil if the model is random
+	configOnly         bool                    // stops a constructor at its first tensor
 	parameters         []*Parameter
 	linears            []*Linear
 	lora               adapterConfig
@@ -78,6 +79,9 @@ func (w *Weights) Has(name string) bool {
 
 // Parameter loads a tensor, which must have the given shape.
 func (w *Weights) Parameter(name string, shape ...int) *Parameter {
+	if w.configOnly {
+		torch.Fail("%w", errNeedsTensors)
+	}
 	parameter := &Parameter{Name: name}
 	torch.Scope(func() { parameter.replace(w.initialValue(name, shape).On(w.Device).To(w.DType)) })
 	w.parameters = append(w.parameters, parameter)

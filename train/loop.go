@@ -48,7 +48,9 @@ type loop struct {
 
 	state
 	notes map[int][]float32
-	best  *torch.Tensor // the parameters at the best validation; kept
+	// budget is the most tokens of a pass with several examples.
+	budget int
+	best   *torch.Tensor // the parameters at the best validation; kept
 }
 
 // state is what a checkpoint holds besides tensors.
@@ -75,6 +77,7 @@ func (l *loop) run(ctx context.Context) (err error) {
 	if len(l.Lengths) == 0 {
 		return errors.New("there are no examples to train on")
 	}
+	l.budget = cmp.Or(l.PassTokens, l.FittingTokens, PassBudget(l.Weights.Device))
 	l.TotalSteps = l.Epochs * l.stepsInEpoch()
 	if l.MaxSteps > 0 {
 		l.TotalSteps = min(l.TotalSteps, l.MaxSteps)
@@ -156,7 +159,7 @@ func exchange[T any](group *torch.Group, value T) []T {
 
 func (l *loop) train(ctx context.Context) error {
 	if l.folder != nil {
-		l.monitor = newMonitor(l.Progress, l.Result)
+		l.monitor = newMonitor(l.Progress, l.Result, l.Weights.Placement)
 		defer l.monitor.close()
 	}
 	// Whatever goes wrong in an update does so before the parameters change, so the run can be saved as it stands.
@@ -256,33 +259,6 @@ func (l *loop) step(ctx context.Context, u *Update, started time.Time) (outOfTim
 	l.monitor.stepped(l.Result)
 	metrics.add(Metrics{"epoch": float64(u.Epoch + 1), "learning_rate": rate, "gradient_norm": norm, "seconds": l.Seconds})
 	return outOfTime, l.log(metrics)
-}
-
-// accumulate adds the gradient of this process's share of an update, pass by pass.
-func (l *loop) accumulate(ctx context.Context, u *Update) (Metrics, error) {
-	budget := cmp.Or(l.PassTokens, PassBudget(l.Weights.Device))
-	torch.Seed(randomStream(l.Seed, dropoutStream, u.Step, l.group.Rank).Uint64())
-	l.Weights.Training = true
-	defer func() { l.Weights.Training = false }()
-	metrics := Metrics{}
-	for _, examples := range passes(u.Examples, l.Lengths, l.group.Rank, l.group.Size, budget) {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		err := torch.Run(func() error {
-			loss, parts := l.task.Loss(u, examples)
-			loss.Backward()
-			metrics.add(parts)
-			metrics["loss"] += loss.Float()
-			return nil
-		})
-		if err != nil && strings.Contains(err.Error(), "out of memory") {
-			return nil, fmt.Errorf("%w\nlower --pass-tokens, or use gradient checkpointing or a smaller model", err)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return metrics, nil
 }
 
 func (l *loop) validateIfDue(ctx context.Context) error {

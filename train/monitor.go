@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"textsql/internal/progress"
+	"textsql/model/torch"
 )
 
 // lineEvery is the time between lines of progress where there is no terminal, as in a batch job's log.
@@ -22,10 +23,11 @@ type monitor struct {
 	started, printed time.Time
 }
 
-func newMonitor(writer io.Writer, from Result) *monitor {
+func newMonitor(writer io.Writer, from Result, placement torch.Placement) *monitor {
 	if writer == nil {
 		writer = io.Discard
 	}
+	fmt.Fprintf(writer, "computing on %s\n", placement)
 	if from.Steps > 0 {
 		fmt.Fprintf(writer, "resuming at step %d of %d\n", from.Steps, from.TotalSteps)
 	}
@@ -44,8 +46,15 @@ func (m *monitor) stepped(result Result) {
 }
 
 func (m *monitor) validated(step int, metrics Metrics) {
-	m.bar.Clear()
-	fmt.Fprintf(m.writer, "validation at step %d: %s\n", step, metrics)
+	m.say("validation at step %d: %s", step, metrics)
+}
+
+// say writes a line. Only the leader has a monitor, and the others say nothing.
+func (m *monitor) say(format string, arguments ...any) {
+	if m != nil {
+		m.bar.Clear()
+		fmt.Fprintf(m.writer, format+"\n", arguments...)
+	}
 }
 
 func (m *monitor) close() { m.bar.Close() }

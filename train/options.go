@@ -54,7 +54,7 @@ type Options struct {
 
 	Hardware torch.Options
 	// PassTokens bounds the memory: a larger update accumulates its gradient over several passes.
-	PassTokens      int           `option:"pass-tokens,operational" help:"the most <tokens> in one forward pass (default 1024 on a CPU, 4096 on a GPU)"`
+	PassTokens      int           `option:"pass-tokens,operational" help:"the most <tokens> in one forward pass (default 1024 on a CPU, 4096 on a GPU, or what fits)"`
 	CheckpointEvery time.Duration `option:"checkpoint-every,operational" help:"the <time> between checkpoints (default 5m)"`
 	TimeLimit       time.Duration `option:"time-limit,operational" help:"pause after this <time>, with the model so far in OUT/snapshot"`
 	Restart         bool          `option:"restart,operational" help:"discard an earlier run in the output folder"`

@@ -69,7 +69,9 @@ func (l *loop) newRecord(ctx context.Context) (record runRecord, err error) {
 		return record, err
 	}
 	if installation, err := torch.Installed(); err == nil {
-		record.Provenance.Engines = map[string]string{"libtorch": installation.Version}
+		record.Provenance.Engines = map[string]string{
+			"libtorch": installation.Version, "device": string(l.Weights.Device), "dtype": l.Weights.DType.String(),
+		}
 	}
 	var shapes []string
 	for _, parameter := range l.optimizer.parameters {

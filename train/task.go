@@ -36,6 +36,11 @@ type Description struct {
 	Extra []model.Parameter
 	// Lengths has the number of tokens of each example. Examples are indices into it.
 	Lengths []int
+	// FittingTokens, unless 0, is the size of pass that suits the device's free memory.
+	FittingTokens int
+	// Economize, unless nil, is called when one example of so many tokens does not fit.
+	// It reports whether the task has found a way to use less memory.
+	Economize func(tokens int) bool
 	// Sources are the data sets that the examples were read from.
 	Sources []*ingest.Source
 	// Settings, unless nil, points to a struct of the task's own options, tagged as those of Options are.
@@ -93,22 +98,4 @@ func epochPlan(options Options, lengths []int, epoch int) [][]int {
 
 func sortByLength(examples, lengths []int) {
 	slices.SortStableFunc(examples, func(a, b int) int { return cmp.Compare(lengths[b], lengths[a]) })
-}
-
-// passes takes one process's share of an update, and splits it into forward passes of up to budget tokens.
-func passes(examples, lengths []int, rank, processes, budget int) [][]int {
-	examples = slices.Clone(examples)
-	sortByLength(examples, lengths)
-	var all [][]int
-	tokens := 0
-	for index := rank; index < len(examples); index += processes {
-		length := lengths[examples[index]]
-		tokens += length
-		if all == nil || tokens > budget {
-			all = append(all, nil)
-			tokens = length
-		}
-		all[len(all)-1] = append(all[len(all)-1], examples[index])
-	}
-	return all
 }

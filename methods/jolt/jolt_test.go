@@ -178,13 +178,20 @@ func TestOnePassEqualsTwo(t *testing.T) {
 			}
 			wantGradients := takeGradients(m)
 			for _, m.Checkpointing = range []bool{false, true} {
-				link, answer := m.Losses(examples, func(i int, probabilities []float32) []bool { return likeliest(examples[i], probabilities) })
-				link.Add(answer).Backward()
-				torchtest.Near(t, "link loss", link.Floats(), want[:1], 1e-5)
-				torchtest.Near(t, "answer loss", answer.Floats(), want[1:], 1e-5)
-				for name, gradient := range takeGradients(m) {
-					torchtest.Near(t, name, gradient, wantGradients[name], 1e-4)
+				check := func(link, answer *torch.Tensor) {
+					link.Add(answer).Backward()
+					torchtest.Near(t, "link loss", link.Floats(), want[:1], 1e-5)
+					torchtest.Near(t, "answer loss", answer.Floats(), want[1:], 1e-5)
+					for name, gradient := range takeGradients(m) {
+						torchtest.Near(t, name, gradient, wantGradients[name], 1e-4)
+					}
 				}
+				selected := make([][]bool, len(examples))
+				check(m.Losses(examples, func(i int, probabilities []float32) []bool {
+					selected[i] = likeliest(examples[i], probabilities)
+					return selected[i]
+				}))
+				check(m.LossesGiven(examples, selected))
 			}
 			return nil
 		})

@@ -7,7 +7,6 @@ import (
 
 	"textsql/evaluate"
 	"textsql/ingest"
-	"textsql/model"
 	"textsql/model/tokenizer"
 	"textsql/model/torch"
 	"textsql/train"
@@ -26,35 +25,13 @@ type trainingTask struct {
 
 func (t *trainingTask) Describe() train.Description {
 	lengths := make([]int, len(t.examples))
-	longest := cmp.Or(t.PassTokens, train.PassBudget(t.model.Device))
 	for i, example := range t.examples {
 		lengths[i] = example.Length()
-		longest = max(longest, lengths[i])
 	}
-	switch t.GradientCheckpointing {
-	case "off":
-		t.roomyTokens = longest
-	case "auto":
-		for t.roomyTokens = longest; t.roomyTokens > 0 && model.CheckMemory(t.model.Device, t.memoryFor(t.roomyTokens)) != nil; {
-			t.roomyTokens = t.roomyTokens * 3 / 4
-		}
+	return train.Description{
+		Method: "jolt", Sources: t.sources, Weights: t.model.Weights, Extra: t.model.Head(), Lengths: lengths, Settings: &t.Recipe,
+		FittingTokens: t.planMemory(lengths), Economize: t.economize,
 	}
-	return train.Description{Method: "jolt", Sources: t.sources, Weights: t.model.Weights, Extra: t.model.Head(), Lengths: lengths, Settings: &t.Recipe}
-}
-
-// memoryFor estimates the bytes that training needs, beyond the weights, for a pass that keeps all its activations.
-func (t *trainingTask) memoryFor(tokens int) float64 {
-	m := t.model
-	perLayer := 10*m.Width + 4*m.InnerWidth
-	if t.LoRADropout > 0 { // Each adapter keeps its own dropped input, and the mask.
-		perLayer += 2 * (6*m.Width + m.InnerWidth)
-	}
-	bytes := tokens * m.Layers * perLayer * m.DType.Size()
-	for _, parameter := range m.Trainable() {
-		bytes += 3 * parameter.Tensor.Count() * torch.Float32.Size() // the gradient and AdamW's moments
-	}
-	const margin = 1.3 // for logits, masks and the allocator's waste
-	return margin * float64(bytes)
 }
 
 // Loss weighs each example's link loss equally, and each target token of the update.
@@ -69,9 +46,7 @@ func (t *trainingTask) Loss(u *train.Update, indices []int) (*torch.Tensor, trai
 		targets += len(t.examples[index].Target)
 	}
 	t.model.Checkpointing = tokens > t.roomyTokens
-	link, sql := t.model.Losses(examples, func(i int, probabilities []float32) []bool {
-		return t.attended(u, indices[i], probabilities)
-	})
+	link, sql := t.losses(u, indices, examples)
 	sql = sql.Div(targets)
 	metrics := train.Metrics{"sql_loss": sql.Float(), "tokens": float64(tokens)}
 	if link == nil {
@@ -82,7 +57,19 @@ func (t *trainingTask) Loss(u *train.Update, indices []int) (*torch.Tensor, trai
 	return link.Mul(t.LinkWeight).Add(sql.Mul(t.SQLWeight)), metrics
 }
 
-// attended returns the items that an example's query sees in this update.
+// losses needs two turns through the layers only where the noise waits for this pass's probabilities.
+func (t *trainingTask) losses(u *train.Update, indices []int, examples []*encodedExample) (link, sql *torch.Tensor) {
+	selected := make([][]bool, len(indices))
+	for i, index := range indices {
+		selected[i] = t.attended(u, index, nil)
+		if selected[i] == nil {
+			return t.model.Losses(examples, func(i int, probabilities []float32) []bool { return t.attended(u, indices[i], probabilities) })
+		}
+	}
+	return t.model.LossesGiven(examples, selected)
+}
+
+// attended returns the items that an example's query sees in this update, or nil if that takes probabilities and it has none.
 func (t *trainingTask) attended(u *train.Update, index int, probabilities []float32) []bool {
 	example := t.examples[index]
 	switch {
@@ -94,9 +81,12 @@ func (t *trainingTask) attended(u *train.Update, index int, probabilities []floa
 		return withNoise(example.Gold, nil, t.Beta, u.Random(index))
 	}
 	// The first probabilities are kept: later ones come from a model that has learnt the example.
-	if first := u.Notes[index]; first != nil {
+	switch first := u.Notes[index]; {
+	case first != nil:
 		probabilities = first
-	} else {
+	case probabilities == nil:
+		return nil
+	default:
 		u.NewNotes[index] = slices.Clone(probabilities)
 	}
 	return withNoise(example.Gold, probabilities, t.Beta, u.Random(index))

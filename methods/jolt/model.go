@@ -123,10 +123,19 @@ func (m *network) Packs(examples []*encodedExample) iter.Seq[[]*encodedExample] 
 	}
 }
 
-// readContexts returns the logits of the examples' markers, and leaves each
+// readContexts returns the logits of the examples' markers.
+func (m *network) readContexts(examples []*encodedExample, pasts []model.Past) *torch.Tensor {
+	return m.markerLogits(m.Forward(m.contexts(examples, pasts)...))
+}
+
+func (m *network) markerLogits(states *torch.Tensor) *torch.Tensor {
+	return torch.Call("linear", states.To(torch.Float32), m.head).Squeeze(1)
+}
+
+// contexts returns the sequences that give the markers' states, and leave each
 // example's keys and values in pasts, unless that is nil. The chat template and
 // the instruction, which all begin with, are read once.
-func (m *network) readContexts(examples []*encodedExample, pasts []model.Past) *torch.Tensor {
+func (m *network) contexts(examples []*encodedExample, pasts []model.Past) []model.Sequence {
 	shared := 0
 	if len(examples) > 1 {
 		for !slices.ContainsFunc(examples, func(e *encodedExample) bool {
@@ -151,7 +160,7 @@ func (m *network) readContexts(examples []*encodedExample, pasts []model.Past) *
 		}
 		sequences = append(sequences, sequence)
 	}
-	return torch.Call("linear", m.Forward(sequences...).To(torch.Float32), m.head).Squeeze(1)
+	return sequences
 }
 
 // perExample cuts the markers' probabilities apart.
@@ -187,32 +196,55 @@ type attentionRule func(example int, probabilities []float32) []bool
 // their markers (equation 2), and is nil without a head; the answer loss is the
 // sum over all target tokens (equation 5). It belongs inside torch.Run.
 func (m *network) Losses(examples []*encodedExample, attention attentionRule) (link, answer *torch.Tensor) {
-	queries := make([]model.Sequence, len(examples))
-	starts := make([]int, len(examples))
-	if m.head != nil {
-		pasts := make([]model.Past, len(examples))
-		logits := m.readContexts(examples, pasts)
-		link = linkLoss(examples, logits)
-		for i, probabilities := range perExample(examples, logits) {
-			queries[i].Past, queries[i].PastRows = &pasts[i], examples[i].keptRows(attention(i, probabilities))
-			starts[i] = int(examples[i].Schema.End)
-		}
+	if m.head == nil {
+		return m.LossesGiven(examples, nil)
 	}
-	var targets []int
+	pasts := make([]model.Past, len(examples))
+	logits := m.readContexts(examples, pasts)
+	selected := make([][]bool, len(examples))
+	for i, probabilities := range perExample(examples, logits) {
+		selected[i] = attention(i, probabilities)
+	}
+	sequences, targets := queries(examples, pasts, selected)
+	return linkLoss(examples, logits), torch.CrossEntropy(m.Logits(m.Forward(sequences...)), targets)
+}
+
+// LossesGiven is Losses where each query's items are known beforehand. Contexts and queries
+// then go through the layers together, which takes half as many operations.
+func (m *network) LossesGiven(examples []*encodedExample, selected [][]bool) (link, answer *torch.Tensor) {
+	if m.head == nil {
+		sequences, targets := queries(examples, nil, nil)
+		return nil, torch.CrossEntropy(m.Logits(m.Forward(sequences...)), targets)
+	}
+	pasts := make([]model.Past, len(examples))
+	sequences, targets := queries(examples, pasts, selected)
+	states := m.Forward(append(m.contexts(examples, pasts), sequences...)...)
+	parts := states.Split(0, states.Size(0)-len(targets), len(targets))
+	return linkLoss(examples, m.markerLogits(parts[0])), torch.CrossEntropy(m.Logits(parts[1]), targets)
+}
+
+// queries returns the sequences whose rows predict the targets. Without pasts, each holds its whole prompt.
+func queries(examples []*encodedExample, pasts []model.Past, selected [][]bool) (sequences []model.Sequence, targets []int) {
 	for i, example := range examples {
-		query := &queries[i]
-		query.Tokens = slices.Concat(example.IDs[starts[i]:], example.Target[:len(example.Target)-1])
+		var query model.Sequence
+		start := 0
+		if pasts != nil {
+			query.Past, query.PastRows = &pasts[i], example.keptRows(selected[i])
+			start = int(example.Schema.End)
+		}
+		query.Tokens = slices.Concat(example.IDs[start:], example.Target[:len(example.Target)-1])
 		for row := range query.Tokens {
 			// Positions count on through what is hidden, as they do under the paper's mask.
-			position := starts[i] + row
+			position := start + row
 			query.Positions = append(query.Positions, position)
 			if position >= len(example.IDs)-1 {
 				query.Rows = append(query.Rows, row)
 			}
 		}
+		sequences = append(sequences, query)
 		targets = append(targets, model.Indices(example.Target)...)
 	}
-	return link, torch.CrossEntropy(m.Logits(m.Forward(queries...)), targets)
+	return sequences, targets
 }
 
 func linkLoss(examples []*encodedExample, logits *torch.Tensor) *torch.Tensor {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ebitengine/purego"
 	"golang.org/x/sys/cpu"
 
 	"textsql/internal/options"
@@ -47,6 +48,34 @@ type Device string
 // CPU is the main processor.
 const CPU Device = "cpu"
 
+func (d Device) hasBFloat16() bool {
+	if d == CPU {
+		return cpu.X86.HasAVX512BF16 || cpu.X86.HasAMXBF16
+	}
+	const ampere = 8
+	generation, known := d.generation()
+	return !known || generation >= ampere
+}
+
+// generation asks NVIDIA's driver for the major number of a card's compute capability. Libtorch has no operator for it.
+func (d Device) generation() (major int32, known bool) {
+	driver, err := purego.Dlopen("libcuda.so.1", purego.RTLD_LAZY|purego.RTLD_LOCAL)
+	if err != nil {
+		return 0, false
+	}
+	var start func(flags uint32) int32
+	var find func(card *int32, index int32) int32
+	var read func(value *int32, attribute, card int32) int32
+	purego.RegisterLibFunc(&start, driver, "cuInit")
+	purego.RegisterLibFunc(&find, driver, "cuDeviceGet")
+	purego.RegisterLibFunc(&read, driver, "cuDeviceGetAttribute")
+	const computeCapabilityMajor = 75
+	index, _ := strconv.Atoi(strings.TrimPrefix(string(d), "cuda:"))
+	var card int32
+	known = start(0) == 0 && find(&card, int32(index)) == 0 && read(&major, computeCapabilityMajor, card) == 0
+	return major, known
+}
+
 // GPUs returns the number of CUDA devices that libtorch can use.
 func GPUs() int { return CallInt("textsql::gpu_count") }
 
@@ -57,6 +86,15 @@ func HasOneDNN() bool { return cpu.X86.HasAVX2 && CallInt("textsql::has_onednn")
 type Placement struct {
 	Device Device
 	DType  DType
+}
+
+// String names the device and the type, and says so if a GPU was to be expected.
+func (p Placement) String() string {
+	text := fmt.Sprintf("%s in %s", p.Device, p.DType)
+	if installation, err := Installed(); err == nil && installation.CUDA && p.Device == CPU {
+		text += ", though libtorch is built for CUDA"
+	}
+	return text
 }
 
 // Options are a user's choices of hardware. The zero value chooses everything automatically.
@@ -90,7 +128,7 @@ func (o Options) dtype(device Device) (dtype DType, known bool) {
 		return BFloat16, true
 	case "", "auto":
 		// Emulated bf16 is several times slower than fp32.
-		if device != CPU || cpu.X86.HasAVX512BF16 || cpu.X86.HasAMXBF16 {
+		if device.hasBFloat16() {
 			return BFloat16, true
 		}
 		return Float32, true

@@ -10,7 +10,12 @@
 #include <c10/core/impl/VirtualGuardImpl.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
+#include <torch/csrc/api/include/torch/version.h>
 #include <torch/library.h>
+#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 10
+#include <c10/core/CachingDeviceAllocator.h>
+#define HAS_MEMORY_INFO
+#endif
 
 #include <bit>
 #include <cstring>
@@ -179,6 +184,18 @@ struct GoFunction : torch::autograd::Function<GoFunction> {
 
 at::Generator generator(c10::Device device) { return at::globalContext().defaultGenerator(device); }
 
+// free_memory gives the allocator's spare blocks back, and asks the driver. It returns -1 where it cannot.
+int64_t free_memory(c10::Device device) {
+#ifdef HAS_MEMORY_INFO
+  if (auto* allocator = dynamic_cast<c10::DeviceAllocator*>(c10::GetAllocator(device.type()))) {
+    at::globalContext().lazyInitDevice(device.type());
+    allocator->emptyCache();
+    return allocator->getMemoryInfo(device.index()).first;
+  }
+#endif
+  return -1;
+}
+
 }  // namespace
 
 TORCH_LIBRARY(textsql, library) {
@@ -196,6 +213,7 @@ TORCH_LIBRARY(textsql, library) {
   library.def("threads", []() -> int64_t { return at::get_num_threads(); });
   library.def("set_threads", [](int64_t count) { at::set_num_threads(count); });
   library.def("set_device", [](c10::Device device) { c10::impl::VirtualGuardImpl(device.type()).setDevice(device); });
+  library.def("free_memory", &free_memory);
   library.def("has_onednn", [] { return at::hasMKLDNN(); });
   library.def("gpu_count", []() -> int64_t { return at::hasCUDA() ? at::getNumGPUs() : 0; });
 }
