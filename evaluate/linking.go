@@ -65,6 +65,10 @@ func (e *evaluation) scoreLinks(ctx context.Context, position int) error {
 		if seen == nil {
 			continue
 		}
+		if example.Gold == "" {
+			e.warn("link metrics leave out the examples that have no gold SQL")
+			return nil
+		}
 		if items == nil {
 			schema, err := e.source.Schema(ctx, example.DatabaseID)
 			if err != nil {
