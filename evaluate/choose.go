@@ -85,8 +85,8 @@ func (x *scorer) scoreCandidates(ctx context.Context, record *Record, queries []
 			return Candidate{}, false, err
 		}
 		outcome, err := x.gold.check(ctx, x.database, sql, true)
-		if err == nil && outcome.Verdict == Match && len(x.databases.suite) > 0 {
-			outcome, err = x.checkSuite(ctx, sql, outcome)
+		if err == nil {
+			outcome, err = x.confirm(ctx, sql, outcome)
 		}
 		return Candidate{SQL: sql, Usable: ran.failure == nil, Result: ran.result}, outcome.Verdict == Match, err
 	})
