@@ -119,7 +119,7 @@ func (d *draft) identify(ctx context.Context, s *step, flag Flag) string {
 
 // scoringVersions tells two builds that judge differently apart, whatever they call themselves.
 func scoringVersions() string {
-	versions := []int{ingest.ExtractionVersion, evaluate.WitnessVersion}
+	versions := []int{ingest.ExtractionVersion, evaluate.WitnessVersion, evaluate.Spider2.Version()}
 	for _, rule := range evaluate.Rules {
 		versions = append(versions, rule.Version())
 	}
