@@ -14,6 +14,7 @@ import (
 	"textsql/dataset"
 	"textsql/demopool"
 	"textsql/internal/progress"
+	"textsql/labels"
 	"textsql/methods/prompted"
 	"textsql/model/llm"
 	"textsql/predict"
@@ -27,6 +28,7 @@ type Loop struct {
 	K         int `option:"k" short:"k" help:"the number of demonstrations"`
 	Attempts  int `option:"attempts" help:"the most replies to ask for in a round until one runs"`
 	Rounds    int `option:"rounds" help:"the most rounds"`
+	labels.Layout
 	// Report, unless nil, is told how things stand after each round, those of an earlier run included.
 	Report func(Status) error
 }
@@ -48,6 +50,7 @@ func (l Loop) modelIdentity() string {
 
 func (l Loop) promptOptions(round int) prompted.PromptOptions {
 	options := prompted.DefaultPromptOptions(prompted.DialectStyle)
+	options.Layout = l.Layout
 	options.K = l.K
 	options.Attempts = l.Attempts
 	options.FirstSample = (round - 1) * l.Attempts
@@ -133,6 +136,10 @@ func (j *Job) runRounds(ctx context.Context, loop Loop) (Stop, error) {
 func (j *Job) name(loop Loop) string {
 	hash := sha256.New()
 	fmt.Fprintln(hash, loop.modelIdentity(), loop.Retriever.Identity(), loop.K, loop.Attempts, j.NoEvidence, j.Descriptions)
+	if loop.Layout != (labels.Layout{}) {
+		layout, _ := loop.promptOptions(1).ResolvedLayout() // Asking reports any fault.
+		fmt.Fprintf(hash, "%q\n", []string{string(layout.Template), string(layout.SchemaFormat), string(layout.Values), layout.System})
+	}
 	if j.Server != nil {
 		fmt.Fprintln(hash, j.Server.Dialect())
 	}

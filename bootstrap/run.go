@@ -61,6 +61,9 @@ func (o RunOptions) check() error {
 	if err := options.Check(&o); err != nil || o.ConvertsOnly() {
 		return err
 	}
+	if _, err := o.Loop.promptOptions(1).ResolvedLayout(); err != nil {
+		return err
+	}
 	return o.Models.Check()
 }
 
