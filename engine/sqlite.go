@@ -129,7 +129,8 @@ func (d *sqliteDatabase) takeIdle(state fileState) (*connection, error) {
 func (d *sqliteDatabase) release(connection *connection) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.closed {
+	// A query that runs out of memory rolls back a builder's transaction, and the tables with it.
+	if d.closed || connection.isBuilder && !connection.inTransaction() {
 		connection.close()
 		return
 	}

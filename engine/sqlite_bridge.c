@@ -70,7 +70,7 @@ static int allowed(bridge_connection *connection, int action, const char *first,
     if (action == SQLITE_FUNCTION) return !listed(second, unsafe_functions);
     // Other connections would not see what is temporary. Making it starts with an INSERT into temp's catalogue.
     if (action == SQLITE_INSERT && schema && strcmp(schema, "temp") == 0) return 0;
-    return action != SQLITE_ATTACH && action != SQLITE_CREATE_VTABLE;
+    return action != SQLITE_ATTACH && action != SQLITE_CREATE_VTABLE && action != SQLITE_TRANSACTION;
   case GUARD_EXPECT_SELECT:
     connection->guard = action == SQLITE_SELECT ? GUARD_INSIDE_SELECT : GUARD_DENY_ALL;
     return action == SQLITE_SELECT;
@@ -84,8 +84,9 @@ static int allowed(bridge_connection *connection, int action, const char *first,
 
 static int authorize(void *data, int action, const char *first, const char *second, const char *schema, const char *view) {
   bridge_connection *connection = data;
-  // A dump starts with pragmas, and needs none of them.
-  if (connection->guard == GUARD_BUILD && action == SQLITE_PRAGMA) return SQLITE_IGNORE;
+  // A dump has pragmas, BEGIN and COMMIT, and needs none of them.
+  int is_needless = action == SQLITE_PRAGMA || (action == SQLITE_TRANSACTION && strcmp(first, "ROLLBACK") != 0);
+  if (connection->guard == GUARD_BUILD && is_needless) return SQLITE_IGNORE;
   if (allowed(connection, action, first, second, schema)) return SQLITE_OK;
   connection->denied = 1;
   return SQLITE_DENY;
@@ -153,21 +154,26 @@ int bridge_execute(bridge_connection *connection, const char *script) {
   return connection->library->exec(connection->database, script, NULL, NULL, NULL);
 }
 
+// The script runs in a transaction that stays open, so that bridge_clear can undo it.
 // Pages in memory come from the heap, so its limit also bounds the database.
 int bridge_build(bridge_connection *connection, const char *script, bridge_limits limits) {
-  sqlite3 *database = connection->database;
-  sqlite3_db_config(database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-  int code = bridge_execute(connection, "PRAGMA temp_store = MEMORY");
+  sqlite3_db_config(connection->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+  int code = bridge_execute(connection, "BEGIN");
   if (code != SQLITE_OK) return code;
   connection->guard = GUARD_BUILD;
+  connection->denied = 0;
   connection->steps_left = limits.steps;
   heap_left = limits.heap;
-  code = sqlite3_exec(database, script, NULL, NULL, NULL);
+  code = sqlite3_exec(connection->database, script, NULL, NULL, NULL);
   heap_left = UNLIMITED;
   connection->guard = GUARD_OFF;
   if (connection->denied) return BRIDGE_FORBIDDEN;
-  if (connection->steps_left < 0) return BRIDGE_TOO_MANY_STEPS;
-  return code != SQLITE_OK || sqlite3_get_autocommit(database) ? code : bridge_execute(connection, "COMMIT");
+  return connection->steps_left < 0 ? BRIDGE_TOO_MANY_STEPS : code;
+}
+
+int bridge_clear(bridge_connection *connection) {
+  connection->guard = GUARD_OFF;
+  return is_stopped(connection) ? SQLITE_ERROR : bridge_execute(connection, "ROLLBACK");
 }
 
 static int bind_cell(sqlite3_stmt *statement, int position, const bridge_cell *cell, const char *text) {

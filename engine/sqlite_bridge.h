@@ -90,6 +90,7 @@ int bridge_open(bridge_connection *, const char *uri, int writable);
 int bridge_load(bridge_connection *, const void *image, int64_t size);
 int bridge_execute(bridge_connection *, const char *script);
 int bridge_build(bridge_connection *, const char *script, bridge_limits);
+int bridge_clear(bridge_connection *);
 int bridge_insert(bridge_connection *, const char *sql, const bridge_cell *, int64_t rows, const char *text);
 int bridge_query(bridge_connection *, const char *sql, bridge_limits);
 int bridge_next(bridge_connection *);

@@ -31,7 +31,7 @@ type Memory struct {
 // keys are not enforced, so tables may come in any order; a row that breaks
 // any other constraint is an error.
 func BuildSQLite(ctx context.Context, script string, tables ...TableRows) (*Memory, error) {
-	memory, builder, err := buildMemory(ctx, math.MaxInt64, func(builder *connection) error { return fill(builder, script, tables) })
+	memory, builder, err := buildMemory(ctx, connectScratch, math.MaxInt64, func(builder *connection) error { return fill(builder, script, tables) })
 	if err != nil {
 		return nil, err
 	}
@@ -55,18 +55,19 @@ const (
 // may have written. They reach no file, and pragmas among them are passed over.
 // If they fail, or need more than 128 MiB or 10 seconds, the error is an ErrStatements.
 func BuildUntrusted(ctx context.Context, statements string) (*Memory, error) {
-	memory, builder, err := buildMemory(ctx, untrustedTime, func(builder *connection) error { return builder.build(statements) })
+	memory, builder, err := buildMemory(ctx, connectBuilder, untrustedTime, func(builder *connection) error { return builder.build(statements) })
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrStatements, err))
 	}
 	// Most such databases answer one query, for which a new connection would read the schema again.
+	builder.isSpare = memory.Size() < 1<<20
 	memory.release(builder)
 	return memory, nil
 }
 
 // buildMemory returns the database that work made, and the connection that it used.
-func buildMemory(ctx context.Context, timeout time.Duration, work func(*connection) error) (*Memory, *connection, error) {
-	builder, err := connectScratch()
+func buildMemory(ctx context.Context, connect func() (*connection, error), timeout time.Duration, work func(*connection) error) (*Memory, *connection, error) {
+	builder, err := connect()
 	if err != nil {
 		return nil, nil, err
 	}

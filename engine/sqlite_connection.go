@@ -33,6 +33,10 @@ type connection struct {
 	bridge *C.bridge_connection
 	// state is how the files stood when the connection was made.
 	state fileState
+	// isBuilder says that its database is an open transaction of build.
+	isBuilder bool
+	// isSpare lets close keep it for another build.
+	isSpare bool
 }
 
 // A sqliteError is SQLite's own error.
@@ -86,7 +90,38 @@ func connect(library library, uri string, mode C.int) (*connection, error) {
 func connectReadOnly(uri string) (*connection, error) { return connect(library{}, uri, 0) }
 func connectScratch() (*connection, error)            { return connect(library{}, ":memory:", 1) }
 
-func (c *connection) close() { C.bridge_close(c.bridge) }
+// spareBuilders are empty again. Opening a connection costs as much as building a small database.
+var spareBuilders = make(chan *connection, 64)
+
+func connectBuilder() (*connection, error) {
+	select {
+	case builder := <-spareBuilders:
+		return builder, nil
+	default:
+	}
+	builder, err := connectScratch()
+	if err != nil {
+		return nil, err
+	}
+	builder.isBuilder = true
+	if err := builder.execute("PRAGMA temp_store = MEMORY"); err != nil {
+		builder.close()
+		return nil, err
+	}
+	return builder, nil
+}
+
+func (c *connection) close() {
+	if c.isSpare && C.bridge_clear(c.bridge) == C.SQLITE_OK {
+		c.isSpare = false
+		select {
+		case spareBuilders <- c:
+			return
+		default:
+		}
+	}
+	C.bridge_close(c.bridge)
+}
 
 func (c *connection) failure(code C.int) error {
 	if code == C.SQLITE_OK {
@@ -128,14 +163,14 @@ func (c *connection) execute(script string) error {
 	return c.failure(C.bridge_execute(c.bridge, cString(script)))
 }
 
-// build runs an untrusted script, on a scratch connection that has not yet run a query.
+// build runs an untrusted script, on a connection from connectBuilder.
 func (c *connection) build(script string) error {
 	if strings.ContainsRune(script, 0) {
 		return errNUL
 	}
 	switch code := C.bridge_build(c.bridge, cString(script), C.bridge_limits{heap: untrustedBytes, steps: untrustedSteps}); code {
 	case C.BRIDGE_FORBIDDEN:
-		return fmt.Errorf("%w: they may reach no file, and make nothing temporary or virtual", ErrRefused)
+		return fmt.Errorf("%w: they may not reach a file, roll back, or make anything temporary or virtual", ErrRefused)
 	case C.BRIDGE_TOO_MANY_STEPS:
 		return fmt.Errorf("%w: they need more than %d million steps", ErrTooLarge, untrustedSteps/1_000_000)
 	case C.SQLITE_NOMEM, C.SQLITE_TOOBIG:

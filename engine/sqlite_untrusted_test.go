@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -31,9 +32,11 @@ func TestUntrustedStatementsAreBounded(t *testing.T) {
 	const endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) "
 	for statements, want := range map[string]error{
 		"ATTACH 'FILE' AS other":                                       ErrRefused,
-		"CREATE TABLE t (a); VACUUM INTO 'FILE'":                       ErrRefused,
+		"CREATE TABLE t (a); VACUUM INTO 'FILE'":                       ErrStatements,
 		"CREATE TABLE t AS SELECT load_extension('FILE')":              ErrRefused,
 		"CREATE VIRTUAL TABLE t USING fts4(a)":                         ErrRefused,
+		"CREATE TABLE t (a); ROLLBACK":                                 ErrRefused,
+		"COMMIT; VACUUM INTO 'FILE'":                                   ErrStatements,
 		"CREATE TEMP TABLE t (a)":                                      ErrRefused,
 		"CREATE TABLE temp.t (a)":                                      ErrRefused,
 		"CREATE TABLE t AS " + endless + "SELECT zeroblob(1e6) FROM n": ErrTooLarge,
@@ -46,5 +49,25 @@ func TestUntrustedStatementsAreBounded(t *testing.T) {
 		if !errors.Is(err, want) || !errors.Is(err, ErrStatements) {
 			t.Errorf("%s: got %v, want %v", statements, err, want)
 		}
+	}
+}
+
+func TestABuildLeavesNothingForTheNext(t *testing.T) {
+	for i := range int64(4) {
+		memory, err := BuildUntrusted(t.Context(), fmt.Sprintf("SAVEPOINT s; CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, a); INSERT INTO t (a) VALUES (%d); RELEASE s; COMMIT; ANALYZE", i))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if i == 2 {
+			expectError(t, memory, "SELECT length(randomblob(5000000)) FROM t", Limits{Memory: 1 << 20}, ErrTooLarge)
+		}
+		expectRows(t, memory, "SELECT * FROM t", rows{{int64(1), i}})
+		if IsEmpty(t.Context(), memory) {
+			t.Error("a database with a row counts as empty")
+		}
+		memory.Close()
+	}
+	if !IsEmpty(t.Context(), build(t, `CREATE TABLE a (x); CREATE TABLE "b c" (x); CREATE VIEW v AS SELECT 1`)) {
+		t.Error("a database without rows does not count as empty")
 	}
 }

@@ -28,6 +28,7 @@ func goldKey(sql string, dialect dataset.Dialect) uint64 {
 		}
 	}
 	var key strings.Builder
+	key.Grow(2 * len(sql))
 	for i, token := range tokens {
 		alias := slices.IndexFunc(aliases, func(name string) bool { return strings.EqualFold(name, token.Value) })
 		if alias >= 0 && (hasAt(tokens, i-1, "as") || hasAt(tokens, i+1, ".")) {

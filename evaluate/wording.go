@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -36,11 +37,8 @@ func (w word) isFiller() bool { return w&1 == 1 }
 
 // plainWords splits a text without regard to case, accents and punctuation.
 func plainWords(text string) (words []string) {
-	var current []rune
-	finish := func() {
-		next, last := string(current), len(words)-1
-		current = current[:0]
-		switch {
+	add := func(next string) {
+		switch last := len(words) - 1; {
 		case next == "":
 		// Whether a mark is kept, dropped or made a space, "singer's" and "1,000" are one word.
 		case last >= 0 && (next == "s" || next == "t" || isNumber(next) && isNumber(words[last])) && len(words[last]) < 64:
@@ -49,24 +47,32 @@ func plainWords(text string) (words []string) {
 			words = append(words, next)
 		}
 	}
-	for _, letter := range norm.NFKD.String(text) {
-		switch {
-		case letter > unicode.MaxLatin1 && unicode.In(letter, unicode.Mn, unicode.Cf):
-		case letter > unicode.MaxLatin1 && unicode.In(letter, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
-			// These scripts have no spaces.
-			finish()
-			words = append(words, string(letter))
-		case unicode.IsLetter(letter) || unicode.IsDigit(letter):
-			current = append(current, unicode.ToLower(letter))
-		default:
-			finish()
+	text = strings.Map(func(letter rune) rune {
+		if letter >= utf8.RuneSelf && unicode.In(letter, unicode.Mn, unicode.Cf) {
+			return -1
+		}
+		return unicode.ToLower(letter)
+	}, norm.NFKD.String(text))
+	words = make([]string, 0, 32)
+	start := 0
+	for at, letter := range text {
+		// These scripts have no spaces.
+		isWord := letter >= utf8.RuneSelf && unicode.In(letter, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+		if isWord || !unicode.IsLetter(letter) && !unicode.IsDigit(letter) {
+			add(text[start:at])
+			start = at + utf8.RuneLen(letter)
+		}
+		if isWord {
+			add(text[at:start])
 		}
 	}
-	finish()
+	add(text[start:])
 	return words
 }
 
-func isNumber(text string) bool { return strings.Trim(text, "0123456789") == "" }
+func isNumber(text string) bool {
+	return !strings.ContainsFunc(text, func(letter rune) bool { return letter < '0' || letter > '9' })
+}
 
 func hashedWords(text string) []word { return newWording(text).words }
 
