@@ -224,7 +224,7 @@ func TestReaderIsSavedPrivatelyAndRemade(t *testing.T) {
 func TestLostServerIsNoVerdict(t *testing.T) {
 	onServers(t, func(t *testing.T, _ dataset.Dialect, location string) {
 		parsed, _ := url.Parse(location)
-		relay := startRelay(t, parsed.Host)
+		relay := startRelay(t, parsed.Host, "", "")
 		parsed.Host = relay.address()
 		enginetest.UsePrivateConfig(t)
 		id, source := enginetest.NewID(t, location), build(t, "CREATE TABLE t(a)")
@@ -247,6 +247,18 @@ func TestLostServerIsNoVerdict(t *testing.T) {
 	})
 }
 
+func TestMariaDBIsRefusedByName(t *testing.T) {
+	enginetest.UsePrivateConfig(t)
+	parsed, _ := url.Parse(enginetest.URL(t, dataset.MySQL))
+	parsed.Host = startRelay(t, parsed.Host, "connection_id(), version()", "1, '10.11.19-MariaDB-0+de'").address()
+	for _, location := range []string{parsed.String(), strings.Replace(parsed.String(), "mysql", "mariadb", 1)} {
+		_, err := engine.ConnectAnyLogin(t.Context(), location)
+		expectMessage(t, err, "MariaDB is not supported")
+		_, err = engine.NewMigrator(t.Context(), location)
+		expectMessage(t, err, "MariaDB is not supported")
+	}
+}
+
 // A relay stands between a test and a server, so that the test can cut the line.
 type relay struct {
 	listener    net.Listener
@@ -254,7 +266,17 @@ type relay struct {
 	connections []net.Conn
 }
 
-func startRelay(t *testing.T, target string) *relay {
+// A rewriter replaces one text in what a client sends by another of the same length.
+type rewriter struct {
+	net.Conn
+	from, to string
+}
+
+func (r rewriter) Write(sent []byte) (int, error) {
+	return r.Conn.Write([]byte(strings.ReplaceAll(string(sent), r.from, r.to)))
+}
+
+func startRelay(t *testing.T, target, from, to string) *relay {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -271,7 +293,7 @@ func startRelay(t *testing.T, target string) *relay {
 			relay.mutex.Lock()
 			relay.connections = append(relay.connections, client, server)
 			relay.mutex.Unlock()
-			go forward(server, client)
+			go forward(rewriter{server, from, to}, client)
 			go forward(client, server)
 		}
 	}()

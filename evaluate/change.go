@@ -36,10 +36,13 @@ type Change struct {
 	// Before and After are the two scores, as fractions.
 	Before, After float64
 	Comparison
-	// Fixed and Broken are the positions of the records that score higher and lower than the baseline's.
+	// Fixed and Broken are the positions of the records that score better and worse than the baseline's.
 	Fixed, Broken []int
-	// Failed means that the score fell by more than MaxDrop.
+	// Failed means that the score got worse by more than MaxDrop.
 	Failed bool
+
+	// Of the examples, these count those whose gold fails in the baseline alone, in the run alone and in both.
+	goldFailed, goldFails, goldAlwaysFails int
 }
 
 // ReadRunOrShards reads a run's folder, or joins the shards in the folders within it.
@@ -107,6 +110,7 @@ func CompareRuns(baseline, run *Run, o CompareOptions) (changes []Change, warnin
 			return nil, nil, err
 		}
 		changes = append(changes, change)
+		warnings = append(warnings, change.goldWarnings()...)
 	}
 	return changes, warnings, nil
 }
@@ -238,32 +242,72 @@ func newChange(baseline, system System, o CompareOptions) (Change, error) {
 	if o.Metric == "" && !baseline.has(EX) && !system.has(EX) {
 		change.Metric = LFA
 	}
+	definition := change.Metric.Definition()
+	better := 1.0
+	if definition.LessIsBetter {
+		better = -1
+	}
 	var before, after []float64
 	for i := range system.Records {
 		was, applied := baseline.Records[i].Value(change.Metric)
 		is, applies := system.Records[i].Value(change.Metric)
-		if !applied || !applies {
+		if !applied || !applies || !change.countGolds(&baseline.Records[i], &system.Records[i]) {
 			continue
 		}
 		before = append(before, was)
 		after = append(after, is)
-		if is > was {
+		if gain := better * (is - was); gain > 0 {
 			change.Fixed = append(change.Fixed, i)
-		} else if is < was {
+		} else if gain < 0 {
 			change.Broken = append(change.Broken, i)
 		}
+	}
+	if change.goldFailed+change.goldAlwaysFails > 0 && len(after) == change.goldAlwaysFails {
+		first := slices.IndexFunc(baseline.Records, func(record Record) bool { return record.Verdict == GoldError })
+		return change, fmt.Errorf("no gold runs in the baseline %s, so there is nothing to compare with; at index %d, %s",
+			baseline.Title(), baseline.Records[first].Index, baseline.Records[first].Reason)
 	}
 	if len(after) == 0 {
 		return change, fmt.Errorf("the runs do not both have %s for %s: score both in the same way, or choose another --metric", change.Metric.Title(), system.Name)
 	}
-	definition := change.Metric.Definition()
 	change.Before = definition.interval(before).Value
 	change.After = definition.interval(after).Value
 	change.Comparison = definition.test(after, before)
+	change.Wins, change.Losses = len(change.Fixed), len(change.Broken)
 	// A drop of exactly the limit passes, however its fraction rounds.
 	const rounding = 1e-9
-	change.Failed = o.MaxDrop != nil && -100*change.Difference.Value > *o.MaxDrop+rounding
+	change.Failed = o.MaxDrop != nil && -100*better*change.Difference.Value > *o.MaxDrop+rounding
 	return change, nil
+}
+
+// countGolds notes a failing gold, and reports whether the example is compared. One whose gold
+// fails in the baseline alone is not: it would pass for fixed, and hide one that broke.
+func (c *Change) countGolds(baseline, record *Record) bool {
+	if c.Metric.Definition().OfLinks() || slices.Contains([]Metric{LFA, EM, InteractionEM}, c.Metric) {
+		return true
+	}
+	failed, fails := baseline.Verdict == GoldError, record.Verdict == GoldError
+	switch {
+	case failed && fails:
+		c.goldAlwaysFails++
+	case failed:
+		c.goldFailed++
+	case fails:
+		c.goldFails++
+	}
+	return fails || !failed
+}
+
+func (c *Change) goldWarnings() (warnings []string) {
+	warn := func(count int, where, outcome string) {
+		if count > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s: the gold fails in %s for %s, %s", c.System.Title(), where, counted(count, "example"), outcome))
+		}
+	}
+	warn(c.goldAlwaysFails, "both runs", "counted as wrong in both")
+	warn(c.goldFailed, "the baseline alone", "left out")
+	warn(c.goldFails, "the run alone", "counted as wrong there")
+	return warnings
 }
 
 func sameWitnesses(a, b *Run) bool {

@@ -18,6 +18,7 @@ import (
 var teamOrders = map[dataset.Dialect][]string{
 	dataset.Postgres: {
 		"ALTER DATABASE {database} SET timezone = 'Europe/Berlin'", "ALTER DATABASE {database} SET IntervalStyle = iso_8601",
+		"CREATE SCHEMA crm", "CREATE TABLE crm.leads(id int)",
 		"CREATE TYPE state AS ENUM ('new', 'paid')",
 		"CREATE TABLE orders(status state, placed timestamptz, took interval)",
 		"INSERT INTO orders VALUES ('new', '2025-01-01 00:00+01', '1 day'), ('paid', '2025-07-02 01:30+02', '24 hours'), ('paid', '2025-07-03 10:00+02', '50 hours')",

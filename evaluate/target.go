@@ -233,7 +233,8 @@ func (s *databaseSet) checkMigrated(id string) error {
 		return err
 	}
 	absent := slices.IndexFunc(own.Tables, func(table dataset.Table) bool {
-		return !table.View && copied.Table(engine.StoredName(s.predicted.Dialect(), table.Name)) == nil
+		// Only a default schema is ever copied.
+		return !table.View && table.Schema == "" && copied.Table(engine.StoredName(s.predicted.Dialect(), table.Name)) == nil
 	})
 	if absent >= 0 {
 		return fmt.Errorf("%s has no table %s for the database %s: copy it there with textsql migrate", s.predicted.Dialect().Title(), own.Tables[absent].Name, id)
