@@ -147,8 +147,8 @@ func TestCompareWhereLessIsBetter(t *testing.T) {
 	}
 	writeTexts(t, map[string]string{
 		"questions.csv": "question,sql\nN?,SELECT n FROM a\n",
-		"lean.jsonl":    `{"link_scores": {"a": 1, "a.n": 1, "a.m": 0}}`,
-		"wide.jsonl":    `{"link_scores": {"a": 1, "a.n": 1, "a.m": 1}}`,
+		"lean.jsonl":    `{"index": 0, "link_scores": {"a": 1, "a.n": 1, "a.m": 0}}`,
+		"wide.jsonl":    `{"index": 0, "link_scores": {"a": 1, "a.n": 1, "a.m": 1}}`,
 	})
 	for _, system := range []string{"lean", "wide"} {
 		mustRun(t, "eval", "questions.csv", system+".jsonl", "--databases", "shop.sqlite", "--out", system)
