@@ -30,8 +30,7 @@ var mysql = vendor{
 	schemasAreDatabases: true, keyRebuildsTable: true, hasSnapshots: true,
 	privileges: mysqlPrivileges,
 
-	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
-	version:    "SELECT version()",
+	version: "SELECT version()",
 
 	columnTypes:  mysqlTypes,
 	tableOptions: mysqlStorage,
@@ -225,7 +224,8 @@ func (s *mysqlSession) next(ctx context.Context, timeout time.Duration) error {
 			return err
 		}
 	}
-	return runAll(ctx, s, fmt.Sprintf("SET max_execution_time = %d", serverTimeout(timeout)), "SELECT release_all_locks(), last_insert_id(0)")
+	return runAll(ctx, s, "SELECT /*+ MAX_EXECUTION_TIME(15000) */ release_all_locks(), last_insert_id(0)",
+		fmt.Sprintf("SET max_execution_time = %d", serverTimeout(timeout)))
 }
 
 func (s *mysqlSession) interrupt(ctx context.Context) {

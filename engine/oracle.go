@@ -26,8 +26,7 @@ var oracle = vendor{
 		return fetchTexts(ctx, server, oraclePrivileges)
 	},
 
-	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL AND ROWNUM <= %[3]d",
-	version:    "SELECT version_full FROM product_component_version WHERE product LIKE 'Oracle%'",
+	version: "SELECT version_full FROM product_component_version WHERE product LIKE 'Oracle%'",
 
 	columnTypes: func(table *TablePlan) []string {
 		return table.types(func(column ColumnPlan) string {

@@ -22,8 +22,7 @@ var postgres = vendor{
 		return fetchTexts(ctx, server, postgresPrivileges)
 	},
 
-	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
-	version:    "SHOW server_version",
+	version: "SHOW server_version",
 
 	// The C collation compares bytes, and folds the case of ASCII letters only, as SQLite does.
 	columnTypes: func(table *TablePlan) []string {

@@ -75,11 +75,11 @@ set_config('IntervalStyle', 'postgres', true), set_config('bytea_output', 'hex',
 
 func (s *postgresSession) enter(ctx context.Context, schema string, timeout time.Duration) error {
 	// The SELECT takes the snapshot, after which the transaction cannot be made writable.
-	sql := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT " + postgresSettings + ", " + fmt.Sprintf(postgresTimeout, serverTimeout(timeout))
+	sql := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT " + postgresSettings
 	if schema != "" {
 		sql += ", " + fmt.Sprintf(postgresSearchPath, sqlparse.QuoteString(QuoteName(dataset.Postgres, schema), dataset.Postgres))
 	}
-	return s.run(ctx, sql+"; SAVEPOINT entered", nil)
+	return s.run(ctx, sql+"; SAVEPOINT entered; SELECT "+fmt.Sprintf(postgresTimeout, serverTimeout(timeout)), nil)
 }
 
 func (s *postgresSession) next(ctx context.Context, timeout time.Duration) error {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,11 @@ func InSnapshot(ctx context.Context, database Database, work func(view Database)
 		case !errors.Is(err, errBrokeConnection):
 			return err
 		case view.culprit != question{}:
+			// A server may also end a transaction for its age, which is no fault of the query that was running.
+			_, err := source.Query(ctx, view.culprit.sql, view.culprit.limits)
+			if !isRejection(err) && !errors.Is(err, errBrokeConnection) {
+				return cmp.Or(err, unavailable(server.address, view.lost))
+			}
 			failures[view.culprit] = err
 		case len(failures) == known:
 			return unavailable(server.address, view.lost)
@@ -117,11 +123,12 @@ func (v *snapshotView) prepare(ctx context.Context, timeout time.Duration) error
 	// A driver gives up its connection when a context ends.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTimeout)
 	defer cancel()
-	if err := v.session.next(ctx, timeout); err != nil {
-		// Whatever the server said, it is no verdict on a query.
+	err := v.session.next(ctx, timeout)
+	if isRejection(err) {
+		// It is no verdict on a query.
 		return errors.New(err.Error())
 	}
-	return nil
+	return err
 }
 
 // A patientSession has the server stop a query whose context has ended, where

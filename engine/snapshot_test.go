@@ -106,6 +106,21 @@ func TestLostSnapshotStartsAgain(t *testing.T) {
 	}
 }
 
+func TestServersLimitOnTransactionsIsNoVerdict(t *testing.T) {
+	own := enginetest.Own(t, dataset.Postgres, "CREATE TABLE n(i INT)", "ALTER ROLE {reader} SET transaction_timeout = '1s'")
+	err := engine.InSnapshot(t.Context(), connect(t, own.Reader, own.Name), func(view engine.Database) error {
+		for range 20 {
+			if _, err := view.Query(t.Context(), "SELECT pg_sleep(0.15)", engine.Limits{}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if !errors.Is(err, engine.ErrUnavailable) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPoolsOtherClientsSeeNoChange(t *testing.T) {
 	own := enginetest.Own(t, dataset.Postgres, "CREATE SCHEMA crm", "CREATE TABLE crm.t(b bytea)", `INSERT INTO crm.t VALUES ('\x00ff')`,
 		"ALTER DATABASE {database} SET bytea_output = escape", "ALTER DATABASE {database} SET extra_float_digits = 0", "ALTER DATABASE {database} SET DateStyle = German")

@@ -23,8 +23,7 @@ var sqlServer = vendor{
 		return fetchTexts(ctx, server, sqlServerPrivileges)
 	},
 
-	firstCells: "SELECT TOP %[3]d %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL",
-	version:    "SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128))",
+	version: "SELECT CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128))",
 
 	columnTypes: func(table *TablePlan) []string {
 		return table.types(func(column ColumnPlan) string {

@@ -32,9 +32,6 @@ type vendor struct {
 	// version asks for the server's version. The queries about its tables are in a catalog.
 	version string
 
-	// firstCells selects %[3]d non-NULL cells of column %[1]s of table %[2]s.
-	firstCells string
-
 	// What a migration needs.
 	columnTypes func(*TablePlan) []string
 	// tableOptions, if set, gives what follows the columns of CREATE TABLE.
