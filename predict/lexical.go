@@ -79,7 +79,8 @@ func wordsOfSchema(schema *dataset.Schema) *schemaWords {
 	}
 	for child, table := range schema.Tables {
 		for _, key := range table.ForeignKeys {
-			parent := slices.IndexFunc(schema.Tables, func(table dataset.Table) bool { return strings.EqualFold(table.Name, key.Parent) })
+			wanted := dataset.Table{Schema: key.ParentSchema, Name: key.Parent}
+			parent := dataset.IndexOfName(schema.Tables, wanted.FullName(), (*dataset.Table).FullName)
 			if parent >= 0 && parent != child {
 				join(child, key.Columns, parent)
 				join(parent, key.ParentColumns, child)

@@ -133,7 +133,7 @@ func (m *Method) demonstrationSQL(ctx context.Context, entry *demopool.Entry, di
 	if entry.Dialect == dataset.SQLite {
 		transpiler = transpile.New(entry.Schema, nil)
 	}
-	return transpiler.Query(ctx, compiled.Query, dialect)
+	return compiled.SQL(ctx, transpiler, dialect)
 }
 
 // retry stays one message that begins like the first, which suits every chat template and a server's prefix cache.

@@ -116,7 +116,7 @@ func (q *question) translate(ctx context.Context, a *attempt) error {
 	if len(compiled.Warnings) > 0 {
 		a.fault = compiled.Warnings[0].Error()
 	}
-	a.SQL, err = transpiler.Query(ctx, compiled.Query, q.request.Dialect)
+	a.SQL, err = compiled.SQL(ctx, transpiler, q.request.Dialect)
 	return err
 }
 

@@ -95,6 +95,16 @@ func (c *codec) write(terms []term) string {
 
 // read turns the model's text into a query that resolves against the schema. Its values are still folded.
 func (c *codec) read(target string) (*statement, error) {
+	draft, err := c.readTerms(target)
+	if err != nil {
+		return nil, err
+	}
+	c.implyFrom(draft)
+	return analyze(c.print(draft.terms), c.Schema, c.Dialect)
+}
+
+// readTerms turns the model's text into terms, which need not be a query.
+func (c *codec) readTerms(target string) (*statement, error) {
 	parts := strings.Split(target, `"`)
 	if len(parts)%2 == 0 {
 		return nil, errors.New("a value is never closed")
@@ -114,12 +124,16 @@ func (c *codec) read(target string) (*statement, error) {
 			pieces = pieces[size:]
 		}
 	}
+	return draft, nil
+}
+
+// implyFrom puts in the FROM clause that the notation leaves out.
+func (c *codec) implyFrom(draft *statement) {
 	if from := draft.fromClause(); from.start == from.end {
 		if join, ok := c.join(draft.terms); ok {
 			draft.terms = slices.Insert(draft.terms, from.start, word(join.SQL))
 		}
 	}
-	return analyze(c.print(draft.terms), c.Schema, c.Dialect)
 }
 
 // readTerm takes the longest phrase that starts pieces.

@@ -88,7 +88,7 @@ func (c *codec) schemaWords(used []term) []term {
 	}
 	var words []term
 	for i, table := range c.Schema.Tables {
-		words = append(words, word(spell(sqlparse.Name{}, sqlparse.NameIn(table.Name, c.Dialect))))
+		words = append(words, word(sqlparse.Print(sqlparse.TableNameIn(&table, c.Dialect), c.Dialect)))
 		for j, column := range table.Columns {
 			t, qualifier, name := term{column: place{i + 1, j + 1}}, sqlparse.Name{}, sqlparse.NameIn(column.Name, c.Dialect)
 			if slices.ContainsFunc(used, func(other term) bool { return other.column == t.column }) {

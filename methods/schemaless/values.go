@@ -81,7 +81,7 @@ func (c *codec) readDatabase(ctx context.Context, database engine.Database, term
 			return err
 		}
 		known, table := c.known(t.column), c.Schema.Tables[t.column.table-1]
-		cells, complete := c.cells.Column(table.Name, table.Columns[t.column.column-1].Name)
+		cells, complete := c.cells.Column(table.FullName(), table.Columns[t.column.column-1].Name)
 		known.read, known.vocabulary.Complete = true, complete
 		for _, cell := range cells {
 			known.add(cell)
