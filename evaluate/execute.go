@@ -234,8 +234,8 @@ func (x *scorer) score(ctx context.Context, sql string) (*Record, error) {
 		strict, err = x.strict.check(ctx, x.database, sql, outcome.Verdict != Match)
 	}
 	onMain := outcome
-	if err == nil && outcome.Verdict == Match && len(x.databases.suite) > 0 {
-		outcome, err = x.checkSuite(ctx, sql, outcome)
+	if err == nil {
+		outcome, err = x.confirm(ctx, sql, outcome)
 	}
 	if err != nil {
 		return nil, err
@@ -246,11 +246,8 @@ func (x *scorer) score(ctx context.Context, sql string) (*Record, error) {
 		StrictGoldError: x.gold.Result != nil && x.strict.Result == nil, TiesUnknown: strict.TiesUnknown,
 		Undecided: outcome.Undecided || strict.Undecided,
 	}
-	if outcome.Verdict == Match && x.databases.isEmpty() {
-		record.Vacuous = true
-		if x.Witnesses == 0 {
-			x.warn("some databases have no rows, so wrong queries match there too: add --witnesses 8 to judge them on generated rows")
-		}
+	if record.Vacuous && x.Witnesses == 0 && x.databases.isEmpty() {
+		x.warn("some databases have no rows, so wrong queries match there too: add --witnesses 8 to judge them on generated rows")
 	}
 	if record.Undecided {
 		x.warn("some predictions count as wrong but may be right; their records are marked undecided. If a gold ran out of time, raise --timeout")
