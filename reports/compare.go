@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,8 +50,12 @@ func Compare(baselineFolder, folder string, o CompareOptions, writer io.Writer) 
 	var failures []string
 	for _, change := range changes {
 		tables = append(tables, examplesTable("Broke", change, change.Broken), examplesTable("Fixed", change, change.Fixed))
+		moved := "fell"
+		if change.Difference.Value > 0 {
+			moved = "rose"
+		}
 		if change.Failed {
-			failures = append(failures, fmt.Sprintf("%s of %s fell by %.4g points", change.Metric.Title(), oneLine(change.System.Title()), -100*change.Difference.Value))
+			failures = append(failures, fmt.Sprintf("%s of %s %s by %.4g points", change.Metric.Title(), oneLine(change.System.Title()), moved, math.Abs(100*change.Difference.Value)))
 		}
 	}
 	tables = slices.DeleteFunc(tables, func(table *Table) bool { return len(table.Rows) == 0 })
