@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -65,6 +66,9 @@ func (s *Source) Export(writer io.Writer, paths []string, options ExportOptions)
 	system, err := MergePredictions(paths, selection)
 	if err != nil {
 		return 0, err
+	}
+	if slices.ContainsFunc(system.Predictions, func(p dataset.Prediction) bool { return p.ResultFile != "" && p.SQL == "" }) {
+		return 0, fmt.Errorf("%s holds results, and only queries can be exported", listed(paths))
 	}
 	write := func(writer io.Writer) error {
 		return WritePredictions(writer, cmp.Or(options.Format, JSONLines), selection, system, s.Dialect)
