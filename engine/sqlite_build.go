@@ -55,7 +55,11 @@ const (
 // may have written. They reach no file, and pragmas among them are passed over.
 // If they fail, or need more than 128 MiB or 10 seconds, the error is an ErrStatements.
 func BuildUntrusted(ctx context.Context, statements string) (*Memory, error) {
-	memory, builder, err := buildMemory(ctx, connectBuilder, untrustedTime, func(builder *connection) error { return builder.build(statements) })
+	memory, builder, err := buildMemory(ctx, connectBuilder, untrustedTime, func(builder *connection) error {
+		err := builder.build(statements)
+		builder.isSpare = isStatementError(err)
+		return err
+	})
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrStatements, err))
 	}

@@ -80,7 +80,7 @@ func Audit(ctx context.Context, source *ingest.Source, others []*ingest.Source, 
 		return nil, err
 	}
 	report, earlier := &AuditReport{}, repeats{wanted: Flaws}
-	x := &examination{source: source, wanted: Flaws, limits: limits, against: against}
+	x := &examination{source: source, wanted: Flaws, limits: limits, against: against, goldsMayBeResults: source.Benchmark == dataset.Spider2}
 	for e, err := range x.rows(ctx) {
 		if err != nil {
 			return nil, err

@@ -25,6 +25,8 @@ type examination struct {
 	limits engine.Limits
 	// against is nil where there is nothing to overlap with.
 	against *overlapIndex
+	// goldsMayBeResults spares the examples without SQL, where a benchmark gives their rows instead.
+	goldsMayBeResults bool
 	// also is further work on each example, which is done on all cores.
 	also func(context.Context, *examined) error
 
@@ -76,7 +78,7 @@ func (x *examination) examineBatch(ctx context.Context, batch []ingest.Row) (res
 			return nil, err
 		}
 		e.notRun = x.source.Locate(row.DatabaseID).Missing
-		if !e.notRun && x.wants(databaseFlaws...) {
+		if !e.notRun && x.wants(databaseFlaws...) && (row.SQL != "" || !x.goldsMayBeResults) {
 			if current == nil || current.id != row.DatabaseID {
 				x.release(current)
 				current = x.acquire(row)

@@ -50,7 +50,7 @@ func wholeQuestion(example dataset.Example) string {
 	return strings.Join(append(slices.Clip(example.Earlier), example.Question), "\n")
 }
 
-// An overlapIndex holds the examples of the sets that another must not share any with.
+// An overlapIndex holds the examples of the sets that another must not share any with, once for each of their wordings.
 type overlapIndex struct {
 	entries []overlapEntry
 	// The rest holds positions in entries. An entry is in byWord under each
@@ -96,19 +96,8 @@ func newOverlapIndex(others []*ingest.Source) (*overlapIndex, error) {
 			if err != nil {
 				return nil, err
 			}
-			entry := overlapEntry{
-				asking{newWording(wholeQuestion(example)), strings.Clone(example.SQL), goldKey(example.SQL, other.Dialect)},
-				other, example.Index, example.DatabaseID,
-			}
-			position := int32(len(x.entries))
-			x.entries = append(x.entries, entry)
-			x.byLetters[entry.letters] = append(x.byLetters[entry.letters], position)
-			for _, gold := range example.Golds() {
-				key := goldKey(gold, other.Dialect)
-				x.byGold[key] = append(x.byGold[key], position)
-			}
-			for _, next := range entry.content() {
-				x.byWord[next] = append(x.byWord[next], position)
+			for _, wording := range wordingsOf(wholeQuestion(example)) {
+				x.add(other, example, wording)
 			}
 		}
 	}
@@ -123,6 +112,21 @@ func newOverlapIndex(others []*ingest.Source) (*overlapIndex, error) {
 	return x, nil
 }
 
+func (x *overlapIndex) add(source *ingest.Source, example dataset.Example, wording wording) {
+	position := int32(len(x.entries))
+	own := asking{wording, strings.Clone(example.SQL), goldKey(example.SQL, source.Dialect)}
+	x.entries = append(x.entries, overlapEntry{own, source, example.Index, example.DatabaseID})
+	x.byLetters[own.letters] = append(x.byLetters[own.letters], position)
+	x.byGold[own.gold] = append(x.byGold[own.gold], position)
+	for _, gold := range example.Alternatives {
+		key := goldKey(gold, source.Dialect)
+		x.byGold[key] = append(x.byGold[key], position)
+	}
+	for _, next := range own.content() {
+		x.byWord[next] = append(x.byWord[next], position)
+	}
+}
+
 func (x *overlapIndex) rarest(words []word) word {
 	return slices.MinFunc(words, func(a, b word) int { return len(x.byWord[a]) - len(x.byWord[b]) })
 }
@@ -132,12 +136,13 @@ func (x *overlapIndex) find(ctx context.Context, source *ingest.Source, example 
 	describe := func(relation string, position int32) string {
 		return fmt.Sprintf("%s example %d of %s", relation, x.entries[position].index, x.entries[position].source.Name)
 	}
-	own := &asking{newWording(wholeQuestion(example)), example.SQL, gold}
-	if same := x.byLetters[own.letters]; len(same) > 0 {
-		return describe("the question is", same[0]), nil
-	}
-	if position, found := x.findRewording(own); found {
-		return describe("the question rewords", position), nil
+	for _, wording := range wordingsOf(wholeQuestion(example)) {
+		if same := x.byLetters[wording.letters]; len(same) > 0 {
+			return describe("the question is", same[0]), nil
+		}
+		if position, found := x.findRewording(&asking{wording, example.SQL, gold}); found {
+			return describe("the question rewords", position), nil
+		}
 	}
 	compared := map[string]bool{}
 	for _, position := range x.byGold[gold] {

@@ -107,6 +107,20 @@ func newWording(question string) (w wording) {
 	return w
 }
 
+// wordingsOf also reads "first-name" as one word, which it is in a copy that has lost its punctuation.
+func wordingsOf(question string) []wording {
+	wordings := []wording{newWording(question)}
+	inner := strings.TrimRightFunc(question, isMark)
+	if strings.ContainsFunc(inner, func(letter rune) bool { return letter != ',' && isMark(letter) }) {
+		if joined := newWording(strings.Join(strings.FieldsFunc(inner, isMark), "")); len(joined.words) < len(wordings[0].words) {
+			wordings = append(wordings, joined)
+		}
+	}
+	return wordings
+}
+
+func isMark(letter rune) bool { return unicode.IsPunct(letter) || unicode.IsSymbol(letter) }
+
 func (w *wording) content() []word { return slices.DeleteFunc(slices.Clone(w.words), word.isFiller) }
 
 // added returns the words of long that short lacks, if long has all of short's in their order.

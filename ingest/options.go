@@ -28,7 +28,7 @@ type Options struct {
 	// OnlyDatabases keeps the examples with one of these db_ids.
 	OnlyDatabases []string `option:"only-db" help:"take only the examples with this <db_id> (repeatable)"`
 	// Split keeps one of the splits that the file itself names.
-	Split string `option:"split" help:"take only this <split> of a text2sql-data file, such as test or query-test"`
+	Split string `option:"split" help:"take only this <split> of a text2sql-data file or of Spider 2.0, such as test or query-test"`
 	// Limit keeps the first so many of those; 0 keeps all.
 	Limit int `option:"limit" help:"take only the first <N> examples"`
 	// Shard keeps one part of what the other options select.

@@ -160,6 +160,11 @@ func (d faultyDatabase) Query(context.Context, string, engine.Limits) (*engine.R
 	return nil, d.fault
 }
 
+// Close leaves the empty database open, as all faulty ones share it.
+func (faultyDatabase) Close() error { return nil }
+
+var emptyDatabase = sync.OnceValues(func() (*engine.Memory, error) { return engine.BuildSQLite(context.Background(), "") })
+
 // BuildDatabase builds the database that a row's Statements describe. If they
 // fail, it has no tables, and every query on it fails with an engine.ErrStatements.
 func BuildDatabase(ctx context.Context, statements string) (engine.Database, error) {
@@ -170,7 +175,7 @@ func BuildDatabase(ctx context.Context, statements string) (engine.Database, err
 	if !errors.Is(fault, engine.ErrStatements) {
 		return nil, fault
 	}
-	empty, err := engine.BuildSQLite(ctx, "")
+	empty, err := emptyDatabase()
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,9 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"textsql/dataset"
 	"textsql/engine"
@@ -22,6 +24,21 @@ func (c *Catalog) Fault(ctx context.Context, id string) error {
 	}
 	found, err := c.rows.describe(ctx, id, true)
 	return cmp.Or(err, found.fault)
+}
+
+// isDataSet tells, among the places that the user names for databases, a data set that has them.
+func isDataSet(location string) bool {
+	extension := strings.ToLower(filepath.Ext(location))
+	return isFile(location) && slices.Contains([]string{".jsonl", ".json", ".parquet", ".csv", ".xlsx"}, extension)
+}
+
+// addDataSet adds the databases of a data set, for a job that reads none itself.
+func (c *Catalog) addDataSet(path string) error {
+	source, err := c.open(context.Background(), path, Options{GoldsOptional: true})
+	if err == nil {
+		_, err = source.DatabaseIDs()
+	}
+	return err
 }
 
 // placeRow returns the db_id of an example whose record may carry its database, and the statements if it does.

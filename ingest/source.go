@@ -58,16 +58,20 @@ func Open(ctx context.Context, path string, options Options) (*Source, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	fields, err := parseFields(options.Fields)
-	if err != nil {
-		return nil, err
-	}
 	catalog, err := OpenCatalog(options)
 	if err != nil {
 		return nil, err
 	}
-	source := &Source{Catalog: catalog, Path: path, ctx: ctx, options: options, file: path, fields: fields}
-	catalog.selectedIDs = source.unshardedIDs
+	return catalog.open(ctx, path, options)
+}
+
+func (c *Catalog) open(ctx context.Context, path string, options Options) (*Source, error) {
+	fields, err := parseFields(options.Fields)
+	if err != nil {
+		return nil, err
+	}
+	source := &Source{Catalog: c, Path: path, ctx: ctx, options: options, file: path, fields: fields}
+	c.selectedIDs = source.unshardedIDs
 	switch info, statErr := os.Stat(path); {
 	case statErr != nil:
 		err = statErr

@@ -88,7 +88,10 @@ func isSQL(gap string) bool {
 // nextOpening finds the next CREATE or INSERT statement, or else the end of the text.
 func nextOpening(text string, from int) (start int, isTable bool) {
 	for start = from; start < len(text); start++ {
-		if hasVerbAt(text, start) {
+		if text[start] == ';' {
+			// A script may have a statement that is commented out.
+			start += blankLength(text[start+1:])
+		} else if hasVerbAt(text, start) {
 			if isTable, opens := opensStatement(text[start:]); opens {
 				return start, isTable
 			}
