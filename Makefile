@@ -45,6 +45,7 @@ bench: build
 	"$$TEXTSQL_PYTHON" bench/labels.py
 	"$$TEXTSQL_PYTHON" bench/labels.py --stream 1000000
 	$(if $(SPIDER_SCORER),"$$TEXTSQL_PYTHON" bench/eval_spider.py --official '$(SPIDER_SCORER)' --python '$(SCORER_PYTHON)')
+	$(if $(SPIDER_SCORER),"$$TEXTSQL_PYTHON" bench/eval_candidates.py --official '$(SPIDER_SCORER)' --python '$(SCORER_PYTHON)')
 	$(if $(BIRD_SCORER),"$$TEXTSQL_PYTHON" bench/eval_bird.py --official '$(BIRD_SCORER)' --python '$(SCORER_PYTHON)')
 	"$$TEXTSQL_PYTHON" bench/reward.py speed endurance
 	"$$TEXTSQL_PYTHON" bench/orm.py
