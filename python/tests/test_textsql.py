@@ -54,8 +54,9 @@ def wait_until(condition):
 
 
 def is_running(process_id):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(process_id)], capture_output=True, text=True, check=False).stdout
-    return state.strip()[:1] not in ("", "Z")
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return "zombie" not in Path(f"/proc/{process_id}/status").read_text()
+    return False
 
 
 class ScorerTest(unittest.TestCase):
