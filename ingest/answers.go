@@ -120,6 +120,10 @@ func (s *Selection) answersIn(path string, from *origin) ([]answer, error) {
 		return nil, errors.New("the file shrank while it was read")
 	} else if lineByLine {
 		return s.alignLines(pairs.answers)
+	} else if len(columns) == 1 && !s.isCovering(count) {
+		if turns, err := s.listedTurns(pairs.answers); turns != nil || err != nil {
+			return turns, err
+		}
 	}
 	return pairs.answers, pairs.pair(columns)
 }

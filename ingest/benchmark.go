@@ -32,6 +32,8 @@ type Benchmark struct {
 	dialect func(file questionFile) dataset.Dialect
 	// addSideFiles adds the databases and schemas that do not lie beside the question file.
 	addSideFiles func(source *Source)
+	// check refuses a download that lacks what the job needs.
+	check func(source *Source) error
 	// readSchema reads the file ID/ID+schemaExtension of a folder of databases. It returns nil for a file of another kind.
 	readSchema      func(path, id string) (*dataset.Schema, error)
 	schemaExtension string

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -30,18 +31,33 @@ func init() {
 	register(Benchmark{
 		Name:         dataset.Spider2,
 		Rule:         "spider2",
-		recognises:   func(file questionFile) bool { return file.hasKeys("instance_id", "external_knowledge", "db") },
+		recognises:   func(file questionFile) bool { return file.format == formatJSON && namesInstance(file.first.names) },
 		ownsLayout:   holdsInstances,
 		records:      instanceRecords,
 		addSideFiles: addSpider2Files,
+		check:        checkDocuments,
 	})
 }
 
 func holdsInstances(head []byte) bool {
-	has := func(key string) bool {
-		return gjson.GetBytes(head, key).Exists() || gjson.GetBytes(head, "0."+key).Exists()
+	first := gjson.ParseBytes(head)
+	if first.IsArray() {
+		first = first.Get("0")
 	}
-	return has("instance_id") && has("external_knowledge") && has("db")
+	var names []string
+	for key := range first.ForEach {
+		names = append(names, key.Str)
+	}
+	return namesInstance(names)
+}
+
+// namesInstance is false for a file that has Spider 2.0's keys beside golds of its own.
+func namesInstance(names []string) bool {
+	holdsGold := slices.ContainsFunc(names, func(name string) bool {
+		named, _ := fieldNamed(name)
+		return named == fieldSQL
+	})
+	return !holdsGold && slices.Contains(names, "instance_id") && slices.Contains(names, "external_knowledge") && slices.Contains(names, "db")
 }
 
 // Warehouse names the service that holds the database of a Spider 2.0 question. It is empty for SQLite.
@@ -75,11 +91,7 @@ func instanceRecords(text *textFile) iter.Seq2[*record, error] {
 				}
 				row.set(fieldSQL, benchmarkRank, strings.TrimSpace(sql))
 			}
-			if name := entry.Get("external_knowledge").Str; name != "" {
-				path := documents.find(name)
-				if path == "" {
-					return row.errorf("the document %q of %s is not in %s", name, id, documents.path)
-				}
+			if path := documents.find(entry.Get("external_knowledge").Str); path != "" {
 				document, err := readText(path, MaxRecordBytes)
 				if err != nil {
 					return inFile(path, err)
@@ -92,6 +104,28 @@ func instanceRecords(text *textFile) iter.Seq2[*record, error] {
 		}
 		return nil
 	})
+}
+
+// checkDocuments keeps a model from being asked without the document that a question needs. Scoring needs none.
+func checkDocuments(s *Source) error {
+	if !s.options.QuestionsNeeded {
+		return nil
+	}
+	text, err := openText(s.file)
+	if err != nil {
+		return err
+	}
+	defer text.Close()
+	documents := listFolder(filepath.Join(filepath.Dir(s.file), spider2Documents))
+	for entry, err := range jsonValues(text, knownContainers) {
+		if err != nil {
+			return err
+		}
+		if name := entry.Get("external_knowledge").Str; filepath.Ext(name) == ".md" && documents.find(name) == "" {
+			return atLine(entry.line, fmt.Errorf("the document %q is not in %s", name, documents.path))
+		}
+	}
+	return nil
 }
 
 // readText reads a whole file of at most limit bytes.

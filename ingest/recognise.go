@@ -35,6 +35,9 @@ func (s *Source) recognise() error {
 	if benchmark.addSideFiles != nil {
 		benchmark.addSideFiles(s)
 	}
+	if benchmark.check != nil {
+		return benchmark.check(s)
+	}
 	return nil
 }
 

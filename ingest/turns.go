@@ -32,6 +32,23 @@ func (s *Selection) turnAnswers(lines []answer) ([]answer, error) {
 	return nil, nil
 }
 
+// listedTurns reads a list of answers for each dialogue, which looks like one of candidates. It returns nil if that does not fit.
+func (s *Selection) listedTurns(lists []answer) ([]answer, error) {
+	if len(s.dialogueStarts) == 0 || slices.ContainsFunc(lists, func(list answer) bool { return list.Candidates == nil }) {
+		return nil, nil
+	}
+	for _, dialogues := range convert(s.coverings(), s.splitDialogues) {
+		if len(dialogues) == len(lists) {
+			return pairTurns(convert(lists, func(list answer) []answer {
+				return convert(list.Candidates, func(sql string) answer {
+					return answer{Prediction: dataset.Prediction{SQL: sql}, origin: list.origin, number: list.number}
+				})
+			}), dialogues)
+		}
+	}
+	return nil, nil
+}
+
 func (s *Selection) splitDialogues(indexes []int) (dialogues [][]int) {
 	for i, index := range indexes {
 		if i == 0 || s.dialogueStarts[index] {
