@@ -36,7 +36,9 @@ def main() -> None:
         # The official scorer lets predictions write, so it gets a copy.
         for name in {example["db_id"] for example in json.loads(questions.read_text())}:
             shutil.copytree(common.data("spider", "database", name), Path(databases, name))
-        peer = common.run(arguments.python, "-W", "ignore", "-c", PEER, questions, candidates, databases, folder=arguments.official)
+        peer = common.run(
+            arguments.python, "-W", "ignore", "-c", PEER, questions, candidates, databases, folder=arguments.official
+        )
     verdicts, seconds = json.loads(peer.stdout)
 
     run = common.median(5, lambda: common.run(common.BINARY, "eval", questions, candidates, "--jsonl"))

@@ -126,6 +126,7 @@ func TestSuiteAccuracyNeedsEveryFile(t *testing.T) {
 
 func TestMissingDatabasesAreNamed(t *testing.T) {
 	f := newFixture(t, "SELECT 1", "SELECT 1")
+	f.system.Predictions = make([]dataset.Prediction, 3)
 	f.golds += "SELECT 1\tgone\nSELECT 1\tlost\n"
 	if _, err := f.evaluate(t.Context(), Options{}); err == nil || !strings.Contains(err.Error(), "gone, lost") {
 		t.Errorf("got %v", err)
