@@ -37,7 +37,9 @@ type catalog struct {
 	// The rest is set where the start of a table can be read with LIMIT.
 	// beforeSample makes every reading start at the same row.
 	beforeSample string
-	// explain gives the plan of query %[1]s, with its cost in the first cell.
+	// selectFromView opens a query of a view, and may have the server refuse a costly one.
+	selectFromView string
+	// explain, if set, goes before such a query to give its plan, with the cost in the first cell.
 	explain string
 	// shorten lists the types whose values may be of any size.
 	shorten []shortening

@@ -39,6 +39,7 @@ ORDER BY table_schema, table_name, constraint_name, ordinal_position`,
 	},
 
 	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
-	explain:    "EXPLAIN FORMAT=TREE %[1]s",
-	shorten:    []shortening{{regexp.MustCompile(`^((medium|long)?(text|blob)|json)$`), "LEFT(%[1]s, %[2]d)"}},
+	// A reader has no right to EXPLAIN a view.
+	selectFromView: "SELECT /*+ SET_VAR(max_join_size = 100000) SET_VAR(sql_big_selects = OFF) */",
+	shorten:        []shortening{{regexp.MustCompile(`^((medium|long)?(text|blob)|json)$`), "LEFT(%[1]s, %[2]d)"}},
 }

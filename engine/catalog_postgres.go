@@ -71,8 +71,9 @@ ORDER BY c.oid`,
 
 	firstCells: "SELECT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL LIMIT %[3]d",
 	// Otherwise a scan of a large table starts where the last one stopped. Compiling takes longer than the reading.
-	beforeSample: "SET LOCAL synchronize_seqscans = off; SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off",
-	explain:      "EXPLAIN %[1]s",
+	beforeSample:   "SET LOCAL synchronize_seqscans = off; SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off",
+	selectFromView: "SELECT",
+	explain:        "EXPLAIN ",
 	shorten: []shortening{
 		{regexp.MustCompile(`^(text|character varying|citext|jsonb?|xml|tsvector|vector.*|geometry.*|geography.*|.*\[\])$`), "left(%[1]s::text, %[2]d)"},
 		{regexp.MustCompile(`^bytea$`), "substr(%[1]s, 1, %[2]d)"},

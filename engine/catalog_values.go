@@ -21,9 +21,11 @@ const (
 	fewRows, manyRows = 100, 10_000
 	// copiedCells is how many non-NULL cells are searched where a column is read alone.
 	copiedCells = 1000
+	// tablesAtOnce bounds the locks that one transaction holds.
+	tablesAtOnce = 32
 	// longestSample is the number of characters or bytes that are read of a value of unbounded size.
 	longestSample = 1000
-	// highestCost, in the planner's units, is about that of scanning 100,000 rows on MySQL and 400,000 on PostgreSQL.
+	// highestCost, in the units of PostgreSQL's planner, is about that of scanning 400,000 rows.
 	highestCost = 10_000
 	// The timeouts are for what the planner cannot foresee: a lock, or a slow function in a view.
 	tableTimeout, viewTimeout = 5 * time.Second, 500 * time.Millisecond
@@ -33,18 +35,13 @@ const (
 var errCostly = rejection{errors.New("the view is too costly to sample")}
 
 func (d *serverDatabase) sample(ctx context.Context, schema *dataset.Schema, n int) error {
-	sampleTable := func(ctx context.Context, table dataset.Table) (struct{}, error) {
-		columns := make([]*dataset.Column, len(table.Columns))
-		for i := range columns {
-			columns[i] = &table.Columns[i]
-			columns[i].Examples = nil
-		}
-		if err := d.sampleColumns(ctx, &table, columns, n); err != nil {
-			return struct{}{}, fmt.Errorf("cannot read values of %s: %w", table.FullName(), err)
-		}
-		return struct{}{}, nil
+	size := min(tablesAtOnce, 1+len(schema.Tables)/poolSize())
+	work := func(ctx context.Context, tables []dataset.Table) (struct{}, error) {
+		return struct{}{}, d.sampleTables(ctx, tables, n)
 	}
-	for _, err := range parallel.Map(ctx, poolSize(), parallel.Values(schema.Tables), sampleTable) {
+	// A view ends its batch, so that slow ones are waited for side by side.
+	batches := parallel.WeighedBatches(parallel.Values(schema.Tables), size, func(table dataset.Table) int { return 1 + size*int(truth(table.View)) })
+	for _, err := range parallel.Map(ctx, poolSize(), batches, work) {
 		if err != nil {
 			return err
 		}
@@ -52,7 +49,42 @@ func (d *serverDatabase) sample(ctx context.Context, schema *dataset.Schema, n i
 	return nil
 }
 
-// Repeats are dropped here, because a server has no DISTINCT for some types.
+// sampleTables first reads the plain tables in one transaction, which is all that most of them need.
+func (d *serverDatabase) sampleTables(ctx context.Context, tables []dataset.Table, n int) error {
+	wanting := make([][]*dataset.Column, len(tables))
+	for i, table := range tables {
+		for position := range table.Columns {
+			table.Columns[position].Examples = nil
+			wanting[i] = append(wanting[i], &table.Columns[position])
+		}
+	}
+	if !d.readsByColumn() {
+		// A table that fails, and any after it, are then read alone.
+		_ = d.reading(ctx, tableTimeout, func(read reader) error {
+			for i := range tables {
+				if tables[i].View || wanting[i] == nil {
+					continue
+				}
+				rows, err := read(d.selectFirst(&tables[i], wanting[i], fewRows))
+				if err != nil {
+					return err
+				}
+				addExamples(wanting[i], rows, n)
+				if len(rows) < fewRows {
+					wanting[i] = nil
+				}
+			}
+			return nil
+		})
+	}
+	for i := range tables {
+		if err := d.sampleColumns(ctx, &tables[i], wanting[i], n); err != nil {
+			return fmt.Errorf("cannot read values of %s: %w", tables[i].FullName(), err)
+		}
+	}
+	return nil
+}
+
 func (d *serverDatabase) sampleColumns(ctx context.Context, table *dataset.Table, columns []*dataset.Column, n int) error {
 	if d.readsByColumn() && len(columns) > 1 {
 		return d.sampleApart(ctx, table, columns, n)
@@ -74,11 +106,7 @@ func (d *serverDatabase) sampleColumns(ctx context.Context, table *dataset.Table
 			// One column of a view may fail, and the others not.
 			return d.sampleApart(ctx, table, columns, n)
 		}
-		for _, row := range rows {
-			for i, column := range columns {
-				addExample(column, row[i], n)
-			}
-		}
+		addExamples(columns, rows, n)
 		if len(rows) < count {
 			break
 		}
@@ -95,6 +123,15 @@ func (d *serverDatabase) sampleApart(ctx context.Context, table *dataset.Table, 
 	return nil
 }
 
+// Repeats are dropped here, because a server has no DISTINCT for some types.
+func addExamples(columns []*dataset.Column, rows [][]dataset.Value, n int) {
+	for _, row := range rows {
+		for i, column := range columns {
+			addExample(column, row[i], n)
+		}
+	}
+}
+
 func addExample(column *dataset.Column, cell dataset.Value, n int) {
 	if cell == nil || len(column.Examples) >= n {
 		return
@@ -108,49 +145,70 @@ func addExample(column *dataset.Column, cell dataset.Value, n int) {
 }
 
 // readsByColumn is true for a copy, whose sparse columns get examples as in the SQLite file.
-func (d *serverDatabase) readsByColumn() bool { return d.manifest != nil || d.catalog().explain == "" }
+func (d *serverDatabase) readsByColumn() bool {
+	return d.manifest != nil || d.catalog().selectFromView == ""
+}
 
 // firstRows reads up to count rows of some columns from the start of a table, with long values cut short.
 // Where readsByColumn is true it takes one column, and passes over its NULLs.
 func (d *serverDatabase) firstRows(ctx context.Context, table *dataset.Table, columns []*dataset.Column, count int) (rows [][]dataset.Value, err error) {
-	catalog, dialect := d.catalog(), d.Dialect()
-	var sql string
-	timeout := tableTimeout
+	sql, timeout := d.selectFirst(table, columns, count), tableTimeout
+	explain := ""
 	if d.readsByColumn() {
-		sql = fmt.Sprintf(catalog.firstCells, QuoteName(dialect, columns[0].Name), QuoteTable(dialect, table), count)
 		timeout = DefaultTimeout
-	} else {
-		cells := make([]string, len(columns))
-		for i, column := range columns {
-			cells[i] = catalog.shortened(QuoteName(dialect, column.Name), cmp.Or(column.BaseType, column.Type))
-		}
-		// In full, because a table of the system's could hide one of the default schema.
-		sql = fmt.Sprintf("SELECT %s FROM %s LIMIT %d", strings.Join(cells, ", "), qualify(dialect, cmp.Or(table.Schema, d.schema), table.Name), count)
+	} else if table.View && !table.Materialized {
+		sql = d.catalog().selectFromView + strings.TrimPrefix(sql, "SELECT")
+		timeout, explain = viewTimeout, d.catalog().explain
 	}
-	isComputed := table.View && !table.Materialized && !d.readsByColumn()
-	if isComputed {
-		timeout = viewTimeout
-	}
-	err = d.inside(ctx, timeout, func(server session) error {
-		deadline := time.Now().Add(timeout)
-		limited, cancel := context.WithDeadline(ctx, deadline.Add(abortTimeout))
-		defer cancel()
-		err := runAll(limited, server, catalog.beforeSample)
-		if err == nil && isComputed {
-			err = catalog.checkCost(limited, server, sql)
+	err = d.reading(ctx, timeout, func(read reader) (err error) {
+		if explain != "" {
+			if err := checkCost(read(explain + sql)); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			rows, err = fetch(limited, server, sql)
-		}
-		if !time.Now().Before(deadline) {
-			return rejection{timedOut(timeout)}
-		}
+		rows, err = read(sql)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return rows, nil
+}
+
+func (d *serverDatabase) selectFirst(table *dataset.Table, columns []*dataset.Column, count int) string {
+	catalog, dialect := d.catalog(), d.Dialect()
+	if d.readsByColumn() {
+		return fmt.Sprintf(catalog.firstCells, QuoteName(dialect, columns[0].Name), QuoteTable(dialect, table), count)
+	}
+	cells := make([]string, len(columns))
+	for i, column := range columns {
+		cells[i] = catalog.shortened(QuoteName(dialect, column.Name), cmp.Or(column.BaseType, column.Type))
+	}
+	// The name is given in full, because a table of the system's could hide one of the default schema.
+	return fmt.Sprintf("SELECT %s FROM %s LIMIT %d", strings.Join(cells, ", "), qualify(dialect, cmp.Or(table.Schema, d.schema), table.Name), count)
+}
+
+// A reader returns the rows of one of this package's own queries.
+type reader func(sql string) ([][]dataset.Value, error)
+
+// reading lends work a reader, each of whose queries has the timeout.
+func (d *serverDatabase) reading(ctx context.Context, timeout time.Duration, work func(reader) error) error {
+	return d.inside(ctx, timeout, func(server session) error {
+		read := func(sql string) ([][]dataset.Value, error) {
+			deadline := time.Now().Add(timeout)
+			limited, cancel := context.WithDeadline(ctx, deadline.Add(abortTimeout))
+			defer cancel()
+			rows, err := fetch(limited, server, sql)
+			if !time.Now().Before(deadline) {
+				return nil, rejection{timedOut(timeout)}
+			}
+			return rows, err
+		}
+		if err := runAll(ctx, server, d.catalog().beforeSample); err != nil {
+			return err
+		}
+		return work(read)
+	})
 }
 
 func (c *catalog) shortened(column, declared string) string {
@@ -162,22 +220,17 @@ func (c *catalog) shortened(column, declared string) string {
 	return column
 }
 
-// planCosts finds the total in cost=TOTAL and cost=START..TOTAL.
-var planCosts = regexp.MustCompile(`cost=(?:[0-9.e+]+\.\.)?([0-9.e+]+)`)
+var totalCost = regexp.MustCompile(`cost=[0-9.]+\.\.([0-9.]+)`)
 
-// checkCost returns errCostly for a query that the planner expects to read much. A plan that the login may not see passes.
-func (c *catalog) checkCost(ctx context.Context, server session, sql string) error {
-	plan, err := fetchTexts(ctx, server, fmt.Sprintf(c.explain, sql))
-	if len(plan) == 0 {
-		if isRejection(err) {
-			return nil
-		}
+// checkCost returns errCostly for a plan that reads much.
+func checkCost(plan [][]dataset.Value, err error) error {
+	if err != nil || len(plan) == 0 {
 		return err
 	}
-	for _, match := range planCosts.FindAllStringSubmatch(plan[0], -1) {
+	if match := totalCost.FindStringSubmatch(asText(plan[0][0])); match != nil {
 		if cost, _ := strconv.ParseFloat(match[1], 64); cost > highestCost {
 			return errCostly
 		}
 	}
-	return err
+	return nil
 }
