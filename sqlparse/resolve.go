@@ -28,9 +28,20 @@ import (
 // Resolve binds every name in query, filling in the fields that say so. In
 // SQLite it replaces a double-quoted name that matches nothing by the string
 // that it is. A tree may be resolved again after a change. The error is an *Error.
-func Resolve(query *Query, schema *dataset.Schema, dialect dataset.Dialect) (err error) {
-	defer catch(&err, "")
+func Resolve(query *Query, schema *dataset.Schema, dialect dataset.Dialect) error {
 	r := resolver{syntax: syntaxOf(dialect), schema: schema}
+	return r.resolve(query)
+}
+
+// ResolveAccepted is Resolve for a query that the engine has run. A server may have
+// tables that its schema does not show, and any name may be a column of those.
+func ResolveAccepted(query *Query, schema *dataset.Schema, dialect dataset.Dialect) error {
+	r := resolver{syntax: syntaxOf(dialect), schema: schema, anyTable: schema.Server != ""}
+	return r.resolve(query)
+}
+
+func (r *resolver) resolve(query *Query) (err error) {
+	defer catch(&err, "")
 	r.query(query, nil)
 	return nil
 }
@@ -50,6 +61,8 @@ func ParseResolved(text string, schema *dataset.Schema, dialect dataset.Dialect)
 type resolver struct {
 	*syntax
 	schema *dataset.Schema
+	// anyTable takes a table that the schema lacks for one whose columns are unknown.
+	anyTable bool
 	// expanded counts the columns that stars stood for. Common tables can double it at each step.
 	expanded int
 }

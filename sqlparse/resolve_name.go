@@ -64,6 +64,24 @@ func (r *resolver) listedTable(table *TableName) *Relation {
 	return &Relation{Name: table.Name.Text, Table: best, schema: r.schema}
 }
 
+// whereabouts says why a server's table may not have been found.
+func (r *resolver) whereabouts(table *TableName) string {
+	if r.schema.Server == "" {
+		return ""
+	}
+	for i := range r.schema.Tables {
+		if other := &r.schema.Tables[i]; sameName(other.Name, table.Name.Text) && table.Schema == (Name{}) {
+			return " (" + other.FullName() + " is not on the search path)"
+		} else if sameName(r.schemaName(other.Schema), table.Schema.Text) {
+			return ""
+		}
+	}
+	if table.Schema == (Name{}) {
+		return ""
+	}
+	return " (the db_id names another schema, or the login can read nothing in this one)"
+}
+
 // schemaName spells out the Schema of a table.
 func (r *resolver) schemaName(schema string) string {
 	if schema == "" && len(r.schema.SearchPath) > 0 {

@@ -124,7 +124,10 @@ func (r *resolver) table(table *TableName, within *scope) *Relation {
 	if catalog := r.catalogTable(table); catalog != nil {
 		return catalog
 	}
-	fail(table.Start, "no such table: %s", spelling(table.Schema, table.Name))
+	if r.anyTable {
+		return &Relation{Name: name, open: true}
+	}
+	fail(table.Start, "no such table: %s%s", spelling(table.Schema, table.Name), r.whereabouts(table))
 	return nil
 }
 

@@ -116,7 +116,7 @@ func (n *notation) columnName(column place) string {
 		return ""
 	}
 	table := n.Schema.Tables[column.table-1]
-	return strings.ToLower(table.Name + "." + table.Columns[column.column-1].Name)
+	return strings.ToLower(table.FullName() + "." + table.Columns[column.column-1].Name)
 }
 
 // gap names the kinds of gap that may go without a space, and is "" for the others.

@@ -10,3 +10,4 @@ INSERT INTO customers VALUES (1, 'Ann', 'likes green tea', '{"tags": ["a", "b"],
 INSERT INTO orders VALUES (1, 1, 'Paid', '2025-01-01', 10, '[{"sku": "x", "n": 2, "parts": [1, 2]}]'), (2, 1, 'new', '2025-02-01', 5, '[]');
 INSERT INTO {database}crm.customers VALUES (1, 'Cy', 'c@example.com');
 INSERT INTO events VALUES (1, '2025-01-01'), (2, '2025-01-02');
+CREATE TABLE one (id int);
