@@ -64,6 +64,7 @@ type syntax struct {
 	// Select lists
 	distinctOn           bool     // DISTINCT ON (a)
 	aliasByEquals        bool     // SELECT alias = a
+	lateAliases          bool     // before GROUP BY, a column of an outer block wins over an alias
 	impliedNames         bool     // an item without an alias is named after its function, or what it casts
 	emptySelectLists     bool     // SELECT FROM t
 	selectModifiers      []string // words after SELECT that change no result
@@ -171,7 +172,7 @@ var postgresSyntax = syntax{
 	localTime: true, starAsRow: true, qualifiedCalls: true,
 	bitStrings: true, anyOperators: true, typedStrings: true, composites: true,
 	valueWords: []string{"CURRENT_USER", "SESSION_USER", "CURRENT_ROLE", "CURRENT_SCHEMA", "CURRENT_CATALOG"},
-	distinctOn: true, impliedNames: true, emptySelectLists: true, sortsBySelectedName: true,
+	distinctOn: true, lateAliases: true, impliedNames: true, emptySelectLists: true, sortsBySelectedName: true,
 	nestedJoins: true, inheritance: true, tableSamples: true, lateral: true, tableQueries: true,
 	systemColumns:  []string{"ctid", "tableoid", "xmin", "xmax"},
 	catalogSchemas: []string{"information_schema", "pg_catalog"}, catalogPrefix: "pg_",
@@ -199,12 +200,12 @@ var mysqlSyntax = syntax{
 	digitsStartNames: true, nationalStrings: true, adjacentStrings: true,
 	nullSafeEqual: "<=>", binaryPrefix: true, computedIntervals: true, localTime: true,
 	qualifiedCalls: true, separatorClause: true, convertTypePlace: 2, sortsBySelectedName: true,
-	bitStrings: true, introducers: true, fullTextMatch: true, groupsBySelectedName: true,
+	bitStrings: true, introducers: true, fullTextMatch: true, lateAliases: true, groupsBySelectedName: true,
 	valueWords: []string{"CURRENT_USER", "UTC_DATE", "UTC_TIME", "UTC_TIMESTAMP"},
 	selectModifiers: []string{
 		"HIGH_PRIORITY", "STRAIGHT_JOIN", "SQL_SMALL_RESULT", "SQL_BIG_RESULT", "SQL_BUFFER_RESULT", "SQL_NO_CACHE", "SQL_CALC_FOUND_ROWS",
 	},
-	lateral: true, optimizerHints: true, partitionClause: true, dual: true, valuesSayRow: true, tableQueries: true,
+	nestedJoins: true, lateral: true, optimizerHints: true, partitionClause: true, dual: true, valuesSayRow: true, tableQueries: true,
 	catalogSchemas: []string{"information_schema", "performance_schema", "mysql", "sys"},
 }
 

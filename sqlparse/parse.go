@@ -440,11 +440,12 @@ func (p *parser) orderBy() []*Ordering {
 	return list(p, (*parser).ordering)
 }
 
-// ordering = expression [ASC | DESC] [NULLS (FIRST | LAST)]
+// ordering = expression [ASC | DESC | USING (< | >)] [NULLS (FIRST | LAST)]
 func (p *parser) ordering() *Ordering {
 	start := p.token.Start
 	ordering := &Ordering{Expression: p.expression(), Descending: p.accept("DESC")}
-	_ = ordering.Descending || p.accept("ASC")
+	ordering.Descending = ordering.Descending || p.anyOperators && p.acceptAll("USING", ">")
+	_ = ordering.Descending || p.accept("ASC") || p.anyOperators && p.acceptAll("USING", "<")
 	if p.acceptAll("NULLS", "FIRST") {
 		ordering.Nulls = NullsFirst
 	} else if p.acceptAll("NULLS", "LAST") {

@@ -70,6 +70,7 @@ func (p *parser) callOf(name string, start int) *Call {
 		}
 		p.expect(")")
 	}
+	_ = call.Name == "NTH_VALUE" && p.acceptAll("FROM", "FIRST")
 	p.nullTreatment(call)
 	if p.acceptAll("FILTER", "(", "WHERE") {
 		call.Filter = p.expression()
@@ -139,8 +140,8 @@ func (p *parser) arguments(call *Call) {
 		if p.is("LEADING") || p.is("TRAILING") || p.is("BOTH") {
 			word = p.next().key
 		}
-		if word != "" && p.accept("FROM") {
-			word += " FROM"
+		if p.accept("FROM") {
+			word = strings.TrimSpace(word + " FROM")
 		}
 	}
 	for {
@@ -171,7 +172,7 @@ func (p *parser) argument(call *Call, word string) Expression {
 	case word == "AS":
 		text := p.catalogName()
 		return &Keyword{p.from(start), text}
-	case word == "USING",
+	case word == "USING", call.Name == "NORMALIZE" && position == 1 && p.typedStrings,
 		converts && position+1 == p.convertTypePlace,
 		position == 0 && p.token.Kind == TokenWord && slices.Contains(p.unitFunctions, call.Name):
 		text := p.typeName(true)

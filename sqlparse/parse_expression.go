@@ -38,7 +38,7 @@ func (p *parser) above(floor int) Expression {
 func (p *parser) completesOperator(key string) bool {
 	switch key {
 	case "AT":
-		return p.peek(1).key == "TIME"
+		return p.peek(1).key == "TIME" || p.anyOperators && p.peek(1).Is("LOCAL")
 	case "MEMBER":
 		return p.peek(1).Is("OF")
 	case "SOUNDS":
@@ -101,6 +101,9 @@ func (p *parser) infix(left Expression, start int, key string, negated bool, pow
 	case "(+)":
 		fail(start, "the (+) form of outer join is not supported: write LEFT JOIN")
 	case "AT":
+		if p.acceptWord("LOCAL") {
+			return &Call{Span: p.from(start), Name: "TIMEZONE", Arguments: []Expression{left}}
+		}
 		p.expect("TIME")
 		p.expect("ZONE")
 		operator = "AT TIME ZONE"
@@ -165,7 +168,10 @@ func (p *parser) isTest(left Expression, start, power int) Expression {
 		return &Binary{p.from(start), operator, left, &Keyword{p.from(p.tokens[first].Start), strings.ToUpper(p.written(first))}}
 	}
 	var right Expression = &Literal{Span: p.token.Span}
-	if p.fewKeywords || !p.accept("UNKNOWN") {
+	switch {
+	case !p.isComparesAnything && !distinct && (p.is("NULL") || p.is("TRUE") || p.is("FALSE")):
+		right = p.primary() // The test ends here, so a IS NULL = b compares its result.
+	case p.fewKeywords || !p.accept("UNKNOWN"):
 		right = p.above(power)
 	}
 	return &Binary{p.from(start), operator, left, right}
@@ -296,11 +302,7 @@ func (p *parser) word() Expression {
 
 // startsTypedString looks past the further words of a type, as in timestamp with time zone '2020-01-31'.
 func (p *parser) startsTypedString() bool {
-	offset := 1
-	for offset < 4 && slices.ContainsFunc(typeContinuations, p.peek(offset).Is) {
-		offset++
-	}
-	return p.peek(offset).Kind == TokenString
+	return p.peek(1+p.typeContinuation(1)).Kind == TokenString
 }
 
 func (p *parser) literal(kind LiteralKind, value string) *Literal {

@@ -22,22 +22,46 @@ func (p *parser) joins(left Source) Source {
 		if derived, ok := join.Right.(*DerivedTable); ok && apply {
 			derived.Lateral = true
 		}
-		if p.nestedJoins && kind != CrossJoin && !natural && !p.is("ON") && !p.is("USING") {
-			p.enter()
-			join.Right = p.joins(join.Right)
-			p.leave()
-		}
-		switch {
-		case apply:
-		case p.accept("ON"):
-			join.On = p.expression()
-		case p.is("USING") && p.peek(1).key == "(":
-			p.next()
-			join.Using = p.names()
+		if !apply {
+			p.joinCondition(join)
 		}
 		join.Span = p.from(left.Position().Start)
+		for p.nestedJoins && (p.is("ON") || p.is("USING")) {
+			join = p.outerJoin(join)
+		}
 		left = join
 	}
+}
+
+func (p *parser) joinCondition(join *Join) {
+	switch {
+	case p.accept("ON"):
+		join.On = p.expression()
+	case p.is("USING") && p.peek(1).key == "(":
+		p.next()
+		join.Using = p.names()
+	}
+}
+
+// outerJoin gives a further condition to the last join that has none, so that
+// a JOIN b JOIN c ON p ON q becomes a JOIN (b JOIN c ON p) ON q.
+func (p *parser) outerJoin(last *Join) *Join {
+	for inner := last; p.is("ON") || p.peek(1).key == "("; {
+		outer, ok := inner.Left.(*Join)
+		if !ok {
+			break
+		}
+		if outer.Kind != CrossJoin && outer.Kind != CommaJoin && !outer.Natural && outer.On == nil && outer.Using == nil {
+			inner.Left, outer.Right = outer.Right, last
+			last.Start = inner.Left.Position().Start
+			p.joinCondition(outer)
+			outer.Span = p.from(outer.Start)
+			return outer
+		}
+		inner = outer
+	}
+	p.expected("a join for this condition")
+	return nil
 }
 
 // joinOperator = [NATURAL] [INNER | CROSS | (LEFT | RIGHT | FULL) [OUTER]] JOIN | (CROSS | OUTER) APPLY

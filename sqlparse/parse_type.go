@@ -17,8 +17,16 @@ func (p *parser) cast() Expression {
 	return cast
 }
 
-// typeContinuations are the words that extend a type after ::, where another word is an alias.
-var typeContinuations = []string{"PRECISION", "VARYING", "WITH", "WITHOUT", "TIME", "ZONE"}
+// typeContinuation counts the words at an offset that extend a type after ::, where another word is an alias.
+func (p *parser) typeContinuation(offset int) int {
+	switch word := p.peek(offset); {
+	case word.Is("PRECISION"), word.Is("VARYING"):
+		return 1
+	case (word.Is("WITH") || word.Is("WITHOUT")) && p.peek(offset+1).key == "TIME" && p.peek(offset+2).key == "ZONE":
+		return 3
+	}
+	return 0
+}
 
 // typeName = word {word | (sizes) | []}
 func (p *parser) typeName(enclosed bool) string {
@@ -37,8 +45,10 @@ func (p *parser) typeName(enclosed bool) string {
 	}
 	for {
 		switch {
-		case isWord() && (enclosed || slices.Contains(typeContinuations, upper(p.token))):
-			name.WriteString(" " + upper(p.next()))
+		case isWord() && (enclosed || p.typeContinuation(0) > 0 || continuesInterval(name.String(), upper(p.token))):
+			for range max(1, p.typeContinuation(0)) {
+				name.WriteString(" " + upper(p.next()))
+			}
 		case p.accept("("):
 			sizes := list(p, (*parser).typeSize)
 			p.expect(")")
@@ -49,6 +59,12 @@ func (p *parser) typeName(enclosed bool) string {
 			return name.String()
 		}
 	}
+}
+
+// continuesInterval reports whether a word extends a type such as INTERVAL DAY TO HOUR.
+func continuesInterval(name, word string) bool {
+	isUnit := slices.Contains(intervalUnits, word)
+	return strings.HasPrefix(name, "INTERVAL") && (word == "TO" || isUnit && (name == "INTERVAL" || strings.HasSuffix(name, " TO")))
 }
 
 // typeSize = [-] (number | word) [CHAR | BYTE]
@@ -90,6 +106,9 @@ func (p *parser) interval() Expression {
 		p.next()
 		interval.Value = p.expression()
 		interval.Unit = p.intervalUnit()
+		if numbers, isFunction := interval.Value.(*Tuple); isFunction && interval.Unit == "" {
+			return &Call{Span: p.from(interval.Start), Name: "INTERVAL", Arguments: numbers.Items}
+		}
 		if interval.Unit == "" {
 			p.expected("a unit of time, such as DAY")
 		}

@@ -281,7 +281,7 @@ func (p *printer) tableAlias(alias Name, columns []Name) {
 
 func (p *printer) join(join *Join) {
 	left, leftIsJoin := join.Left.(*Join)
-	p.joined(join.Left, leftIsJoin && join.Kind != CommaJoin && (left.Kind == CommaJoin && !p.flatJoins || p.nestedJoins && left.awaitsCondition()))
+	p.joined(join.Left, leftIsJoin && left.Kind == CommaJoin && join.Kind != CommaJoin && !p.flatJoins)
 	switch {
 	case join.Kind == CommaJoin:
 		p.write(", ")
@@ -297,11 +297,6 @@ func (p *printer) join(join *Join) {
 	p.joined(join.Right, rightIsJoin && (join.Kind != CommaJoin || right.Kind == CommaJoin || p.flatJoins))
 	p.clause(" ON ", join.On)
 	p.names(" USING (", join.Using)
-}
-
-// awaitsCondition reports whether the join lacks a condition, and so would take a later one for its own.
-func (j *Join) awaitsCondition() bool {
-	return j.Kind != CrossJoin && !j.Natural && j.On == nil && j.Using == nil
 }
 
 func isApply(join *Join) bool {

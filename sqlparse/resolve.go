@@ -258,7 +258,7 @@ func (r *resolver) bind(column *Column, within *scope) bool {
 				fail(column.Start, "ambiguous column name: %s", column.spelling())
 			}
 		}
-		if column.Target.Relation != nil || s.aliases && bindAlias(column, s.block) {
+		if column.Target.Relation != nil || s.aliases && (s.grouped || !r.lateAliases) && bindAlias(column, s.block) {
 			return true
 		}
 		if undeclared != nil && !undeclared.open {
@@ -269,6 +269,12 @@ func (r *resolver) bind(column *Column, within *scope) bool {
 		return true
 	}
 	if undeclared == nil {
+		// The server would refuse an alias here, but what was meant is plain.
+		for s := within; s != nil && r.lateAliases; s = s.outer {
+			if s.aliases && bindAlias(column, s.block) {
+				return true
+			}
+		}
 		return false
 	}
 	column.Target = Target{Relation: undeclared, Position: -1}

@@ -175,7 +175,9 @@ func FuzzParse(f *testing.F) {
 			}
 			if query, err := Parse(text, dialect); err == nil {
 				checkRoundTrip(t, query, dialect)
-				_ = Resolve(query, smallSchema, dialect)
+				if Resolve(query, smallSchema, dialect) == nil {
+					LinksOf(query)
+				}
 			}
 		}
 	})
