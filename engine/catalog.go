@@ -69,10 +69,8 @@ func (d *serverDatabase) about(query string) string {
 // inside lends work a session that is set up as for a query, so that it is read-only and names mean the same.
 func (d *serverDatabase) inside(ctx context.Context, timeout time.Duration, work func(session) error) error {
 	return d.server.use(ctx, func(server session) error {
-		entering, cancel := context.WithTimeout(ctx, answerTimeout)
-		defer cancel()
-		if err := server.enter(entering, d.entry(), timeout); err != nil {
-			return unavailable(d.server.address, err)
+		if err := d.server.enter(ctx, server, d.entry(), timeout); err != nil {
+			return err
 		}
 		return work(server)
 	})
