@@ -96,39 +96,53 @@ func buildGroup(device Device) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cache, err := cacheFolder()
+	gloo, err := glooFlags(installation)
 	if err != nil {
 		return "", err
 	}
-	// See the note on Gloo's headers in group.cpp.
+	if device != CPU {
+		library, err := installation.build(context.Background(), "group", os.Stderr, ncclFlags(installation, gloo)...)
+		if err == nil {
+			return library, nil
+		}
+		fmt.Fprintf(os.Stderr, "warning: using Gloo, which is slower between GPUs, because NCCL is not at hand: %v\n", err)
+	}
+	return installation.build(context.Background(), "group", os.Stderr, gloo...)
+}
+
+func glooFlags(installation Installation) ([]string, error) {
+	cache, err := cacheFolder()
+	if err != nil {
+		return nil, err
+	}
+	// See the notes on missing headers in group.cpp.
 	headers := filepath.Join(cache, "include")
-	for _, name := range []string{"algorithm.h", "context.h", "common/error.h", "rendezvous/store.h", "transport/device.h"} {
-		path := filepath.Join(headers, "gloo", name)
+	for _, name := range []string{
+		"gloo/algorithm.h", "gloo/context.h", "gloo/common/error.h", "gloo/rendezvous/store.h", "gloo/transport/device.h", "nv/target",
+	} {
+		path := filepath.Join(headers, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, nil, 0o666)); err != nil {
-			return "", err
+			return nil, err
 		}
 	}
-	gloo := []string{"-I", headers, "-isystem", filepath.Join(installation.Root, "include/torch/csrc/api/include"), "-O0"}
-	if device == CPU {
-		return installation.build(context.Background(), "group", os.Stderr, gloo...)
-	}
-	// CUDA's and NCCL's headers come with PyTorch's wheels, with conda's packages or with the toolkit.
-	nccl := slices.Concat(gloo, []string{"-DUSE_C10D_NCCL", "-ltorch_cuda", "-lc10_cuda"})
+	return []string{"-I", headers, "-isystem", filepath.Join(installation.Root, "include/torch/csrc/api/include"), "-O0"}, nil
+}
+
+// ncclFlags finds CUDA's and NCCL's headers, which come with PyTorch's wheels, with conda's packages or with the toolkit.
+func ncclFlags(installation Installation, gloo []string) []string {
+	flags := slices.Concat(gloo, []string{"-DUSE_C10D_NCCL", "-ltorch_cuda", "-lc10_cuda"})
 	for _, pattern := range []string{
 		filepath.Join(installation.Root, "../nvidia/*/include"), filepath.Join(installation.Root, "targets/*/include"),
 		filepath.Join(cmp.Or(os.Getenv("CUDA_HOME"), "/usr/local/cuda"), "include"),
+		// NVIDIA's wheels lack the folder crt, which Triton's has.
+		filepath.Join(installation.Root, "../triton/backends/nvidia/include"),
 	} {
 		folders, _ := filepath.Glob(pattern)
 		for _, folder := range folders {
-			nccl = append(nccl, "-isystem", folder)
+			flags = append(flags, "-isystem", folder)
 		}
 	}
-	library, err := installation.build(context.Background(), "group", os.Stderr, nccl...)
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "warning: using Gloo, which is slower between GPUs, because NCCL is not at hand: %v\n", err)
-		return installation.build(context.Background(), "group", os.Stderr, gloo...)
-	}
-	return library, nil
+	return flags
 }
 
 func (g *Group) collective(name string, tensor *Tensor) {

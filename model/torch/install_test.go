@@ -42,3 +42,18 @@ esac
 		}
 	}
 }
+
+// This needs no GPU, only a PyTorch that was built for one.
+func TestTheNCCLPartCompiles(t *testing.T) {
+	installation, err := Installed()
+	if err != nil || !installation.CUDA {
+		t.Skip("this needs a libtorch that was built for CUDA")
+	}
+	gloo, err := glooFlags(installation)
+	if err == nil {
+		_, err = installation.build(t.Context(), "group", t.Output(), ncclFlags(installation, gloo)...)
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}

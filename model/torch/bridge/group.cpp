@@ -35,7 +35,16 @@ struct Store {
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 #include <torch/csrc/distributed/c10d/TCPStore.hpp>
 #ifdef USE_C10D_NCCL
+// CUDA's wheels lack <nv/target> too. It serves only arithmetic on half floats, of which there is none here.
+#define NV_IF_TARGET(...) __builtin_trap();
+#define NV_IF_ELSE_TARGET(...) __builtin_trap();
+#if __has_include(<torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>)
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
+using NCCL = c10d::ProcessGroupNCCL;
+#else  // Later versions of PyTorch have moved it.
+#include <torch/csrc/distributed/c10d/nccl2/ProcessGroupNCCL.hpp>
+using NCCL = c10d::nccl2::ProcessGroupNCCL;
+#endif
 #endif
 
 namespace {
@@ -57,9 +66,9 @@ void join(std::string host, int64_t port, bool serve, std::string prefix, int64_
   options->devices.push_back(interface.empty() ? Gloo::createDefaultDevice() : Gloo::createDeviceForInterface(interface));
   cpu_backend = c10::make_intrusive<Gloo>(store("/gloo"), rank, size, options);
 #ifdef USE_C10D_NCCL
-  auto nccl_options = c10d::ProcessGroupNCCL::Options::create();
+  auto nccl_options = NCCL::Options::create();
   nccl_options->timeout = timeout;
-  gpu_backend = c10::make_intrusive<c10d::ProcessGroupNCCL>(store("/nccl"), rank, size, nccl_options);
+  gpu_backend = c10::make_intrusive<NCCL>(store("/nccl"), rank, size, nccl_options);
 #endif
 }
 
