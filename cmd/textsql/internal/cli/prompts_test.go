@@ -29,7 +29,7 @@ func savedAs(t *testing.T, name, content string) string {
 func sentBy(t *testing.T, line ...string) (sent []string) {
 	t.Helper()
 	server := llmtest.Start(t, func(llmtest.Request) llmtest.Response { return llmtest.Fenced("sql", "SELECT 1") })
-	_, stderr, _ := run(t, append(line, "--llm", "m", "--base-url", server.URL, "--no-cache", "--k", "0", "--attempts", "1")...)
+	stdout, stderr, _ := run(t, append(line, "--llm", "m", "--base-url", server.URL, "--no-cache", "--k", "0", "--attempts", "1")...)
 	for _, request := range server.Requests() {
 		var text string
 		for _, message := range request.Body.Get("messages").Array() {
@@ -38,7 +38,7 @@ func sentBy(t *testing.T, line ...string) (sent []string) {
 		sent = append(sent, text)
 	}
 	if len(sent) == 0 {
-		t.Fatalf("%s asked nothing: %s", line[0], stderr)
+		t.Fatalf("%s asked nothing: %s%s", line[0], stdout, stderr)
 	}
 	return sent
 }
@@ -84,13 +84,15 @@ func TestEveryCommandShowsTheQuestionsValues(t *testing.T) {
 	own := enginetest.Own(t, dataset.Postgres, "CREATE TYPE mood AS ENUM ('Calm', 'Wild')", "CREATE SCHEMA zoo",
 		"CREATE TABLE zoo.pet(name text, mood mood, fed boolean)", "COMMENT ON COLUMN zoo.pet.name IS 'what it answers to'",
 		"INSERT INTO zoo.pet VALUES ('Al', 'Calm', true), ('Bo', 'Calm', true), ('Zoë', 'Calm', false)")
-	questions := savedAs(t, "q.jsonl", `{"db_id": "`+own.Name+`", "question": "Is zoe fed?", "sql": "SELECT fed FROM zoo.pet WHERE name = 'Zoë'"}`)
+	questions := savedAs(t, "q.jsonl", `{"db_id": "`+own.Name+`", "question": "Is zoe fed?", "sql": "SELECT name FROM zoo.pet WHERE name = 'Zoë'"}`)
 	folder := t.TempDir()
 	mustRun(t, "labels", questions, "--databases", own.Owner, "--values", "question", "--out", filepath.Join(folder, "rows.jsonl"))
 	prompts := []string{
 		recordsOf(t, filepath.Join(folder, "rows.jsonl"))[0].Get("prompt").Str,
 		sentBy(t, "ask", own.Reader, "Is zoe fed?", "--method", "direct", "--values", "question")[0],
 		sentBy(t, "ask", own.Reader, "Is zoe fed?", "--method", "dialect", "--values", "question")[0],
+		sentBy(t, "bootstrap", questions, "--databases", own.Reader, "--pool", filepath.Join(folder, "pool.db"), "--no-convert", "--rounds", "1",
+			"--retriever", "bm25", "--values", "question", "--schema-format", "m-schema")[0],
 	}
 	for _, prompt := range prompts {
 		for _, want := range []string{"Zoë", "zoo", "what it answers to", "Wild"} {
