@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Limits on what one search returns.
@@ -21,6 +22,9 @@ const (
 	rareWord = 10
 )
 
+// longestEnding is the most letters that a derived word adds to a stem of at least shortestStem.
+const longestEnding, shortestStem = 3, 4
+
 // A Match is a cell that a text speaks of.
 type Match struct{ Table, Column, Cell string }
 
@@ -33,6 +37,8 @@ const (
 	folded
 	// slipped is one typing error away, as a plural often is.
 	slipped
+	// derived has an ending, as European has after Europe, and Canadian after Canada.
+	derived
 	// partial has some of the cell's words.
 	partial
 )
@@ -64,9 +70,10 @@ func (x *Index) Search(text string) []Match {
 	s := search{Index: x, text: text, hits: map[int]hit{}}
 	s.asked.read(text)
 	for first := range s.asked.words {
-		for last := first; last < len(s.asked.words) && len(s.asked.run(first, last)) <= x.LongestKey+1; last++ {
+		for last := first; last < len(s.asked.words) && len(s.asked.run(first, last)) <= x.LongestKey+1+longestEnding; last++ {
 			s.findSpelt(first, last)
 			s.findSlipped(first, last)
+			s.findDerived(first, last)
 		}
 	}
 	s.findSigns()
@@ -86,11 +93,11 @@ func (s *search) findSpelt(first, last int) {
 		cell := s.cell(number)
 		s.held.read(cell)
 		found := hit{folded, first, last, float64(len(run))}
-		if strings.Contains(s.text, strings.TrimSpace(cell)) {
+		if FindExactly(s.text, strings.TrimSpace(cell)).Likeness > 0 {
 			found.grade = verbatim
 		}
 		// The state IN is not meant by every "in".
-		idle := isFiller(run) && !s.asked.words[first].marked
+		idle := isFiller(run) && !s.asked.words[first].marked && found.grade != verbatim
 		if slices.Equal(s.held.key, run) && !idle {
 			s.note(number, found)
 		}
@@ -99,20 +106,48 @@ func (s *search) findSpelt(first, last int) {
 
 func (s *search) findSlipped(first, last int) {
 	run := s.asked.run(first, last)
-	if !maySlip(run) || isFiller(run) {
+	if isFiller(run) {
 		return
 	}
-	// Among words of three letters, nearly every one is a slip of another.
-	for length := max(len(run)-1, 3); length <= len(run)+1; length++ {
-		if max(length, len(run)) == 3 && !s.asked.words[first].marked {
-			continue
-		}
-		for _, hash := range slipHashes(run, length) {
+	// Among short words, nearly every one is a slip of another.
+	shortest := 4
+	if s.asked.words[first].marked || len(run) > 3 {
+		shortest = 3
+	}
+	s.noteSlips(run, shortest, hit{slipped, first, last, float64(len(run))})
+}
+
+// noteSlips notes the cells, of at least the shortest length, that are one slip from a key.
+func (s *search) noteSlips(key []rune, shortest int, found hit) {
+	if !slices.ContainsFunc(key, unicode.IsLetter) {
+		return
+	}
+	for length := max(len(key)-1, shortest); length <= len(key)+1; length++ {
+		for _, hash := range slipHashes(key, length) {
 			for _, number := range s.cellsUnder(hash, mostSlipped) {
 				s.held.read(s.cell(number))
-				if !slices.Equal(s.held.key, run) && withinSlips(s.held.key, run, 1) {
-					s.note(number, hit{slipped, first, last, float64(length)})
+				if withinSlips(s.held.key, key, 1) {
+					s.note(number, found)
 				}
+			}
+		}
+	}
+}
+
+// findDerived lets the stem change too, but only in a name.
+func (s *search) findDerived(first, last int) {
+	run, end := s.asked.run(first, last), s.asked.run(last, last)
+	for cut := 2; cut <= longestEnding && len(end)-cut >= shortestStem && unicode.IsLetter(end[len(end)-cut]); cut++ {
+		stem := run[:len(run)-cut]
+		found := hit{derived, first, last, float64(len(stem))}
+		if s.asked.words[last].marked {
+			s.noteSlips(stem, len(stem), found)
+			continue
+		}
+		for _, number := range s.cellsUnder(wholeHash(stem), mostSpelt) {
+			s.held.read(s.cell(number))
+			if slices.Equal(s.held.key, stem) {
+				s.note(number, found)
 			}
 		}
 	}
