@@ -142,7 +142,7 @@ func (s *completing) examine(text string) (*Error, iter.Seq[string]) {
 	}
 	if s.Check != nil {
 		if err := s.Check(text); err != nil {
-			return &Error{Message: err.Error()}, slices.Values(d.guesses())
+			return &Error{Message: err.Error()}, d.mendRefusal
 		}
 	}
 	return nil, nil
@@ -156,7 +156,7 @@ func (s *completing) fill(text string, fault *Error) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		expected, atEnd := strings.CutSuffix(strings.TrimPrefix(fault.Message, "expected "), ", found the end of the query")
 		if !atEnd {
-			s.hopeless = len(s.tokens) > lookahead && fault.Offset < s.tokens[len(s.tokens)-lookahead].Start
+			s.hopeless = fault.Offset < s.startOfLast(lookahead)
 			return
 		}
 		for filler := range s.fillers(text, expected) {
@@ -167,18 +167,20 @@ func (s *completing) fill(text string, fault *Error) iter.Seq[string] {
 	}
 }
 
-// anyTable stands where a table is needed, until a column asks for a particular one.
-const anyTable = "(SELECT 1)"
+const (
+	// anyTable stands where a table is needed, until a column asks for a particular one.
+	anyTable = "(SELECT 1)"
+	// anyMember stands after a dot, until the resolver has found what is before it.
+	anyMember = "_"
+)
 
 func (s *completing) fillers(text, expected string) iter.Seq[string] {
-	var last Token
-	if tokens := scan(nil, text[max(0, s.lastStart()):], s.syntax); len(tokens) > 0 {
-		last = tokens[len(tokens)-1]
-	}
+	tokens := scan(make([]Token, 2, 16), text[s.startOfLast(2):], s.syntax)
+	beforeLast, last := tokens[len(tokens)-2], tokens[len(tokens)-1]
 	var fillers []string
 	switch {
 	case expected == "an expression":
-		return s.values(last)
+		return s.values(beforeLast, last)
 	case expected == "a table":
 		fillers = []string{anyTable}
 	case expected == "a type":
@@ -187,11 +189,12 @@ func (s *completing) fillers(text, expected string) iter.Seq[string] {
 		fillers = []string{"1"}
 	case expected == "a name" && last.Is("COLLATE"):
 		fillers = []string{"BINARY"}
-	case expected == "a name" && last.Kind == TokenSymbol:
+	case expected == "a name" && last.Is("."):
+		fillers = []string{anyMember}
+	case expected == "a name" && last.Kind == TokenSymbol && s.mentions("USING"):
 		for _, name := range s.names("") {
 			fillers = append(fillers, NameIn(name, s.Dialect).SQL(s.Dialect))
 		}
-		fillers = append(fillers, "x")
 	case expected == "a name":
 		fillers = append(s.awaitedAliases(), "x")
 	default: // The message names the words themselves, as in "PRECEDING or FOLLOWING".
@@ -200,13 +203,14 @@ func (s *completing) fillers(text, expected string) iter.Seq[string] {
 	return slices.Values(fillers)
 }
 
-// values yields what may stand for an expression after the token last.
-func (s *completing) values(last Token) iter.Seq[string] {
+// values yields what may stand for an expression after two tokens.
+func (s *completing) values(beforeLast, last Token) iter.Seq[string] {
 	return func(yield func(string) bool) {
+		function, isFunction := s.Functions[upper(&beforeLast)]
 		switch {
 		case !yield("1"):
-		case last.Is("(") && !yield(")"): // A function may take no argument.
-		case (last.Is("BY") || last.Is(",")) && !yield("NULL"): // In GROUP BY, 1 may be an aggregate.
+		case last.Is("(") && isFunction && function.LeastArguments == 0 && !yield(")"):
+		case (last.Is("BY") || last.Is(",")) && s.mentions("GROUP") && !yield("NULL"): // In GROUP BY, 1 may be an aggregate.
 		case s.rowWidth > 0 && yield(rowOfOnes(s.rowWidth)):
 			yield("SELECT 1")
 		}

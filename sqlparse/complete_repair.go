@@ -90,6 +90,10 @@ func (d draft) mendName(fault *Error) iter.Seq[string] {
 				return
 			}
 		}
+		if members := d.members(fault.Offset); members != nil {
+			slices.Values(members)(yield)
+			return
+		}
 		column, ok := nodeAt[*Column](d.query, fault.Offset)
 		if star, isStar := nodeAt[*Star](d.query, fault.Offset); isStar {
 			column = &Column{Span: star.Span, Table: star.Table}
@@ -98,14 +102,57 @@ func (d draft) mendName(fault *Error) iter.Seq[string] {
 		}
 		ambiguous := strings.HasPrefix(fault.Message, "ambiguous")
 		d.tableMattered = ambiguous
-		for _, block := range slices.Backward(nodes[*Select](d.query)) {
-			switch {
-			case fault.Offset < block.Start || fault.Offset >= block.End || !d.takesTables(block):
-			case ambiguous && !d.merge(block, column, yield), !ambiguous && !d.supply(block, column, yield):
+		for _, block := range d.blocksAround(column) {
+			// A name that is ambiguous outside a subquery is not so once the subquery has it.
+			hasIt := ambiguous && firstColumn(block.Relations, column.Name.Text) != nil
+			if d.takesTables(block) && (hasIt && !d.merge(block, column, yield) || !hasIt && !d.supply(block, column, yield)) {
 				return
 			}
 		}
 	}
+}
+
+// members puts a real name in the place of anyMember, if the name at an offset ends in that.
+func (d draft) members(offset int) (repaired []string) {
+	at := d.fixed + strings.Index(d.text[d.fixed:], anyMember)
+	add := func(name string) {
+		repaired = append(repaired, d.text[:at]+NameIn(name, d.Dialect).SQL(d.Dialect)+d.text[at+len(anyMember):])
+	}
+	if table, ok := nodeAt[*TableName](d.query, offset); ok && at >= d.fixed && table.Name.Text == anyMember {
+		for _, other := range d.Schema.Tables {
+			if len(repaired) < 2*mostTables && (sameName(other.Schema, table.Schema.Text) || other.Schema == "" && len(repaired) < mostTables) {
+				add(other.Name)
+			}
+		}
+	}
+	column, ok := nodeAt[*Column](d.query, offset)
+	if !ok || at < d.fixed || column.Name.Text != anyMember {
+		return repaired
+	}
+	for _, block := range d.blocksAround(column) {
+		for _, relation := range block.Relations {
+			if sameName(relation.Name, column.Table.Text) && relation.Width() > 0 {
+				add(relation.ColumnName(0))
+				add(relation.ColumnName(relation.Width() - 1))
+			}
+		}
+	}
+	if repaired == nil && !d.farFetched {
+		for _, table := range d.suppliers(&Column{Table: column.Table}, []Name{{}}, usualAlias.MatchString(column.Table.Text)) {
+			for _, first := range table.Columns[:min(1, len(table.Columns))] {
+				add(first.Name)
+			}
+		}
+	}
+	return repaired
+}
+
+// blocksAround lists the blocks that hold a node, the innermost first.
+func (d draft) blocksAround(node Node) []*Select {
+	start := node.Position().Start
+	blocks := slices.DeleteFunc(nodes[*Select](d.query), func(block *Select) bool { return start < block.Start || start >= block.End })
+	slices.Reverse(blocks)
+	return blocks
 }
 
 // resultKeys finishes a key in the ORDER BY of a set operation, which must repeat a selected expression.
@@ -169,7 +216,7 @@ func (d draft) supply(block *Select, column *Column, yield func(string) bool) bo
 	takesAlias := qualifier == "" || usualAlias.MatchString(qualifier)
 	for _, common := range nodes[*CommonTable](d.query) {
 		named := sameName(common.Name.Text, qualifier)
-		if common.Start < column.Start && (takesAlias || named) && !yield(d.withSource(block, common.Name.SQL(d.Dialect)+alias)) {
+		if (takesAlias || named) && mayHave(common, column) && !yield(d.withSource(block, common.Name.SQL(d.Dialect)+alias)) {
 			return false
 		}
 	}
@@ -189,6 +236,21 @@ func (d draft) supply(block *Select, column *Column, yield func(string) bool) bo
 		}
 	}
 	return true
+}
+
+// mayHave reports whether a common table, which may not be resolved yet, could supply a column.
+func mayHave(common *CommonTable, column *Column) bool {
+	first, isSelect := Arms(common.Query)[0].(*Select)
+	if !isSelect || column.Start < first.End {
+		return false
+	}
+	if common.Columns != nil {
+		return slices.ContainsFunc(common.Columns, func(name Name) bool { return sameName(name.Text, column.Name.Text) })
+	}
+	return slices.ContainsFunc(first.Items, func(item *SelectItem) bool {
+		_, isStar := item.Expression.(*Star)
+		return isStar || sameName(item.Name(), column.Name.Text)
+	})
 }
 
 // wantedNames lists the column's name, and then the others that the block qualifies as it does.
@@ -257,6 +319,11 @@ func (d draft) mendShape() (fault *Error, repaired []string) {
 			}
 		case *CommonTable:
 			return node.Used
+		case *Select:
+			// An engine knows better: a subquery's WHERE may hold an aggregate of the query around it.
+			if d.Check == nil && slices.ContainsFunc(append([]Expression{node.Where}, node.GroupBy...), func(part Expression) bool { return part != nil && HasAggregate(part) }) {
+				found(node, "misplaced aggregate")
+			}
 		case *SetOperation:
 			if hasKnownWidth(node.Left) {
 				needsWidth(node.Right, len(Outputs(node.Left)))
@@ -322,11 +389,25 @@ func (d draft) widened(body Body, missing int) []string {
 	return []string{d.insert(block.End, ", (SELECT 1"+strings.Repeat(", 1", missing-1)+")")}
 }
 
-// guesses lists the rare ways in which more text can mend what the engine has refused.
-func (d draft) guesses() (guesses []string) {
-	if !d.farFetched {
-		return nil
+// mendRefusal yields the texts that may mend what the engine has refused.
+func (d draft) mendRefusal(yield func(string) bool) {
+	// Until a subquery has its FROM, the max(age) in it may count as an aggregate of the query around it.
+	for _, call := range nodes[*Call](d.query) {
+		blocks, columns := d.blocksAround(call), nodes[*Column](call)
+		if len(blocks) == 0 || len(columns) == 0 || !call.IsAggregate() || !d.takesTables(blocks[0]) {
+			continue
+		}
+		if relation := columns[0].Target.Relation; (relation == nil || relation.Select != blocks[0]) && !d.supply(blocks[0], columns[0], yield) {
+			return
+		}
 	}
+	if d.farFetched {
+		slices.Values(d.guesses())(yield)
+	}
+}
+
+// guesses lists the rare forms that can make a refused query right.
+func (d draft) guesses() (guesses []string) {
 	for _, expression := range nodes[Expression](d.query) {
 		call, isCall := expression.(*Call)
 		_, isSubquery := expression.(*Subquery)
@@ -335,8 +416,8 @@ func (d draft) guesses() (guesses []string) {
 		case isCall && call.IsAggregate() && d.isOpen(call):
 			guesses = append(guesses, d.insert(call.End, "OVER ()"))
 		case isCall && call.Over != nil && call.Over.Base != (Name{}):
-			for _, block := range nodes[*Select](d.query) {
-				if block.Windows == nil && block.Start < call.Start && d.isOpen(block) {
+			for _, block := range d.blocksAround(call) {
+				if block.Windows == nil && d.isOpen(block) {
 					guesses = append(guesses, d.insert(block.End, "WINDOW "+call.Over.Base.SQL(d.Dialect)+" AS ()"))
 				}
 			}

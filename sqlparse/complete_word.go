@@ -10,12 +10,12 @@ import (
 	"textsql/dataset"
 )
 
-// lastStart is where the last token of the beginning starts.
-func (s *completing) lastStart() int {
-	if len(s.tokens) == 0 {
+// startOfLast returns where the last count tokens of the beginning start.
+func (s *completing) startOfLast(count int) int {
+	if len(s.tokens) < count {
 		return 0
 	}
-	return s.tokens[len(s.tokens)-1].Start
+	return s.tokens[len(s.tokens)-count].Start
 }
 
 // finishedWords yields the beginning with its last token finished, in each way that may do. It sets fixed and lastEnd.
@@ -74,7 +74,7 @@ func (s *completing) spellings(last Token) iter.Seq[string] {
 		case last.Kind == TokenWord:
 			// The word may also grow into one that is new, and no keyword.
 			_ = all(s.awaitedAliases()...) && all(last.Text) && all(slices.DeleteFunc(s.names(last.Text), isNoWord)...) &&
-				all(s.knownWords(last.Text)...) && all(last.Text+"_")
+				all(s.knownWords(last.Text)...) && all(last.Text+"_", "x''")
 		case strings.IndexByte(s.nameQuotes, opening) >= 0:
 			closing := string(closingQuote(opening))
 			if last.Kind != TokenInvalid && !all(last.Text) {
@@ -89,8 +89,8 @@ func (s *completing) spellings(last Token) iter.Seq[string] {
 			all(last.Text+closing, last.Text+"x"+closing)
 		case last.Kind == TokenInvalid: // An open string or blob, or half of != or 1e9.
 			all(last.Text+"'", last.Text+`"`, last.Text+"0'", last.Text+"=", last.Text+"0", last.Text+":")
-		default:
-			all(last.Text)
+		default: // A symbol may open a number or a comment.
+			all(last.Text, ".0", "--\n", "/**/")
 		}
 	}
 }
@@ -207,12 +207,12 @@ func (s *completing) knownWords(start string) (words []string) {
 
 // secondWords follow a word that the parser takes only together with the next, so that it cannot say what it expects.
 var secondWords = map[string][]string{
-	"NOT": {"IN", "MATERIALIZED", "INDEXED"}, "NULLS": {"FIRST"}, "DISTINCT": {"FROM"}, "USING": {"("}, "OVER": {"("},
+	"NOT": {"IN", "MATERIALIZED", "INDEXED"}, "NULLS": {"FIRST"}, "DISTINCT": {"FROM"}, "USING": {"("}, "DISTINCT ON": {"("}, "OVER": {"("},
 	"PARTITION": {"BY"}, "INDEXED": {"BY x"}, "CURRENT": {"ROW"}, "NO": {"OTHERS"}, "FETCH": {"FIRST"}, "AT": {"TIME"},
 	"FILTER": {"(WHERE"}, "FILTER (": {"WHERE"}, "WITHIN": {"GROUP ("}, "WITHIN GROUP": {"("}, "WINDOW": {"x AS"}, "WINDOW _": {"AS"},
 	"WITH": {"x", "ROLLUP", "TIES"}, "IGNORE": {"NULLS"}, "RESPECT": {"NULLS"}, "CAST": {"("}, "TRY_CAST": {"("},
 	"EXTRACT": {"(YEAR FROM"}, "EXTRACT (": {"YEAR FROM"}, "( _": {"FROM"}, "ALL": {"("}, "ANY": {"("}, "SOME": {"("}, "ARRAY": {"["},
-	"DATE": {"'1'"}, "TIME": {"'1'"}, "TIMESTAMP": {"'1'"}, "INTERVAL": {"'1'"}, "JSON_EACH": {"("}, "JSON_TREE": {"("},
+	"DATE": {"'1'"}, "TIME": {"'1'"}, "TIMESTAMP": {"'1'"}, "INTERVAL": {"'1'"}, "MAIN": {"."}, "JSON_EACH": {"("}, "JSON_TREE": {"("},
 }
 
 // followers lists what may have to come right after the last word, starting with nothing. asWritten says that the beginning has all of it.
@@ -224,7 +224,7 @@ func (s *completing) followers(word string, asWritten bool) []string {
 		followers = append(followers, "(")
 	}
 	name := strings.Trim(word, "\"`[]")
-	if isName && (asWritten || s.mentions(name) || slices.ContainsFunc(s.Schema.SearchPath, func(other string) bool { return sameName(other, name) }) ||
+	if isName && (asWritten && (s.farFetched || usualAlias.MatchString(name)) || s.mentions(name) || slices.ContainsFunc(s.Schema.SearchPath, func(other string) bool { return sameName(other, name) }) ||
 		slices.ContainsFunc(s.Schema.Tables, func(table dataset.Table) bool { return sameName(table.Name, name) || sameName(table.Schema, name) })) {
 		followers = append(followers, ".")
 	}

@@ -81,6 +81,8 @@ func (q *Query) follow(text string, inProse, plainOnly bool) (end int, ending mo
 		case i == 0:
 		case strings.HasPrefix(fence, rest) && q.Accepts(before):
 			return len(text), model.Ending{Text: fence[len(rest):]}, true
+		case inProse && rest == "<" && q.Accepts(before):
+			return len(text), model.Ending{Text: "/"}, true
 		case inProse && strings.Count(before[tokens[i-1].End:], "\n") > 1 && !clauseWords.MatchString(token.Text) && q.Accepts(before):
 			return token.Start, model.Ending{}, true
 		}

@@ -1,0 +1,95 @@
+package guide
+
+import (
+	"strings"
+	"testing"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/internal/testcases"
+	"textsql/model"
+)
+
+// pets returns a small database and its schema.
+func pets(t *testing.T) (engine.Database, *dataset.Schema) {
+	t.Helper()
+	database, err := engine.BuildSQLite(t.Context(), `
+		CREATE TABLE pet (id INTEGER PRIMARY KEY, name TEXT, age INT, owner_id INT);
+		CREATE TABLE owner (id INTEGER PRIMARY KEY, name TEXT, city TEXT, "post code" TEXT);
+		CREATE TABLE visit (pet_id INT, day TEXT, größe REAL, "order" INT)`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { database.Close() })
+	schema, err := database.Schema(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return database, schema
+}
+
+// firstRefusal returns the shortest beginning of text that a language refuses, or "" if it allows all and may then stop.
+func firstRefusal(language model.Language, text string) string {
+	for end := 1; end <= len(text); end++ {
+		if ending, allowed := language.Finish(text[:end], false); !allowed || end == len(text) && ending.Text != "" {
+			return text[:end]
+		}
+	}
+	return ""
+}
+
+func TestValidQueriesPassByteByByte(t *testing.T) {
+	_, schema := pets(t)
+	for _, c := range testcases.Read(t, "testdata/valid.sql") {
+		if refused := firstRefusal(Answer{NewQuery(schema, c.From)}, c.Input); refused != "" {
+			t.Errorf("%s: refused %q", c.Place, refused)
+		}
+	}
+}
+
+func TestEndings(t *testing.T) {
+	_, schema := pets(t)
+	for _, c := range testcases.Read(t, "testdata/endings.sql") {
+		ending, allowed := NewQuery(schema, c.From).Finish(c.Input, false)
+		got := c.Input + ending.Text
+		if !allowed {
+			got = "refused"
+		} else if ending.FarFetched {
+			got = "far-fetched"
+		}
+		if got != c.Want {
+			t.Errorf("%s: got %s (%q), want %s", c.Place, got, ending.Text, c.Want)
+		}
+	}
+}
+
+func TestOnlyTheQueriesOfAReplyAreGoverned(t *testing.T) {
+	_, schema := pets(t)
+	query := NewQuery(schema, dataset.SQLite)
+	// A bar follows the first byte that is refused.
+	for language, texts := range map[model.Language][]string{
+		Reply{query}: {
+			"I cannot tell.",
+			"Select the colour. With that, SELECT colour will do.",
+			"<think>\nSELECT colour FROM pets;\n```sql\nSELECT nothing;\n```</think>\n```sql\nSELECT name FROM pet\n```\nThat's all.",
+			"<think>Hm.</think>SELECT name FROM pets|",
+			"Here:\n```sql\n-- names\nselect name from pets|",
+			"Here:\nSELECT name FROM pets|",
+			"```sql\nSELECT colour FROM pet;|",
+			"```sql\nSELECT colour FROM pet\n```|",
+			"```sql\nSELECT ';```' FROM pet;\n```",
+			"```\nSELECT name FROM pet\n```\nSELECT picks the columns; FROM the table.\n```sql\nSELECT name FROM pets|",
+			"SELECT name\n\nFROM pet\n\nThis lists the pets' names.",
+			"<answer>SELECT name FROM pet</answer>",
+			"```python\nquery = select(Pet.colour)\nSELECT nothing;\n```",
+		},
+		Answer{query}: {"```sql\nSELECT name FROM pet;\n```", " SELECT name FROM pet", "H|", "SELECT name FROM pet; S|"},
+	} {
+		for _, marked := range texts {
+			text, _, isRefused := strings.Cut(marked, "|")
+			if refused := firstRefusal(language, text); isRefused && refused != text || !isRefused && refused != "" {
+				t.Errorf("%q: refused %q", marked, refused)
+			}
+		}
+	}
+}
