@@ -97,7 +97,7 @@ def generate_ours(questions: Path, model: Path) -> tuple[list[str | None], float
     out = questions.with_suffix(".jsonl")
     run(
         *(BINARY, "predict", questions, "--method", "schemaless", "--model", model, "--out", out),
-        *("--beams", 1, "--batch-size", GENERATION_BATCH, "--device", "cpu", "--dtype", "fp32"),
+        *("--beams", 1, "--no-guide", "--batch-size", GENERATION_BATCH, "--device", "cpu", "--dtype", "fp32"),
     )
     answers = [json.loads(line) for line in out.read_text().splitlines()]
     candidates = [answer["details"]["candidates"] for answer in answers]

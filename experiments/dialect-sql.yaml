@@ -102,6 +102,7 @@ shared:
     api-key-env: $model.key
     max-new-tokens: $model.tokens
     seed: $seed
+    no-guide: true
     pool: $bootstrap
     retriever: $retriever
     k: $k

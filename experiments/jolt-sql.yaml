@@ -67,7 +67,7 @@ grid:
 
 shared:
   - &train {method: jolt, dataset: $dataset.train, model: $model.id, seed: $seed, epochs: $epochs, lora-rank: $rank, lora-alpha: $alpha}
-  - &predict {method: jolt, model: $train, threshold: 0.05, max-new-tokens: $new_tokens}
+  - &predict {method: jolt, model: $train, threshold: 0.05, no-guide: true, max-new-tokens: $new_tokens}
   - &jolt {train: *train, predict: *predict, eval: {link-threshold: 0.05}}
   - &full_attention {<<: *train, no-selective: true}
   - &no_noise {<<: *train, noise: none}

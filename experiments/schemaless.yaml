@@ -36,13 +36,13 @@ grid:
   seed: $seeds
 
 systems:
-  # The paper's recipe: greedy decoding, and values as the model wrote them.
+  # The paper's recipe: greedy decoding without the guide, and values as the model wrote them.
   - name: $model
     train: &train {method: schemaless, preset: paper, dataset: mimicsql/train, model: $model.id, seed: $seed, epochs: $epochs}
-    predict: {method: schemaless, model: $train, beams: 1, no-recovery: true}
+    predict: {method: schemaless, model: $train, beams: 1, no-guide: true, no-recovery: true}
 
   # The same models, decoded as this tool does by default.
-  - name: $model + beams and recovery
+  - name: $model + guide, beams and recovery
     train: *train
     predict: {method: schemaless, model: $train}
 

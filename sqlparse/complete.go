@@ -210,7 +210,7 @@ func (s *completing) values(beforeLast, last Token) iter.Seq[string] {
 		switch {
 		case !yield("1"):
 		case last.Is("(") && isFunction && function.LeastArguments == 0 && !yield(")"):
-		case (last.Is("BY") || last.Is(",")) && s.mentions("GROUP") && !yield("NULL"): // In GROUP BY, 1 may be an aggregate.
+		case (last.Is("BY") && beforeLast.Is("GROUP") || last.Is(",") && s.mentions("GROUP")) && !yield("NULL"): // In GROUP BY, 1 may be an aggregate.
 		case s.rowWidth > 0 && yield(rowOfOnes(s.rowWidth)):
 			yield("SELECT 1")
 		}

@@ -147,10 +147,22 @@ func (d draft) members(offset int) (repaired []string) {
 	return repaired
 }
 
-// blocksAround lists the blocks that hold a node, the innermost first.
-func (d draft) blocksAround(node Node) []*Select {
+// blocksAround lists the blocks that hold a node or are sorted by it, the innermost first.
+func (d draft) blocksAround(node Node) (blocks []*Select) {
 	start := node.Position().Start
-	blocks := slices.DeleteFunc(nodes[*Select](d.query), func(block *Select) bool { return start < block.Start || start >= block.End })
+	Walk(d.query, func(part Node) bool {
+		switch part := part.(type) {
+		case *Select:
+			if part.Start <= start && start < part.End {
+				blocks = append(blocks, part)
+			}
+		case *Query:
+			if block, ok := part.Body.(*Select); ok && block.End <= start && start < part.End {
+				blocks = append(blocks, block)
+			}
+		}
+		return true
+	})
 	slices.Reverse(blocks)
 	return blocks
 }
@@ -210,8 +222,10 @@ func (d draft) supply(block *Select, column *Column, yield func(string) bool) bo
 		d.tableMattered = block.Relations[bound].Source.Position().End > d.fixed
 		return true
 	}
-	if qualifier != "" && block.From != nil && !d.endsInAnyTable(block) && d.isOpen(lastSource(block)) && !yield(d.insert(block.End, alias[1:])) {
-		return false
+	if qualifier != "" && block.From != nil && d.Schema.Table(qualifier) == nil {
+		if last := lastSource(block); last.Position().Start < d.fixed && d.isOpen(last) && !yield(d.insert(block.End, alias[1:])) {
+			return false
+		}
 	}
 	takesAlias := qualifier == "" || usualAlias.MatchString(qualifier)
 	for _, common := range nodes[*CommonTable](d.query) {

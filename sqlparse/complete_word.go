@@ -90,7 +90,7 @@ func (s *completing) spellings(last Token) iter.Seq[string] {
 		case last.Kind == TokenInvalid: // An open string or blob, or half of != or 1e9.
 			all(last.Text+"'", last.Text+`"`, last.Text+"0'", last.Text+"=", last.Text+"0", last.Text+":")
 		default: // A symbol may open a number or a comment.
-			all(last.Text, ".0", "--\n", "/**/")
+			all(last.Text, ".0", "::", "--\n", "/**/")
 		}
 	}
 }

@@ -129,7 +129,7 @@ func TestStoredModelsPredictTheSame(t *testing.T) {
 		t.Run(model, func(t *testing.T) {
 			w := stored(t)
 			w.replace("models/jolt-adapter/adapter_config.json", writtenIn, w.folder)
-			w.run("predict" + questions + onCPU + "--out new.jsonl --method " + method + " --model models/" + model)
+			w.run("predict" + questions + onCPU + "--no-guide --out new.jsonl --method " + method + " --model models/" + model)
 			w.wantJSON(w.read("new.jsonl"), w.read("predictions/"+model+".jsonl"))
 		})
 	}
@@ -151,7 +151,7 @@ func (w workspace) resume(method, flags string) string {
 }
 
 func TestStoredJournalsResume(t *testing.T) {
-	for method, flags := range map[string]string{"lexical": "", "jolt": onCPU + "--model models/jolt"} {
+	for method, flags := range map[string]string{"lexical": "", "jolt": onCPU + "--no-guide --model models/jolt"} {
 		t.Run(method, func(t *testing.T) {
 			w := stored(t)
 			w.wantJSON(w.resume(method, flags), w.read("predictions/"+method+".jsonl"))

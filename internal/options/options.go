@@ -14,6 +14,7 @@
 //	input        may name a file or folder, whose contents then count
 //	positive     must be above 0 where it is given
 //	signed       may be negative, which no other number may
+//	late         came with a default that changed the result, so a run from before it fits either value
 //
 // The tags "short" and "alias" give a flag a letter and a second name. A field is a
 // string, a number, a bool, a duration, a *float64, a []string, or has a Set method.
@@ -38,6 +39,7 @@ const (
 	Input       Mark = "input"
 	positive    Mark = "positive"
 	signed      Mark = "signed"
+	late        Mark = "late"
 )
 
 // Repeatable marks every option whose field is a list.
@@ -146,6 +148,9 @@ func Values(structs ...any) map[string]string {
 func Difference(one, other map[string]string, structs ...any) string {
 	for option := range declared(structs...) {
 		first, second := one[option.name], other[option.name]
+		if option.has(late) && (first == "" || second == "") {
+			continue
+		}
 		if first != second && !option.has(Operational) && (!option.isZero(first) || !option.isZero(second)) {
 			return fmt.Sprintf("--%s is %q against %q", option.name, first, second)
 		}

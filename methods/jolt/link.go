@@ -29,7 +29,11 @@ func (m *Method) link(ctx context.Context, requests []predict.Request, answers [
 	var parts []*encodedExample
 	var owners []*predict.Answer
 	for i, request := range requests {
-		more, err := m.encoder.Parts(kind, m.encoder.Block(request.Schema), request.Example)
+		block, err := m.block(ctx, request)
+		if err != nil {
+			return err
+		}
+		more, err := m.encoder.Parts(kind, block, request.Example)
 		if errors.Is(err, errTooLong) {
 			answers[i].Error = err.Error()
 			continue

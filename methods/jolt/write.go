@@ -12,6 +12,7 @@ import (
 	"textsql/labels"
 	"textsql/model"
 	"textsql/predict"
+	"textsql/predict/guide"
 )
 
 func (m *Method) generation() model.GenerateOptions {
@@ -21,36 +22,68 @@ func (m *Method) generation() model.GenerateOptions {
 	}
 }
 
+// guided returns the options for writing the SQL of requests.
+func (m *Method) guided(requests []predict.Request) model.GenerateOptions {
+	options := m.generation()
+	if m.options.Guide.NoGuide {
+		return options
+	}
+	if m.spelling == nil {
+		m.spelling = model.NewSpelling(m.encoder.Tokenizer.Pieces())
+	}
+	options.Guide = &model.Guide{Spelling: m.spelling}
+	for _, request := range requests {
+		query := guide.NewQuery(request.Schema, request.Dialect)
+		var language model.Language = guide.Answer{Query: query}
+		if m.options.Untuned {
+			language = guide.Reply{Query: query}
+		}
+		options.Guide.Languages = append(options.Guide.Languages, language)
+	}
+	return options
+}
+
 func (m *Method) write(ctx context.Context, requests []predict.Request, answers []predict.Answer) error {
 	var prompts [][]int32
 	var owners []int
+	var asked []predict.Request
 	for i, request := range requests {
 		if answers[i].Error != "" {
 			continue
 		}
-		prompt, err := m.prompt(request, answers[i].LinkScores)
+		block, err := m.block(ctx, request)
+		if err != nil {
+			return err
+		}
+		prompt, err := m.prompt(request, block, answers[i].LinkScores)
 		if err != nil {
 			answers[i].Error = err.Error()
 			continue
 		}
 		prompts = append(prompts, prompt)
 		owners = append(owners, i)
+		asked = append(asked, request)
 	}
-	replies, err := model.Generate(ctx, m.writer, prompts, m.generation())
+	replies, err := model.Generate(ctx, m.writer, prompts, m.guided(asked))
 	for i, reply := range replies {
 		answer := &answers[owners[i]]
 		answer.PromptTokens += len(prompts[i])
 		answer.SQL, answer.Error = m.read(reply, answer)
-		if err := m.resample(ctx, requests[owners[i]], prompts[i], answer); err != nil {
+		if err := m.resample(ctx, asked[i], prompts[i], answer); err != nil {
 			return err
+		}
+		// Without the guide, an answer is just what the model wrote, as in the paper.
+		if !m.options.NoRecovery && !m.options.Guide.NoGuide {
+			if answer.SQL, err = recoverValues(ctx, asked[i], answer.SQL); err != nil {
+				return err
+			}
 		}
 	}
 	return err
 }
 
 // prompt returns the tokens that SQL is written from.
-func (m *Method) prompt(request predict.Request, scores map[string]float64) ([]int32, error) {
-	block := m.encoder.Block(request.Schema)
+func (m *Method) prompt(request predict.Request, block *labels.Block, scores map[string]float64) ([]int32, error) {
 	selected := slices.Repeat([]bool{true}, len(block.Items))
 	switch {
 	case m.options.Schema == GoldSchema:
@@ -126,7 +159,7 @@ func (m *Method) resample(ctx context.Context, request predict.Request, prompt [
 	if ran || err != nil {
 		return err
 	}
-	options := m.generation()
+	options := m.guided(slices.Repeat([]predict.Request{request}, m.options.Resamples))
 	options.Temperature, options.TopK, options.TopP = 0.8, 50, 0.97
 	replies, err := model.Generate(ctx, m.writer, slices.Repeat([][]int32{prompt}, m.options.Resamples), options)
 	if err != nil {

@@ -30,6 +30,8 @@ type tunedModel struct {
 	Network *model.T5
 	*codec
 	answerBounds
+	// spelling is nil for a model that writes without the guide.
+	spelling *model.Spelling
 }
 
 // answerBounds limit what a model may write.
@@ -117,7 +119,7 @@ func loadModel(ctx context.Context, idOrFolder string, hardware torch.Options) (
 		network.Close()
 		return nil, err
 	}
-	return &tunedModel{network, newCodec(&stored.notation, words), stored.answerBounds}, nil
+	return &tunedModel{Network: network, codec: newCodec(&stored.notation, words), answerBounds: stored.answerBounds}, nil
 }
 
 // An reply is a model's reply to one question.
@@ -147,6 +149,9 @@ func (m *tunedModel) Answer(ctx context.Context, database engine.Database, quest
 		}
 	}
 	options := model.GenerateOptions{MaxTokens: m.AnswerTokens, Beams: beams, BeamMargin: beamMargin, BatchSize: batchSize}
+	if m.spelling != nil {
+		options.Guide = &model.Guide{Spelling: m.spelling, Languages: slices.Repeat([]model.Language{newLanguage(m.codec)}, len(inputs))}
+	}
 	generated, err := m.Network.Generate(ctx, inputs, m.Vocabulary, options)
 	if err != nil {
 		return nil, err

@@ -10,8 +10,10 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/internal/options"
+	"textsql/model"
 	"textsql/model/torch"
 	"textsql/predict"
+	"textsql/predict/guide"
 )
 
 // PredictOptions choose a model written by Train, and how it answers.
@@ -20,6 +22,7 @@ type PredictOptions struct {
 	Beams      int    `option:"beams" help:"the most candidates for a question; 1 searches greedily"`
 	NoRecovery bool   `option:"no-recovery" help:"leave values as the model wrote them, but for their case"`
 	BatchSize  int    `option:"batch-size,operational" help:"questions decoded together"`
+	Guide      guide.Options
 	Hardware   torch.Options
 }
 
@@ -51,11 +54,14 @@ func Open(ctx context.Context, o PredictOptions) (predict.Method, error) {
 	if err := cmp.Or(options.Check(&o), o.Hardware.Check()); err != nil {
 		return nil, err
 	}
-	model, err := loadModel(ctx, o.Model, o.Hardware)
+	tuned, err := loadModel(ctx, o.Model, o.Hardware)
 	if err != nil {
 		return nil, err
 	}
-	return &method{options: o, model: model}, nil
+	if !o.Guide.NoGuide {
+		tuned.spelling = model.NewSpelling(tuned.alphabet.tokenizer.Pieces())
+	}
+	return &method{options: o, model: tuned}, nil
 }
 
 // Inputs implements predict.FileReader. A model from the Hub is known by its name alone.

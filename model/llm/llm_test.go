@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"textsql/internal/testenv"
+	"textsql/model"
 	"textsql/model/llm/llmtest"
 	"textsql/model/torch"
 	"textsql/model/torch/torchtest"
@@ -329,11 +330,21 @@ func TestBadOptions(t *testing.T) {
 	}
 }
 
+// only is the language of one text.
+type only string
+
+func (o only) Identity() string { return string(o) }
+
+func (o only) Finish(text string, _ bool) (model.Ending, bool) {
+	rest, begins := strings.CutPrefix(string(o), text)
+	return model.Ending{Text: rest}, begins
+}
+
 func TestLocalModel(t *testing.T) {
 	torchtest.Require(t)
 	client, err := Open(t.Context(), Options{
 		Model: testenv.Model(t, llmtest.RealModel), Hardware: torch.Options{Device: "cpu", DType: "fp32", Threads: 1},
-		Sampling: Sampling{Temperature: new(0.0), MaxTokens: 10},
+		Sampling: Sampling{Temperature: new(0.0), MaxTokens: 10}, Cache: t.TempDir(),
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -349,6 +360,10 @@ func TestLocalModel(t *testing.T) {
 		})
 	}
 	group.Wait()
+	// The cache must not give the guided request the free one's reply.
+	if reply, err := client.Complete(t.Context(), Request{Prompt: "What is the capital of Italy?", Language: only("Milan")}); reply.Text != "Milan" || reply.Cut {
+		t.Errorf("guided: %+v, %v", reply, err)
+	}
 	if _, err := client.Complete(t.Context(), Request{Prompt: strings.Repeat("word ", 9000)}); !errors.Is(err, ErrTooLong) {
 		t.Errorf("a prompt past the context: %v", err)
 	}

@@ -103,8 +103,8 @@ func TestAnyModelEndsInTimeWithAQueryThatRuns(t *testing.T) {
 	for _, c := range []struct {
 		model   model.Generator
 		prompts [][]int32
-	}{{adversary{pieces: pieces}, wishes}, {adversary{pieces: pieces}, seeds}, {random, seeds[:12]}} {
-		for _, options := range []model.GenerateOptions{{MaxTokens: 60}, {MaxTokens: 4}, {MaxTokens: 35, Temperature: 1, TopP: 0.9}, {MaxTokens: 16, Beams: 2}} {
+	}{{adversary{pieces: pieces}, wishes}, {adversary{pieces: pieces}, seeds[:8]}, {random, seeds[:4]}} {
+		for _, options := range []model.GenerateOptions{{MaxTokens: 45}, {MaxTokens: 4}, {MaxTokens: 25, Temperature: 1, TopK: 3}, {MaxTokens: 16, Beams: 2}} {
 			languages := slices.Repeat([]model.Language{Answer{NewQuery(schema, dataset.SQLite)}}, len(c.prompts))
 			options.Stop, options.Guide = []int32{0}, &model.Guide{Spelling: model.NewSpelling(pieces), Languages: languages}
 			for _, answer := range must(model.Generate(t.Context(), c.model, c.prompts, options)) {

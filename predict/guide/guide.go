@@ -16,7 +16,7 @@ import (
 
 // Options are part of those of every method whose model may be local.
 type Options struct {
-	NoGuide bool `option:"no-guide" help:"let a local model write SQL without the check against the schema"`
+	NoGuide bool `option:"no-guide,late" help:"let a local model write SQL without the check against the schema"`
 }
 
 // version is raised by a change that can move a guided reply.

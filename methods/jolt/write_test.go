@@ -1,0 +1,48 @@
+package jolt
+
+import (
+	"context"
+	"testing"
+
+	"textsql/dataset"
+	"textsql/engine"
+	"textsql/predict"
+	"textsql/retriever/values"
+)
+
+func TestABarelyTrainedModelWritesQueriesThatRunOnlyWithTheGuide(t *testing.T) {
+	source, options := petSource(t), tinyOptions(t, 1)
+	mustTrain(t, options, source)
+	for noGuide, want := range map[bool]int{false: 4, true: 0} {
+		requests, answers := petAnswers(t, source, options.Out, func(o *PredictOptions) { o.Guide.NoGuide = noGuide })
+		running := 0
+		for i, request := range requests {
+			database := must(request.Open(t.Context()))
+			defer database.Close()
+			if _, err := database.Query(t.Context(), answers[i].SQL, engine.Limits{}); err == nil {
+				running++
+			}
+		}
+		if running != want {
+			t.Errorf("with NoGuide %v, %d queries run: %+v", noGuide, running, answers)
+		}
+	}
+}
+
+func TestComparedValuesAreRecovered(t *testing.T) {
+	database := must(engine.BuildSQLite(t.Context(), `CREATE TABLE author (name TEXT, city TEXT);
+		INSERT INTO author VALUES ('Flann O''Brien', 'Dublin'), ('Mary McCarthy', 'Seattle')`))
+	defer database.Close()
+	request := predict.Request{Schema: must(database.Schema(t.Context())), Dialect: dataset.SQLite}
+	request.Question = "Where do flann o'brien and mary macarthy live, if not in seattle?"
+	request.Values = func(ctx context.Context) (*values.Index, error) { return values.Open(ctx, database, request.Schema) }
+	for written, want := range map[string]string{
+		`SELECT city FROM author WHERE name IN ("flann o'brien", 'mary macarthy') AND 'seattle' != city`: `SELECT city FROM author WHERE name IN ('Flann O''Brien', 'Mary McCarthy') AND 'Seattle' != city`,
+		`SELECT 'seattle' FROM author WHERE city LIKE 'seattle' OR city = "Dublin" OR city = 'Paris'`:    `SELECT 'seattle' FROM author WHERE city LIKE 'seattle' OR city = "Dublin" OR city = 'Paris'`,
+		`SELECT 1 FROM writer WHERE city = 'seattle'`:                                                    `SELECT 1 FROM writer WHERE city = 'seattle'`,
+	} {
+		if got := must(recoverValues(t.Context(), request, written)); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
