@@ -59,11 +59,11 @@ func (c *Completer) Complete(beginning string, plainOnly bool) (Completion, bool
 	if !found {
 		return Completion{}, false
 	}
-	// A comment may run to the end of a query.
-	if rest := s.withRealTable(whole)[len(beginning):]; rest != "\n" {
-		return Completion{Text: rest, FarFetched: s.farFetched}, true
+	completion := Completion{Text: s.withRealTable(whole)[len(beginning):], FarFetched: s.farFetched}
+	if completion.Text == "\n" { // A comment may run to the end of a query.
+		completion.Text = ""
 	}
-	return Completion{}, true
+	return completion, true
 }
 
 // Accepts reports whether text needs no completion.

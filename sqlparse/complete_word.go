@@ -36,7 +36,10 @@ func (s *completing) finishedWords() iter.Seq[string] {
 		}
 		if last.End < len(s.beginning) || len(s.tokens) == 0 {
 			s.lastEnd = last.End
-			try(s.beginning+s.commentEnd(s.beginning[last.End:]), last.Text)
+			// A comment is a way to say anything, so it is far-fetched while it lasts.
+			if end := s.commentEnd(s.beginning[last.End:]); end == "" || s.farFetched {
+				try(s.beginning+end, last.Text)
+			}
 			return
 		}
 		tried := map[string]bool{}
@@ -72,9 +75,11 @@ func (s *completing) spellings(last Token) iter.Seq[string] {
 		opening := last.Text[0]
 		switch {
 		case last.Kind == TokenWord:
-			// The word may also grow into one that is new, and no keyword.
-			_ = all(s.awaitedAliases()...) && all(last.Text) && all(slices.DeleteFunc(s.names(last.Text), isNoWord)...) &&
-				all(s.knownWords(last.Text)...) && all(last.Text+"_", "x''")
+			// Any word, even a keyword, can grow into a new name. Outside an AS, that is seldom what was meant.
+			mayBeNew := s.farFetched || s.beforeLast().Is("AS")
+			_ = all(s.awaitedAliases()...) && (!mayBeNew && s.isStrayWord(last) || all(last.Text)) &&
+				all(slices.DeleteFunc(s.names(last.Text), isNoWord)...) && all(s.knownWords(last.Text)...) &&
+				(!mayBeNew || all(last.Text+"_", "x''"))
 		case strings.IndexByte(s.nameQuotes, opening) >= 0:
 			closing := string(closingQuote(opening))
 			if last.Kind != TokenInvalid && !all(last.Text) {
@@ -90,9 +95,23 @@ func (s *completing) spellings(last Token) iter.Seq[string] {
 		case last.Kind == TokenInvalid: // An open string or blob, or half of != or 1e9.
 			all(last.Text+"'", last.Text+`"`, last.Text+"0'", last.Text+"=", last.Text+"0", last.Text+":")
 		default: // A symbol may open a number or a comment.
-			all(last.Text, ".0", "::", "--\n", "/**/")
+			_ = all(last.Text, ".0", "::") && s.farFetched && all("--\n", "/**/")
 		}
 	}
+}
+
+// isStrayWord reports a last word that could only be an unusual alias without AS, in a query that is not yet whole.
+func (s *completing) isStrayWord(last Token) bool {
+	before := s.beforeLast()
+	endsOperand := before.Kind != tokenEnd && before.key == "" || before.Is(")")
+	return endsOperand && last.key == "" && !usualAlias.MatchString(last.Text) && !s.Accepts(s.beginning)
+}
+
+func (s *completing) beforeLast() Token {
+	if len(s.tokens) < 2 {
+		return Token{}
+	}
+	return s.tokens[len(s.tokens)-2]
 }
 
 func startsAlike(word, start string) bool {
@@ -224,16 +243,13 @@ func (s *completing) followers(word string, asWritten bool) []string {
 		followers = append(followers, "(")
 	}
 	name := strings.Trim(word, "\"`[]")
-	if isName && (asWritten && (s.farFetched || usualAlias.MatchString(name)) || s.mentions(name) || slices.ContainsFunc(s.Schema.SearchPath, func(other string) bool { return sameName(other, name) }) ||
+	spaced := s.fixed > s.lastEnd && !s.farFetched
+	if isName && !spaced && (asWritten && (s.farFetched || usualAlias.MatchString(name)) || s.mentions(name) || slices.ContainsFunc(s.Schema.SearchPath, func(other string) bool { return sameName(other, name) }) ||
 		slices.ContainsFunc(s.Schema.Tables, func(table dataset.Table) bool { return sameName(table.Name, name) || sameName(table.Schema, name) })) {
 		followers = append(followers, ".")
 	}
-	seconds := secondWords[key]
-	if len(s.tokens) > 1 {
-		before := s.tokens[len(s.tokens)-2].key
-		seconds = slices.Concat(seconds, secondWords[before+" "+key], secondWords[before+" _"])
-	}
-	for _, second := range seconds {
+	before := s.beforeLast().key
+	for _, second := range slices.Concat(secondWords[key], secondWords[before+" "+key], secondWords[before+" _"]) {
 		followers = append(followers, " "+second)
 	}
 	return followers

@@ -22,7 +22,7 @@ model = AutoModelForCausalLM.from_pretrained(job["Model"], dtype=dtype).to(hardw
 
 def encode(text: str) -> list[int]:
     chat = tokenizer.apply_chat_template([{"role": "user", "content": text}], tokenize=False, add_generation_prompt=True)
-    return list(tokenizer.encode(chat + "```sql\nSELECT"))
+    return list(tokenizer.encode(chat + "```sql\n" + job["Opening"]))
 
 
 job["Workloads"] = [[encode(text) for text in texts] for texts in job["Workloads"]]

@@ -9,6 +9,8 @@ SELECT name FROM pet WHERE name = 'Re ==> SELECT name FROM pet WHERE name = 'Re'
 SELECT name FROM pet WHERE id IN (SELECT pet_ ==> SELECT name FROM pet WHERE id IN (SELECT pet_id FROM visit)
 SELECT name, age FROM pet UNION SELECT city ==> SELECT name, age FROM pet UNION SELECT city, 1 FROM owner
 SELECT substr(name ==> SELECT substr(name, 1) FROM pet
+SELECT count(*) AS order ==> SELECT count(*) AS order_
+SELECT name FROM pet animal ==> SELECT name FROM pet animal
 SELECT rank( ==> SELECT rank() OVER ()
 SELECT id FROM pet JOIN owner ==> SELECT id FROM pet JOIN owner USING (id)
 
@@ -18,6 +20,9 @@ SELECT animal.age ==> far-fetched
 SELECT T1.age, T1.city ==> far-fetched
 SELECT T1.city FROM pet AS T1 JOIN ==> far-fetched
 SELECT name FROM pet ORDER BY count(*) ==> far-fetched
+SELECT city FROM pet WHERE ==> far-fetched
+SELECT city FROM pet WHER ==> far-fetched
+SELECT city FROM pet -- no more ==> far-fetched
 
 # Names
 SELECT name FROM pets ==> refused
