@@ -154,6 +154,9 @@ func isDenied(path string) bool {
 
 // addGiven adds a place that the user named.
 func (c *Catalog) addGiven(location string) error {
+	if isDataSet(location) {
+		return c.addDataSet(location)
+	}
 	if !engine.IsURL(location) {
 		if _, err := os.Stat(location); err != nil {
 			return fmt.Errorf("no databases: %w", inFile(location, err))
