@@ -113,10 +113,11 @@ func (e *evaluation) chooseTargets(ctx context.Context, examples []dataset.Examp
 		linking := newLinking(system.Predictions)
 		return len(examples) > 0 && (linking == nil || !linking.alone)
 	}
-	if !slices.ContainsFunc(systems, writesSQL) && e.checkDatabases(e.selected) != nil {
+	found := func(example dataset.Example) bool { return !e.source.Locate(example.DatabaseID).Missing }
+	lacking := func(example dataset.Example) bool { return !found(example) }
+	if !slices.ContainsFunc(systems, writesSQL) && slices.ContainsFunc(e.selected, lacking) {
 		return nil, nil
 	}
-	found := func(example dataset.Example) bool { return !e.source.Locate(example.DatabaseID).Missing }
 	if ingest.Describe(e.source.Benchmark).DatabasesOptional && len(e.source.Options().Databases) == 0 && !slices.ContainsFunc(e.selected, found) {
 		e.warn("no database was found, so there is no EX: give Spider's with --databases")
 		return nil, nil

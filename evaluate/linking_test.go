@@ -59,14 +59,15 @@ func TestShapesOfLists(t *testing.T) {
 		return fmt.Sprint(record.LinksMissed, record.TablesMissed, extra)
 	}
 	cases := map[string]string{
-		`{"tables": ["t"], "columns": ["t.a", "t.invented"]}`: "[t.b] [] [t.invented]",
-		`{"tables": [], "columns": []}`:                       "[t.a t.b] [t] []",
-		`{"tables": ["t"]}`:                                   "[] []",
-		`{"extracted_schema": {"t": "keep_all"}}`:             "[] []",
-		`{"extracted_schema": {"t": "drop_all"}}`:             "[t.a t.b] [t] []",
-		`{"columns": ["other.a"]}`:                            "no item in the lists",
-		`{"sql": "SELECT a FROM t", "columns": ["a"]}`:        "no links",
-		`{"candidates": ["I cannot say."]}`:                   "no links",
+		`{"tables": ["t"], "columns": ["t.a", "t.invented"]}`:        "[t.b] [] [t.invented]",
+		`{"tables": [], "columns": []}`:                              "[t.a t.b] [t] []",
+		`{"tables": ["t"]}`:                                          "[] []",
+		`{"extracted_schema": {"t": "keep_all"}}`:                    "[] []",
+		`{"extracted_schema": {"t": "drop_all"}}`:                    "[t.a t.b] [t] []",
+		`{"columns": ["other.a"]}`:                                   "no item in the lists",
+		`{"sql": "SELECT a FROM t", "columns": ["a"]}`:               "no links",
+		`{"query": "SELECT a FROM t WHERE b > 0", "tags": ["easy"]}`: "no links",
+		`{"candidates": ["I cannot say."]}`:                          "no links",
 	}
 	for entry := range strings.Lines(string(must(os.ReadFile("testdata/link_lists.jsonl")))) {
 		cases[entry] = "[] [] []"

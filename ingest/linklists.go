@@ -116,6 +116,8 @@ func (s *Selection) unnamedLinkFields(path string, columns []*column) (map[strin
 	if slices.ContainsFunc(columns, func(c *column) bool { return c.path == "link_scores" || c.copiesGolds() && c.path == s.field }) {
 		return fields, nil
 	}
+	// A record that is an object by table has no place for a query.
+	byTable := !slices.ContainsFunc(columns, func(c *column) bool { return c.copiesGolds() || c.path == "sql" || c.role == roleDecisive })
 	for entry, err := range s.entries(path) {
 		if err != nil {
 			return nil, err
@@ -134,7 +136,7 @@ func (s *Selection) unnamedLinkFields(path string, columns []*column) (map[strin
 				fields[cell.path] = linkFieldOf(names[strings.Count(s.field, ".")+1:], true)
 			case qualifiedName.MatchString(cell.text) && !strings.Contains(root, "gold"):
 				fields[cell.path] = linkField{kind: linksColumns}
-			case len(names) == 1 && root != "sql" && !samplesPath.MatchString(root) && roleOf(root) < roleAnswer:
+			case byTable && len(names) == 1 && !samplesPath.MatchString(root) && roleOf(root) < roleAnswer:
 				fields[cell.path] = linkField{linksColumns, root}
 			}
 		}

@@ -4,6 +4,7 @@ import io
 import json
 import random
 import warnings
+from itertools import chain
 
 import pandas
 
@@ -18,7 +19,7 @@ KINDS = [
 
 
 def sample(chance: random.Random) -> str:
-    columns = [sum(chance.sample(KINDS, chance.choice([1, 1, 2])), []) for _ in range(chance.randint(1, 3))]
+    columns = [list(chain(*chance.sample(KINDS, chance.choice([1, 1, 2])))) for _ in range(chance.randint(1, 3))]
     lines = [",".join(f"c{i}" for i in range(len(columns)))]
     for _ in range(chance.randint(0, 4)):
         cells = [chance.choice(column) for column in columns]
