@@ -39,6 +39,7 @@ def main() -> None:
     parser.add_argument("--dtype", default="fp32", choices=["fp32", "bf16"])
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--prompts", type=int, default=100)
+    parser.add_argument("--max-new-tokens", type=int, default=64)
     parser.add_argument("--batch-size", type=int, default=32)
     arguments = parser.parse_args()
     python = variable("TEXTSQL_TORCH_PYTHON", "a Python that has torch and transformers")
@@ -46,7 +47,7 @@ def main() -> None:
     job = {
         "Model": arguments.model,
         "Hardware": {"Device": arguments.device, "DType": arguments.dtype, "Threads": arguments.threads},
-        "Options": {"MaxTokens": 64, "BatchSize": arguments.batch_size},
+        "Options": {"MaxTokens": arguments.max_new_tokens, "BatchSize": arguments.batch_size},
         "Opening": "SELECT",
         "Workloads": [[prompt(schemas[one["db_id"]], one["question"]) for one in examples] for examples in chosen.values()],
         "Schemas": [[schemas[one["db_id"]] for one in examples] for examples in chosen.values()],

@@ -7,8 +7,7 @@ import "slices"
 // then chooses anyway, so drafts change the time and not the answers.
 const (
 	// draftsInStep are shared among the rows, so that a large batch gets none.
-	draftsInStep = 16
-	longestDraft = 8
+	draftsInStep = 8
 	// rememberedTokens bounds the finished answers that drafts are also taken from.
 	rememberedTokens = 4096
 )
@@ -25,7 +24,7 @@ func (g *generation) draft(h hypothesis, limit int) []int32 {
 	for _, source := range [][]int32{own, g.written} {
 		for end := len(source) - 1; end > 0; end-- {
 			length := 0
-			for length < min(end, len(own), longestDraft) && source[end-1-length] == own[len(own)-1-length] {
+			for length < min(end, len(own), draftsInStep) && source[end-1-length] == own[len(own)-1-length] {
 				length++
 			}
 			if length > matched {

@@ -193,7 +193,7 @@ func (s *completing) fillers(text, expected string) iter.Seq[string] {
 		fillers = []string{anyMember}
 	case expected == "a name" && last.Kind == TokenSymbol && s.mentions("USING"):
 		for _, name := range s.names("") {
-			fillers = append(fillers, NameIn(name, s.Dialect).SQL(s.Dialect))
+			fillers = append(fillers, s.nameSQL(name))
 		}
 	case expected == "a name":
 		fillers = append(s.awaitedAliases(), "x")
@@ -248,5 +248,16 @@ func (s *completing) withRealTable(whole string) string {
 }
 
 func (s *completing) tableSQL(table *dataset.Table) string {
-	return Print(TableNameIn(table, s.Dialect), s.Dialect)
+	if table.Schema == "" {
+		return s.nameSQL(table.Name)
+	}
+	return s.nameSQL(table.Schema) + "." + s.nameSQL(table.Name)
+}
+
+// nameSQL keeps a name's case only on a server's own database. A copy of SQLite has its names in the engine's case.
+func (s *completing) nameSQL(name string) string {
+	if s.Schema.Server == "" {
+		return NameOf(FoldName(name, s.Dialect)).SQL(s.Dialect)
+	}
+	return NameIn(name, s.Dialect).SQL(s.Dialect)
 }

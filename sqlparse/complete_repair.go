@@ -116,7 +116,7 @@ func (d draft) mendName(fault *Error) iter.Seq[string] {
 func (d draft) members(offset int) (repaired []string) {
 	at := d.fixed + strings.Index(d.text[d.fixed:], anyMember)
 	add := func(name string) {
-		repaired = append(repaired, d.text[:at]+NameIn(name, d.Dialect).SQL(d.Dialect)+d.text[at+len(anyMember):])
+		repaired = append(repaired, d.text[:at]+d.nameSQL(name)+d.text[at+len(anyMember):])
 	}
 	if table, ok := nodeAt[*TableName](d.query, offset); ok && at >= d.fixed && table.Name.Text == anyMember {
 		for _, other := range d.Schema.Tables {

@@ -77,6 +77,9 @@ var sqliteFunctions = sync.OnceValue(func() map[string]sqlparse.Function {
 
 // Finish implements model.Language.
 func (q *Query) Finish(text string, plainOnly bool) (model.Ending, bool) {
+	if len(q.schema.Tables) == 0 { // Nothing is known that a query could be held to.
+		return model.Ending{Free: true}, true
+	}
 	if strings.ContainsRune(text, 0) {
 		return model.Ending{}, false
 	}
@@ -85,7 +88,9 @@ func (q *Query) Finish(text string, plainOnly bool) (model.Ending, bool) {
 }
 
 // Accepts reports whether text is a whole query.
-func (q *Query) Accepts(text string) bool { return q.completer().Accepts(text) }
+func (q *Query) Accepts(text string) bool {
+	return len(q.schema.Tables) == 0 || q.completer().Accepts(text)
+}
 
 // Identity is equal for languages that allow the same texts.
 func (q *Query) Identity() string {

@@ -1,6 +1,7 @@
 package guide
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // pets returns a small database and its schema.
-func pets(t *testing.T) (engine.Database, *dataset.Schema) {
+func pets(t testing.TB) (engine.Database, *dataset.Schema) {
 	t.Helper()
 	database, err := engine.BuildSQLite(t.Context(), `
 		CREATE TABLE pet (id INTEGER PRIMARY KEY, name TEXT, age INT, owner_id INT);
@@ -61,6 +62,37 @@ func TestEndings(t *testing.T) {
 			t.Errorf("%s: got %s (%q), want %s", c.Place, got, ending.Text, c.Want)
 		}
 	}
+}
+
+func TestTablesOfOtherSchemas(t *testing.T) {
+	schema := &dataset.Schema{Server: dataset.Postgres, SearchPath: []string{"public"}, Tables: []dataset.Table{
+		{Name: "Customer", Columns: []dataset.Column{{Name: "Name"}}},
+		{Schema: "sales", Name: "orders", Columns: []dataset.Column{{Name: "total"}}},
+	}}
+	query := NewQuery(schema, dataset.Postgres)
+	if refused := firstRefusal(query, `SELECT sales.orders.total, c."Name" FROM sales.orders, public."Customer" c`); refused != "" {
+		t.Errorf("refused %q", refused)
+	}
+	for beginning, want := range map[string]string{"SELECT tot": "al FROM sales.orders", `SELECT "Na`: `me" FROM "Customer"`} {
+		if ending, _ := query.Finish(beginning, true); ending.Text != want {
+			t.Errorf("%s ends with %q, want %q", beginning, ending.Text, want)
+		}
+	}
+}
+
+func FuzzFinish(f *testing.F) {
+	_, schema := pets(f)
+	queries := map[string]*Query{}
+	for _, c := range testcases.Read(f, "testdata/valid.sql") {
+		f.Add(c.Input[:len(c.Input)*2/3], string(c.From))
+		queries[string(c.From)] = NewQuery(schema, c.From)
+	}
+	f.Fuzz(func(t *testing.T, text, dialect string) {
+		query := cmp.Or(queries[dialect], queries[string(dataset.SQLite)])
+		if ending, allowed := query.Finish(text, false); allowed && !query.Accepts(text+ending.Text) {
+			t.Errorf("%q is no query with its ending %q", text, ending.Text)
+		}
+	})
 }
 
 func TestOnlyTheQueriesOfAReplyAreGoverned(t *testing.T) {
