@@ -117,7 +117,7 @@ type sortKey struct {
 
 // addKeys changes query. It reports false if some key cannot be fetched.
 func addKeys(query *sqlparse.Query, schema *dataset.Schema, dialect dataset.Dialect, width int) (keyedQuery, bool) {
-	if sqlparse.Resolve(query, schema, dialect) != nil {
+	if sqlparse.ResolveAccepted(query, schema, dialect) != nil {
 		return keyedQuery{}, false
 	}
 	keyed := keyedQuery{query: query, width: width}
