@@ -189,7 +189,10 @@ func (a *auditor) flaws(ctx context.Context, gold execution) (flaws map[Flaw]str
 	if a.schema == nil {
 		return flaws, nil
 	}
-	query, unreadable := sqlparse.ParseResolved(gold.sql, a.schema, a.database.Dialect())
+	query, unreadable := sqlparse.Parse(gold.sql, a.database.Dialect())
+	if unreadable == nil {
+		unreadable = sqlparse.ResolveAccepted(query, a.schema, a.database.Dialect())
+	}
 	if unreadable != nil {
 		return flaws, nil //nolint:nilerr // the engine ran it, so the gold is not at fault
 	}
