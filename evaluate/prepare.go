@@ -61,7 +61,7 @@ func (o PrepareOptions) drops() ([]Flaw, error) {
 	replaces := false
 	for name := range strings.FieldsSeq(strings.ReplaceAll(strings.ToLower(strings.Join(o.Drop, ",")), ",", " ")) {
 		if name != "none" && !slices.Contains(known, Flaw(name)) {
-			return nil, options.Mistakef("--drop has no kind %q; it has %s and none", name, strings.Trim(fmt.Sprint(known), "[]"))
+			return nil, options.Mistakef("--drop has no kind %q; it has %s and none", name, strings.ReplaceAll(strings.Trim(fmt.Sprint(known), "[]"), " ", ", "))
 		}
 		replaces = replaces || name == "none" || slices.Contains(usualDrops, Flaw(name))
 		asked = append(asked, Flaw(name))

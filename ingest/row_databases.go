@@ -15,12 +15,11 @@ import (
 	"textsql/internal/lazy"
 )
 
-const (
-	// UnnamedID is the declared name of the databases of rows that have no db_id.
-	UnnamedID = "db"
-	// markLength is that of the "#" and the digits that variantID adds.
-	markLength = 13
-)
+// UnnamedID is the declared name of the databases of rows that have no db_id.
+const UnnamedID = "db"
+
+// markLength is that of the "#" and the digits that variantID adds.
+const markLength = 13
 
 // variantID names a database that cannot have the name that it was declared with.
 func variantID(id string, digest uint64) string { return fmt.Sprintf("%s#%012x", id, digest>>16) }
@@ -203,11 +202,13 @@ func (r *rowDatabases) describe(ctx context.Context, id string, sampled bool) (r
 		if faulty, is := database.(faultyDatabase); is {
 			found.fault = faulty.fault
 		}
-		if found.schema, err = database.Schema(ctx); err == nil && sampled {
-			err = engine.SampleValues(ctx, database, found.schema, exampleValues)
+		// Each query has its limits, but views can ask for very many.
+		bounded, cancel := context.WithTimeout(ctx, engine.DefaultTimeout)
+		defer cancel()
+		if found.schema, err = database.Schema(bounded); err == nil && sampled {
+			err = engine.SampleValues(bounded, database, found.schema, exampleValues)
 		}
 		if err != nil {
-			// A view that is too large to describe is its row's fault too.
 			found = rowSchema{&dataset.Schema{}, fmt.Errorf("%w: %w", engine.ErrStatements, err)}
 		}
 		found.schema.ID = strings.Clone(id)

@@ -18,7 +18,7 @@ var (
 		`|insert\s+(?:or\s+\w+\s+)?into\s+` + sqlName + `\s*(?:\(|values|select))`)
 	tableOptions   = regexp.MustCompile(`^(?i)(?:\s*,?\s*(?:without\s+rowid|strict)\b)*`)
 	statementVerbs = strings.Fields("alter analyze attach begin commit create delete detach drop end insert pragma replace select update vacuum with")
-	// A data frame writes a list of chat messages into a CSV cell with these escapes.
+	// A data frame writes a list of texts or chat messages into a CSV cell with these escapes.
 	listEscapes = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\t`, "\t", `\r`, "\r", `\"`, `"`, `\'`, `'`)
 )
 
@@ -32,7 +32,7 @@ func Statements(text string) string {
 
 // cutStatements also reports whether the text creates anything.
 func cutStatements(text string) (_ string, creates bool) {
-	if strings.HasPrefix(text, "[{") {
+	if len(text) > 1 && text[0] == '[' && strings.ContainsRune(`{"'`, rune(text[1])) {
 		text = listEscapes.Replace(text)
 	}
 	var kept []string
