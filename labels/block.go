@@ -89,7 +89,7 @@ func assemble(schema *dataset.Schema, elements []Element, marker string, style s
 			text.WriteString(style.afterHeader)
 		case element.Kind == Footer:
 			text.WriteString(style.afterFooter)
-		default:
+		case !style.oneLine:
 			text.WriteString("\n")
 		}
 		block.spans[i] = newSpan(start, text.Len())

@@ -19,6 +19,8 @@ type style struct {
 	afterHeader, afterFooter string
 	// endsLastLine keeps the end of the last element too.
 	endsLastLine bool
+	// oneLine puts no line end between a table's columns.
+	oneLine bool
 }
 
 var styles = map[SchemaFormat]style{
@@ -26,6 +28,7 @@ var styles = map[SchemaFormat]style{
 	DDL:     {write: writeDDL, afterHeader: "\n", afterFooter: "\n\n"},
 	OmniSQL: {write: writeOmniSQL, afterHeader: "\n", afterFooter: "\n\n"},
 	MSchema: {write: writeMSchema, afterHeader: "\n", afterFooter: "\n"},
+	Compact: {write: writeCompact, afterFooter: "\n", oneLine: true},
 }
 
 // writeJOLT follows JOLT-SQL's released data.

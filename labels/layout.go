@@ -15,13 +15,14 @@ const (
 	DDL     SchemaFormat = "ddl"
 	OmniSQL SchemaFormat = "omnisql"
 	MSchema SchemaFormat = "m-schema"
+	Compact SchemaFormat = "compact"
 )
 
 // Set reads a format's name.
 func (f *SchemaFormat) Set(name string) error {
 	*f = SchemaFormat(name)
 	if _, known := styles[*f]; !known && name != "" {
-		return options.Mistakef("unknown schema format %q: use jolt, ddl, omnisql or m-schema", name)
+		return options.Mistakef("unknown schema format %q: use jolt, ddl, omnisql, m-schema or compact", name)
 	}
 	return nil
 }
@@ -49,7 +50,7 @@ func (v *ValueChoice) Set(name string) error {
 // A Layout holds the prompt options of every job that writes prompts. An empty field means the job's default.
 type Layout struct {
 	TemplateName string       `option:"template,input" help:"the prompt: jolt, dialect-sql, gpt, sqlcoder, llama, or a <file>"`
-	SchemaFormat SchemaFormat `option:"schema-format" help:"the schema's <format>: jolt, ddl, omnisql or m-schema (default: jolt in the template jolt, else ddl)"`
+	SchemaFormat SchemaFormat `option:"schema-format" help:"the schema's <format>: jolt, ddl, omnisql, m-schema or compact (default: jolt in the template jolt, else ddl)"`
 	Values       ValueChoice  `option:"values" help:"the <cells> to show: none, each column's first (the default), or also those of the question"`
 	NoValues     bool         `option:"no-values" help:"the same as --values none"`
 	System       string       `option:"system" help:"the <text> of a system message"`

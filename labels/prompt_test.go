@@ -123,7 +123,7 @@ func randomSchema(random *rand.Rand) *dataset.Schema {
 func forRandomRows(t *testing.T, options Options, check func(*Builder, Row)) {
 	t.Helper()
 	var builders []*Builder
-	for _, options.SchemaFormat = range allFormats {
+	for _, options.SchemaFormat = range append(allFormats, Compact) {
 		builder, err := NewBuilder(options)
 		if err != nil {
 			t.Fatal(err)

@@ -59,9 +59,12 @@ func readData(ctx context.Context, options TrainOptions, sources []*ingest.Sourc
 			linked.links, err = labels.Links(example.SQL, linked.schema, data.dialect)
 			if err = cmp.Or(source.Fault(ctx, example.DatabaseID), err); err != nil {
 				unlinked = append(unlinked, fmt.Sprintf("%s: %v", linked, err))
-			} else {
-				examples = append(examples, linked)
+				continue
 			}
+			if options.CanonicalSQL {
+				linked.SQL = canonical(linked.SQL, linked.schema, data.dialect)
+			}
+			examples = append(examples, linked)
 		}
 		for _, warning := range source.Warnings() {
 			fmt.Fprintln(options.Progress, "warning:", warning)

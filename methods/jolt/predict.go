@@ -37,7 +37,7 @@ const (
 // PredictOptions say how a trained model answers. Start from DefaultPredictOptions.
 type PredictOptions struct {
 	Model     string      `option:"model,input" help:"the trained model's <folder>"`
-	Untuned   bool        `option:"untuned" help:"the baseline: give the whole schema to --model's base, or to any Llama or Qwen2 model"`
+	Untuned   bool        `option:"untuned" help:"the baseline: give the whole schema to --model's base, or to any Llama or Qwen model"`
 	Schema    SchemaInput `option:"schema" help:"write SQL from the linked, full or gold schema"`
 	Threshold float64     `option:"threshold" help:"the probability from which an item is linked"`
 	LinkOnly  bool        `option:"link-only" help:"write link scores and no SQL"`

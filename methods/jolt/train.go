@@ -26,7 +26,7 @@ type TrainOptions struct {
 // A Recipe is what the method adds to the shared options.
 type Recipe struct {
 	// Preset names what the other fields started from.
-	Preset  string  `option:"preset" help:"the settings of the paper, or of its released code: paper or released"`
+	Preset  string  `option:"preset" help:"the settings: paper, released (those of its code) or cpu (a small model in two hours)"`
 	Variant Variant `option:"variant" help:"joint, or a baseline: sft (plain fine-tuning) or two-stage (generative linking)"`
 
 	// Section 3.2 and 3.3: the attention.
@@ -47,13 +47,17 @@ type Recipe struct {
 	Marker          string  `option:"marker" help:"the special <token> after each schema item (default: the model's padding token)"`
 	NoEvidence      bool    `option:"no-evidence" help:"leave the evidence out of the prompt"`
 	Descriptions    bool    `option:"descriptions" help:"put the columns' descriptions in the prompt"`
+	CanonicalSQL    bool    `option:"canonical-sql" help:"learn every gold in one style, without needless aliases"`
 	labels.Layout
 
 	GradientCheckpointing string `option:"gradient-checkpointing,operational" help:"recompute activations: on, off, or auto when memory demands it"`
 }
 
+// cpuLayout fills in what the options of the preset cpu leave open.
+var cpuLayout = labels.Layout{Template: "{question}\n{schema}", SchemaFormat: labels.Compact, Values: labels.QuestionValues, System: "Write SQL."}
+
 // Preset returns the settings of the paper (its Table 10), which differ a
-// little for BIRD, or those of its released code.
+// little for BIRD, those of its released code, or those for a CPU.
 func Preset(name string, benchmark dataset.Benchmark) (TrainOptions, error) {
 	o := TrainOptions{
 		Options: train.Options{
@@ -70,8 +74,15 @@ func Preset(name string, benchmark dataset.Benchmark) (TrainOptions, error) {
 	case "released":
 		o.LinkWeight, o.SQLWeight, o.Beta, o.FullAttentionFor = 0.8, 0.2, 0.25, 300
 		o.Beta2, o.FinalLearningRate, o.ScheduleSteps = 0.98, 6e-6, 8000
+	case "cpu":
+		// Time goes by the token, so prompts are short and schemas pruned.
+		o.Model, o.MaxSteps, o.BatchSize, o.MaxLength = "HuggingFaceTB/SmolLM2-135M-Instruct", 1400, 4, 176
+		o.LearningRate, o.Warmup, o.Schedule, o.Beta2 = 8e-4, 0.03, "linear", 0.98
+		o.LoRARank, o.LoRAAlpha, o.LoRADropout = 16, 32, 0
+		o.Causal, o.CanonicalSQL, o.LinkWeight, o.Beta = true, true, 3, 0.5
+		return o, nil
 	default:
-		return o, options.Mistakef("unknown preset %q: use paper or released", name)
+		return o, options.Mistakef("unknown preset %q: use paper, released or cpu", name)
 	}
 	if benchmark == dataset.BIRD {
 		o.Epochs, o.Beta = 2, 0.1
@@ -98,13 +109,19 @@ func (o TrainOptions) Check() error {
 	return cmp.Or(options.Check(&o.Recipe), o.Layout.Check(), o.Options.Check())
 }
 
-// Train fine-tunes a Llama or Qwen2 model on the sources' examples, and writes a
+// Train fine-tunes a Llama, Qwen2 or Qwen3 model on the sources' examples, and writes a
 // PEFT adapter with the linking head to options.Out.
 func Train(ctx context.Context, options TrainOptions, sources ...*ingest.Source) (train.Result, error) {
 	if err := options.Check(); err != nil {
 		return train.Result{}, err
 	}
 	options.Progress = cmp.Or(options.Progress, io.Discard)
+	if options.Preset == "cpu" {
+		var err error
+		if options.Layout, err = options.Layout.Resolve(cpuLayout); err != nil {
+			return train.Result{}, err
+		}
+	}
 	// The template is read once, and a fault in it is reported before any long work.
 	layout, err := options.Layout.Resolve(labels.Layout{})
 	if err != nil {

@@ -125,7 +125,7 @@ func (o Options) Open(ctx context.Context, job *predict.Job) (predict.Method, er
 		return nil, err
 	}
 	o.PromptOptions = method.options // They now have the template.
-	method.inputs = o.Layout.Inputs()
+	method.inputs = o.Inputs()
 	method.prices = o.LLM.Budget
 	if err := o.equip(ctx, job, method); err != nil {
 		method.Close()

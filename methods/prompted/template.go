@@ -26,15 +26,15 @@ func LoadTemplate(name string) (template Template, isFile bool, err error) {
 // SchemaFormat stays empty unless it was given, as the classes are the schema.
 func (o PromptOptions) ResolvedLayout() (labels.Layout, error) {
 	if o.Style != DialectStyle {
-		return o.Layout.Resolve(labels.Layout{Template: labels.DialectSQLTemplate})
+		return o.Resolve(labels.Layout{Template: labels.DialectSQLTemplate})
 	}
 	if o.TemplateName == DefaultTemplate {
 		o.TemplateName = ""
 	}
-	if o.TemplateName != "" && o.Layout.Inputs() == nil {
+	if o.TemplateName != "" && o.Inputs() == nil {
 		return o.Layout, options.Mistakef("the template %s asks for SQL, and here the model writes code: give %s or a file", o.TemplateName, DefaultTemplate)
 	}
-	layout, err := o.Layout.Resolve(labels.Layout{Template: codeTemplate})
+	layout, err := o.Resolve(labels.Layout{Template: codeTemplate})
 	layout.SchemaFormat = o.SchemaFormat
 	return layout, err
 }

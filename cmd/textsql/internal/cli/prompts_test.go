@@ -107,7 +107,7 @@ func TestPromptOptionsThatCannotWork(t *testing.T) {
 	questions, out := sampleToLabel(t, 1), filepath.Join(t.TempDir(), "out.jsonl")
 	for flags, want := range map[string]string{
 		"--values some":                 "none, first or question",
-		"--schema-format xml":           "omnisql or m-schema",
+		"--schema-format xml":           "unknown schema format",
 		"--no-values --values question": "contradicts",
 		"--system hello":                "needs --chat",
 		"--chat --reasoning":            "--field reasoning=NAME",

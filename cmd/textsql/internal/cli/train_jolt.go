@@ -19,7 +19,7 @@ func trainJOLTCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "jolt DATASET... --model MODEL --out DIR",
 		Short: "Train JOLT-SQL: schema linking and SQL generation in one model",
-		Long: `Train JOLT-SQL on a Llama or Qwen2 model. The defaults shown are the paper's for Spider;
+		Long: `Train JOLT-SQL on a Llama, Qwen2 or Qwen3 model. The defaults shown are the paper's for Spider;
 for BIRD it has 2 epochs and a beta of 0.1. A flag that is given overrides the preset.`,
 		Example: `  textsql train jolt spider/train_spider.json --out runs/jolt
   textsql train jolt spider/train_spider.json --preset released --noise random --out runs/random`,
