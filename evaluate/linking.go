@@ -147,11 +147,11 @@ func newSchemaItems(schema *dataset.Schema) *schemaItems {
 
 var nameQuotes = strings.NewReplacer("`", "", `"`, "", "'", "", "[", "", "]", "")
 
-// plainName is a name in lower case, without quotes and without spaces around its dots.
+// plainName is a name in lower case, without quotes, and with single spaces only between words.
 func plainName(name string) string {
 	parts := strings.Split(nameQuotes.Replace(strings.ToLower(name)), ".")
 	for i, part := range parts {
-		parts[i] = strings.TrimSpace(part)
+		parts[i] = strings.Join(strings.Fields(part), " ")
 	}
 	return strings.Join(parts, ".")
 }
@@ -192,7 +192,7 @@ func (s *schemaItems) scoresOf(lists *dataset.LinkLists) map[string]float64 {
 			keep(item)
 		case !inTables && s.named[plainName(name)] != nil:
 			bare = append(bare, plainName(name))
-		case strings.Contains(name, ".") || lists.Columns == nil || !inTables && len(lists.Tables) > 0:
+		case !inTables || lists.Columns == nil:
 			keep(plainName(name))
 		}
 	}

@@ -67,6 +67,7 @@ func TestShapesOfLists(t *testing.T) {
 		`{"columns": ["other.a"]}`:                                   "no item in the lists",
 		`{"sql": "SELECT a FROM t", "columns": ["a"]}`:               "no links",
 		`{"query": "SELECT a FROM t WHERE b > 0", "tags": ["easy"]}`: "no links",
+		`{"columns": ["t.a", "t.b", "invented"]}`:                    "[] [] [invented]",
 		`{"candidates": ["I cannot say."]}`:                          "no links",
 	}
 	for entry := range strings.Lines(string(must(os.ReadFile("testdata/link_lists.jsonl")))) {

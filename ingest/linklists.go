@@ -194,6 +194,7 @@ func (r *answerReader) linkLists(entry *record) *dataset.LinkLists {
 
 func namesIn(c cell, field linkField) []string {
 	var names []string
+	c.text = strings.ReplaceAll(c.text, "\u00a0", " ")
 	switch {
 	case c.inList || field.kind == linksOwner:
 		names = []string{c.text}
@@ -203,6 +204,11 @@ func namesIn(c cell, field linkField) []string {
 		names = []string{"*"}
 	case field.table == "":
 		names = listedName.FindAllString(c.text, -1)
+		isBare := func(name string) bool { return !qualifiedName.MatchString(strings.TrimSpace(name)) }
+		if qualified := slices.DeleteFunc(slices.Clone(names), isBare); len(qualified) > 0 && field.kind == linksColumns {
+			// DIN-SQL lists the question's values after the columns.
+			names = qualified
+		}
 	}
 	names = convert(names, func(name string) string { return strings.Clone(strings.TrimSpace(name)) })
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
