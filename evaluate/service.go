@@ -25,6 +25,21 @@ type Request struct {
 	Prediction string
 }
 
+// allGolds reads the notation for several golds where a data set's reader would: not beside a schema.
+func (r Request) allGolds() (golds []string, err error) {
+	if r.Schema != "" {
+		return r.Golds, nil
+	}
+	for _, gold := range r.Golds {
+		expanded, err := ingest.ExpandGolds(gold, dataset.SQLite)
+		if err != nil {
+			return nil, err
+		}
+		golds = append(golds, expanded...)
+	}
+	return golds, nil
+}
+
 // A Response has the fields of a Record that say whether a prediction is right.
 type Response struct {
 	Verdict       Verdict `json:"verdict"`
@@ -62,13 +77,9 @@ func (s *Service) Close() { s.shelf.clear() }
 
 // Score gives the verdict. The error is for what would make a verdict untrue, such as a missing database.
 func (s *Service) Score(ctx context.Context, request Request) (Response, error) {
-	var golds []string
-	for _, gold := range request.Golds {
-		expanded, err := ingest.ExpandGolds(gold, dataset.SQLite)
-		if err != nil {
-			return Response{}, err
-		}
-		golds = append(golds, expanded...)
+	golds, err := request.allGolds()
+	if err != nil {
+		return Response{}, err
 	}
 	entry, err := s.shelf.borrow(ctx, request)
 	if err != nil {

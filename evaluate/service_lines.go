@@ -70,7 +70,11 @@ func (s *Service) answerAll(ctx context.Context, input *bufio.Reader, out *outbo
 			running.Go(func() {
 				slow := time.AfterFunc(patience, func() { out.pass(turn) })
 				defer slow.Stop()
-				out.deliver(turn, s.answerLine(ctx, line, number))
+				answer := s.answerLine(ctx, line, number)
+				if ctx.Err() != nil {
+					out.close() // The answer may only say that its query was stopped.
+				}
+				out.deliver(turn, answer)
 			})
 		}
 		if errors.Is(err, io.EOF) {

@@ -231,7 +231,9 @@ class RewardsTest(unittest.TestCase):
         gold, extra = row["reward_model"]["ground_truth"], {**row["extra_info"], "num_turns": None}
         options = {"databases": [str(DATABASES)], "reward_router_address": None, **VALUES}
         rewards = [
-            textsql.compute_score(data_source=row["data_source"], solution_str=text, ground_truth=gold, extra_info=extra, **options)
+            textsql.compute_score(
+                data_source=row["data_source"], solution_str=text, ground_truth=gold, extra_info=extra, **options
+            )
             for text in self.replies(gold)
         ]
         batch = {"data_sources": ["x"] * 5, "solution_strs": self.replies(gold), "ground_truths": [gold] * 5}
@@ -245,4 +247,6 @@ class RewardsTest(unittest.TestCase):
 
     def test_a_schema_without_rows_does_not_reward_everything(self):
         columns = {"schema": ["CREATE TABLE t (a INT, b INT)"] * 3, "gold": ["SELECT max(a) FROM t"] * 3}
-        self.assertEqual(textsql.Reward()(["SELECT max(t.a) FROM t", "SELECT max(b) FROM t", "SELECT NULL"], **columns), [1, 0, 0])
+        self.assertEqual(
+            textsql.Reward()(["SELECT max(t.a) FROM t", "SELECT max(b) FROM t", "SELECT NULL"], **columns), [1, 0, 0]
+        )
