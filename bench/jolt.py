@@ -80,16 +80,16 @@ def largest_gap(ours: list[Any], theirs: list[Any]) -> float:
 
 
 def compare_training(bench: Bench, steps: int, batch_sizes: tuple[int, ...]) -> None:
-    """Times the median update. The peer's extra pass belongs to the first epoch only, so three epochs are shown too."""
+    """Times the median update after the first, which is cold. The peer's extra pass belongs to the first epoch only, so three epochs are shown too."""
     run, log = bench.train(steps)
-    ours = statistics.median(end - start for start, end in pairwise([0, *(line["seconds"] for line in log)]))
+    ours = statistics.median(end - start for start, end in pairwise(line["seconds"] for line in log))
     rows = [("textsql", f"{ours:.3f} s", "", "", memory(run))]
     tuned = [(f"tuned: batch {size}, no checkpointing, target logits only", False, size) for size in batch_sizes]
     for name, paper, batch_size in [("the paper's recipe", True, 1), *tuned]:
         run, result = bench.peer(steps=steps, paper=paper, batch_size=batch_size)
         losses = (log[0]["sql_loss"], result["steps"][0]["sql_loss"])
         common.require(math.isclose(*losses, rel_tol=bench.tolerance), f"the first losses differ: {losses}")
-        whole, extra = (statistics.median(step[part] for step in result["steps"]) for part in ("seconds", "extra_seconds"))
+        whole, extra = (statistics.median(step[part] for step in result["steps"][1:]) for part in ("seconds", "extra_seconds"))
         ratios = (f"{seconds / ours:.2f}x" for seconds in (whole, whole - extra * 2 / 3))
         rows.append((f"transformers + peft, {name}", f"{whole:.3f} s", next(ratios), next(ratios), memory(run)))
     common.print_table(
@@ -160,7 +160,7 @@ def main() -> None:
                 *(Bench(Path(folder), dataset, 3, small, one, "fp32", arguments.threads) for one in ("cpu", arguments.device))
             )
         if "train" in arguments.parts:
-            compare_training(bench(6 if on_gpu else 2), steps=7 if on_gpu else 1, batch_sizes=(3, 6) if on_gpu else (1,))
+            compare_training(bench(6 if on_gpu else 2), steps=7 if on_gpu else 6, batch_sizes=(3, 6) if on_gpu else (1,))
         if "predict" in arguments.parts:
             compare_prediction(bench(128 if on_gpu else 8), batch_size=32 if on_gpu else 8)
 

@@ -57,12 +57,13 @@ func (t *trainingTask) Loss(u *train.Update, indices []int) (*torch.Tensor, trai
 	return link.Mul(t.LinkWeight).Add(sql.Mul(t.SQLWeight)), metrics
 }
 
-// losses needs two turns through the layers only where the noise waits for this pass's probabilities.
+// losses needs two turns through the layers where the noise waits for this pass's probabilities. A CPU
+// always takes two: it gains nothing from one, and a stored run would resume with other dropout.
 func (t *trainingTask) losses(u *train.Update, indices []int, examples []*encodedExample) (link, sql *torch.Tensor) {
 	selected := make([][]bool, len(indices))
 	for i, index := range indices {
 		selected[i] = t.attended(u, index, nil)
-		if selected[i] == nil {
+		if selected[i] == nil || t.model.Device == torch.CPU {
 			return t.model.Losses(examples, func(i int, probabilities []float32) []bool { return t.attended(u, indices[i], probabilities) })
 		}
 	}
