@@ -90,8 +90,6 @@ func (s *Source) databasesToCopy() (found, missing []string, err error) {
 		}
 		switch id := example.DatabaseID; {
 		case seen[id]:
-		case s.Fault(s.ctx, id) != nil:
-			s.warnf("%s: the databases whose statements fail are not copied", s.Path)
 		case s.Locate(id).Missing:
 			missing = append(missing, id)
 		default:
