@@ -44,7 +44,9 @@ func (w watchedTask) Describe() train.Description {
 	return w.trainingTask.Describe()
 }
 
-func (w watchedTask) Save(_ context.Context, folder string) error { return w.model.Settings.write(folder) }
+func (w watchedTask) Save(_ context.Context, folder string) error {
+	return w.model.Settings.write(folder)
+}
 
 // fitOnPretendGPU makes two updates of all the examples, and returns the mean loss and what was said.
 func fitOnPretendGPU(t *testing.T, config string, dtype torch.DType, options TrainOptions, examples []*encodedExample, afterPlanning func()) (float64, string, error) {
