@@ -64,7 +64,7 @@ func Requests(ctx context.Context, catalog *ingest.Catalog, dialect dataset.Dial
 		case options.Server != nil:
 			request.Dialect = options.Server.Dialect()
 			request.Open = func(ctx context.Context) (engine.Database, error) { return options.Server.Database(ctx, id) }
-			if !location.Missing && !location.IsURL() {
+			if !location.Missing && !location.IsURL() && catalog.Fault(ctx, id) == nil {
 				err = checkCopy(ctx, catalog, request)
 			}
 		case !location.Missing && (location.IsURL() || dialect == dataset.SQLite): // A file runs no other dialect.
