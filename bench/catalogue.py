@@ -85,7 +85,10 @@ def main() -> None:
             execute(url, LARGE.format(rows=arguments.rows))
             after, more = labels(url, folder, arguments.repeats)
             require(more == fewer + 8, "the large table or its view is not in the prompt")
-            timings = [["One small table", f"{before.seconds:.2f}"], [f"And {arguments.rows:,} rows, with a view", f"{after.seconds:.2f}"]]
+            timings = [
+                ["One small table", f"{before.seconds:.2f}"],
+                [f"And {arguments.rows:,} rows, with a view", f"{after.seconds:.2f}"],
+            ]
             print_table(["`labels`", "Time (s)"], timings)
 
 

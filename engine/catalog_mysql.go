@@ -22,12 +22,15 @@ FROM information_schema.tables WHERE table_schema IN (%[1]s) ORDER BY table_name
 SELECT table_name, column_name, CAST(column_type AS CHAR), is_nullable = 'NO', table_schema, CAST(column_comment AS CHAR), NULL,
   IF(column_type LIKE 'enum(%%' OR column_type LIKE 'set(%%', CAST(column_type AS CHAR), NULL)
 FROM information_schema.columns WHERE table_schema IN (%[1]s) ORDER BY ordinal_position`,
+	// Unlike key_column_usage, statistics has the whole of a primary key when the login may read only a part.
 	listKeys: `
-SELECT table_name, constraint_name, column_name, referenced_table_name, referenced_column_name, ordinal_position,
+SELECT table_name, index_name, column_name, NULL, NULL, seq_in_index, table_schema, NULL
+FROM information_schema.statistics WHERE table_schema IN (%[1]s) AND index_name = 'PRIMARY'
+UNION ALL SELECT table_name, constraint_name, column_name, referenced_table_name, referenced_column_name, ordinal_position,
   table_schema, referenced_table_schema
 FROM information_schema.key_column_usage
-WHERE table_schema IN (%[1]s) AND (constraint_name = 'PRIMARY' OR referenced_table_name IS NOT NULL)
-ORDER BY table_schema, table_name, constraint_name, ordinal_position`,
+WHERE table_schema IN (%[1]s) AND referenced_table_name IS NOT NULL
+ORDER BY 7, 1, 2, 6`,
 	labels: func(declared string) (labels []string) {
 		tokens, _ := sqlparse.Tokenize(declared, dataset.MySQL)
 		for _, token := range tokens {

@@ -175,6 +175,10 @@ orders | What was bought
 	expectCatalog(t, catalogOf(t, own, ""),
 		own.Fill(orders+"  key | [customer] | {database}crm.customers | [id]\n"+states+"{database}crm.customers | [id]\n  id | int | not null"))
 	expectCatalog(t, catalogOf(t, own, own.Name), own.Fill(orders+states))
+
+	enginetest.Run(t, own.Owner, own.Fill("CREATE TABLE {database}.pay (person int, secret int, PRIMARY KEY (person, secret))"),
+		own.Fill("REVOKE SELECT ON `{database}%`.* FROM {reader}"), own.Fill("GRANT SELECT (person) ON {database}.pay TO {reader}"))
+	expectCatalog(t, catalogOf(t, own, ""), own.Fill("mysql | [{database}]\npay\n  person | int | not null"))
 }
 
 func TestExamplesComeFromTheStartOfATable(t *testing.T) {

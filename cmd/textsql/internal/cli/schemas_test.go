@@ -27,19 +27,18 @@ func onTwoSchemas(t *testing.T, test func(t *testing.T, w schemasWorld)) {
 		},
 		dataset.MySQL: {"CREATE TABLE orders (status enum('new', 'Paid', 'never used'), total numeric(12,2) COMMENT 'In euros', paid boolean)"},
 	}
-	for dialect, statements := range orders {
-		t.Run(string(dialect), func(t *testing.T) {
-			test(t, schemasWorld{enginetest.Own(t, dialect, append(statements,
-				"CREATE SCHEMA {database}crm",
-				"CREATE TABLE customers (id int, name text)",
-				"CREATE TABLE {database}crm.customers (id int, name text)",
-				"CREATE TABLE {database}crm.leads (name text, score int, size text)",
-				"INSERT INTO orders VALUES ('new', 5, true)",
-				"INSERT INTO customers VALUES (1, 'Ann')",
-				"INSERT INTO {database}crm.customers VALUES (1, 'Bob')",
-				"INSERT INTO {database}crm.leads VALUES ('Cy', 9, '10'), ('Di', 9, '9'), ('Ed', 1, '2')")...), t})
-		})
+	statements := func(dialect dataset.Dialect) []string {
+		return append(orders[dialect],
+			"CREATE SCHEMA {database}crm",
+			"CREATE TABLE customers (id int, name text)",
+			"CREATE TABLE {database}crm.customers (id int, name text)",
+			"CREATE TABLE {database}crm.leads (name text, score int, size text)",
+			"INSERT INTO orders VALUES ('new', 5, true)",
+			"INSERT INTO customers VALUES (1, 'Ann')",
+			"INSERT INTO {database}crm.customers VALUES (1, 'Bob')",
+			"INSERT INTO {database}crm.leads VALUES ('Cy', 9, '10'), ('Di', 9, '9'), ('Ed', 1, '2')")
 	}
+	enginetest.OnEveryWay(t, statements, func(t *testing.T, _ dataset.Dialect, own enginetest.OwnDatabase) { test(t, schemasWorld{own, t}) })
 }
 
 func (w schemasWorld) file(name string, lines ...string) string {
@@ -98,6 +97,16 @@ func TestTiesAndTheAuditInAnotherSchema(t *testing.T) {
 		}
 		w.expect(mustRun(t, "audit", questions, "--databases", w.Reader, "--jsonl"), "keeps 1 of 2 tied rows", "{database}crm.leads.size holds numbers as text")
 	})
+}
+
+func TestTiesInASchemaThatIsNotShown(t *testing.T) {
+	w := schemasWorld{enginetest.Own(t, dataset.Postgres, "CREATE SCHEMA crm", "CREATE TABLE crm.leads (id int)",
+		"CREATE TABLE customers AS VALUES (1, 'Ann'), (1, 'Al')"), t}
+	const example = "crm,a,SELECT column2 FROM public.customers ORDER BY column1 LIMIT 1"
+	questions := w.file("q.csv", "db_id,question,sql", example, example)
+	records := mustRun(t, "eval", questions, w.file("p.sql", "SELECT 'Ann'", "SELECT 'Al'"), "--databases", w.Reader, "--jsonl")
+	w.expect(gjson.Get(records, "..#.verdict").Raw, `["match","match"]`)
+	w.expect(w.labels(questions)[0].Get("error").Str, "no such table: public.customers (the db_id names another schema")
 }
 
 func TestMistypedDatabaseIDIsAnError(t *testing.T) {
