@@ -40,7 +40,9 @@ func Own(t testing.TB, dialect dataset.Dialect, statements ...string) OwnDatabas
 	Run(t, administrator, "CREATE DATABASE "+own.Name)
 	var script []string
 	if dialect == dataset.Postgres {
-		t.Cleanup(func() { Run(t, administrator, "DROP DATABASE "+own.Name+" WITH (FORCE)", "DROP ROLE IF EXISTS "+own.Login) })
+		t.Cleanup(func() {
+			Run(t, administrator, "DROP DATABASE "+own.Name+" WITH (FORCE)", "DROP ROLE IF EXISTS "+own.Login)
+		})
 		script = []string{
 			fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'", own.Login, password),
 			"ALTER DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO " + own.Login,
