@@ -156,7 +156,7 @@ func TestLinksOnOwnServers(t *testing.T) {
 
 func TestDefogLinksEqualWhatPostgresRecords(t *testing.T) {
 	examples, golds := 0, 0
-	for _, id := range enginetest.DefogDatabases {
+	check := func(t *testing.T, id string) {
 		own := enginetest.Defog(t, id)
 		owner := enginetest.Open(t, own.Owner)
 		defer owner.Close()
@@ -183,6 +183,9 @@ func TestDefogLinksEqualWhatPostgresRecords(t *testing.T) {
 			}
 			source.Close()
 		}
+	}
+	for _, id := range enginetest.DefogDatabases {
+		t.Run(id, func(t *testing.T) { check(t, id) })
 	}
 	t.Logf("%d golds of %d examples", golds, examples)
 	if examples != 250 {
