@@ -94,14 +94,15 @@ type hypothesis struct {
 	tokens         []int32
 	logProbability float64
 	parent         int // its row in the step before
-	// draft was read after its tokens, so its row has that many more lines of logits.
-	draft []int32
+	// A step reads the last token, and with it the unread ones before it and a draft after it. Each has a line of logits.
+	unread int
+	draft  []int32
 	guidance
 }
 
 func (h hypothesis) extended(row int, token int32) hypothesis {
 	h.tokens = append(slices.Clip(h.tokens), token)
-	h.parent = row
+	h.parent, h.unread = row, 0
 	return h
 }
 
@@ -209,7 +210,7 @@ func (g *generation) step(decoding Decoding, rows []hypothesis) *torch.Tensor {
 		if g.revises && g.Beams <= 1 && g.Allow == nil {
 			rows[row].draft = g.draft(h, draftsInStep/len(rows))
 		}
-		kept[row] = len(h.tokens) - 1
+		kept[row] = len(h.tokens) - 1 - h.unread
 		tokens[row] = slices.Concat(h.tokens[kept[row]:], rows[row].draft)
 	}
 	if g.revises {

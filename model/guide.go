@@ -26,6 +26,18 @@ type Ending struct {
 	Free bool
 }
 
+// A Mender is a Language that can correct an earlier slip in a text that it refuses.
+type Mender interface {
+	// Mend returns the edits, in order, after which text is allowed or, if it is to be whole, may stop.
+	Mend(text string, whole bool) []Edit
+}
+
+// An Edit puts Text in the place of the bytes from Start to End.
+type Edit struct {
+	Start, End int
+	Text       string
+}
+
 // A Guide keeps answers within their languages. It always holds an ending that fits
 // into the tokens that are left, so an answer is finished in time, whatever the model prefers.
 type Guide struct {
@@ -96,6 +108,20 @@ func (s *Spelling) spell(text string) (tokens []int32, ok bool) {
 	return tokens, true
 }
 
+// edited makes an edit in tokens, and spells anew only those that it touches.
+func (s *Spelling) edited(tokens []int32, edit Edit) ([]int32, bool) {
+	first, start := 0, 0
+	for ; start+len(s.piece(tokens[first])) <= edit.Start; first++ {
+		start += len(s.piece(tokens[first]))
+	}
+	last, touched := first, ""
+	for ; start+len(touched) < edit.End || last == first; last++ {
+		touched += s.piece(tokens[last])
+	}
+	spelled, ok := s.spell(touched[:edit.Start-start] + edit.Text + touched[edit.End-start:])
+	return slices.Concat(tokens[:first], spelled, tokens[last:]), ok
+}
+
 // guidance is what the guide knows of a hypothesis.
 type guidance struct {
 	language Language // nil for an answer that is not guided
@@ -145,17 +171,13 @@ func (g *generation) admit(h hypothesis, row int, token int32, plainOnly bool) (
 		return next, h.free
 	}
 	next.text += piece
-	if ending, found := h.language.Finish(next.text, plainOnly || len(h.tokens) < h.plainUntil); found {
-		tokens, spelled := g.Guide.Spelling.spell(ending.Text)
-		if spelled && (ending.Free || len(next.tokens)+len(tokens) < g.budget(h.prompt)) {
-			next.ending, next.free = tokens, ending.Free
-			if !ending.FarFetched {
-				next.beforeSlip = nil
-			} else if h.beforeSlip == nil {
-				next.beforeSlip = new(h)
-			}
-			return next, true
+	if farFetched, found := g.findEnding(&next, plainOnly || len(h.tokens) < h.plainUntil); found {
+		if !farFetched {
+			next.beforeSlip = nil
+		} else if h.beforeSlip == nil {
+			next.beforeSlip = new(h)
 		}
+		return next, true
 	}
 	// The ending in hand stays good, even where a new search finds only a longer one.
 	if len(h.ending) == 0 || token != h.ending[0] {
@@ -163,6 +185,45 @@ func (g *generation) admit(h hypothesis, row int, token int32, plainOnly bool) (
 	}
 	next.ending = h.ending[1:]
 	return next, true
+}
+
+// findEnding gives h an ending for its text, if there is one that fits its budget.
+func (g *generation) findEnding(h *hypothesis, plainOnly bool) (farFetched, found bool) {
+	ending, found := h.language.Finish(h.text, plainOnly)
+	tokens, spelled := g.Guide.Spelling.spell(ending.Text)
+	if !found || !spelled || !ending.Free && len(h.tokens)+len(tokens) >= g.budget(h.prompt) {
+		return false, false
+	}
+	h.ending, h.free = tokens, ending.Free
+	return ending.FarFetched, true
+}
+
+// mend lets a refused token stand, if the language can correct what came before it.
+func (g *generation) mend(h hypothesis, row int, token int32) (hypothesis, bool) {
+	mender, mends := h.language.(Mender)
+	if !mends || !g.revises {
+		return h, false
+	}
+	next, stops := h.extended(row, token), slices.Contains(g.Stop, token)
+	if stops { // The model is asked again.
+		next.tokens = h.tokens
+	} else {
+		next.text += g.Guide.Spelling.piece(token)
+	}
+	edits := mender.Mend(next.text, stops)
+	for _, edit := range edits {
+		var spelled bool
+		if next.tokens, spelled = g.Guide.Spelling.edited(next.tokens, edit); !spelled {
+			return h, false
+		}
+		next.text = next.text[:edit.Start] + edit.Text + next.text[edit.End:]
+	}
+	if edits == nil {
+		return h, false
+	}
+	next.beforeSlip, next.unread = nil, len(next.tokens)-1-sharedLength(h.tokens, next.tokens[:len(next.tokens)-1])
+	_, found := g.findEnding(&next, true)
+	return next, found
 }
 
 // steering returns the token that brings a hypothesis nearer to its end, or -1 if it is not guided.
@@ -177,10 +238,13 @@ func (g *generation) steering(h hypothesis) int32 {
 }
 
 // overrule returns what follows h when the guide has refused the model's choice. scores are those of all tokens.
-func (g *generation) overrule(h hypothesis, row int, scores *torch.Tensor) hypothesis {
+func (g *generation) overrule(h hypothesis, row int, choice int32, scores *torch.Tensor) hypothesis {
+	if next, mended := g.mend(h, row, choice); mended {
+		return next
+	}
 	if h.beforeSlip != nil && len(h.beforeSlip.tokens) > 0 && g.revises {
 		back := *h.beforeSlip
-		back.parent, back.plainUntil = row, len(h.tokens)+1
+		back.parent, back.unread, back.plainUntil = row, 0, len(h.tokens)+1
 		return back
 	}
 	wanted := 1

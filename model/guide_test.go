@@ -57,6 +57,36 @@ func TestAFarFetchedStartIsTakenBackOnlyIfItFails(t *testing.T) {
 	}
 }
 
+// censor refuses the texts that start with a slip, and mends them by an edit.
+type censor struct {
+	slip string
+	edit Edit
+}
+
+func (c censor) Finish(text string, _ bool) (Ending, bool) {
+	return Ending{Free: true}, !strings.HasPrefix(text, c.slip)
+}
+
+func (c censor) Mend(string, bool) []Edit { return []Edit{c.edit} }
+
+func TestAMendedAnswerGoesOnAsIfItWereWrittenSo(t *testing.T) {
+	decoder := tinyDecoder(t, torchtest.Require(t), tinyConfig("llama", ""))
+	prompts := [][]int32{randomTokens(3, 6), randomTokens(4, 9)}
+	options := GenerateOptions{MaxTokens: 16, Stop: []int32{tinyVocabulary}}
+	own := generate(t, decoder, prompts, options)
+	mended := slices.Concat(own[0].Tokens[:1], []int32{7, 8}, own[0].Tokens[2:6])
+	options.MaxTokens -= len(mended)
+	rest := generate(t, decoder, [][]int32{slices.Concat(prompts[0], mended)}, options)[0].Tokens
+
+	options.MaxTokens, options.Guide = 16, guideOf(nil)
+	slip := censor{letters(own[0].Tokens[:6]...), Edit{len(letters(own[0].Tokens[:1]...)), len(letters(own[0].Tokens[:2]...)), letters(7, 8)}}
+	options.Guide.Languages = []Language{slip, nil}
+	got := generate(t, decoder, prompts, options)
+	if want := slices.Concat(mended, rest); !slices.Equal(got[0].Tokens, want) || !slices.Equal(got[1].Tokens, own[1].Tokens) {
+		t.Errorf("got %v, want %v and %v", got, want, own[1].Tokens)
+	}
+}
+
 // stepwise hides a decoding's revise, so that it gets no drafts, and counts the steps of either kind.
 type stepwise struct {
 	*Decoder

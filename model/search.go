@@ -21,25 +21,25 @@ func (g *generation) extend(rows []hypothesis, logits *torch.Tensor, choose func
 	var running []hypothesis
 	first := 0
 	for row, h := range rows {
-		expected := slices.Concat(h.tokens, h.draft)
-		lines := 1 + len(h.draft)
-		for line := first; ; line++ {
-			next, allowed := g.admit(h, row, int32(choose(h.prompt, line)), false)
+		first += h.unread
+		draft := h.draft
+		for offset := 0; ; offset++ {
+			token := int32(choose(h.prompt, first+offset))
+			next, allowed := g.admit(h, row, token, false)
 			if !allowed {
-				next = g.overrule(h, row, logits.Select(0, line))
+				next = g.overrule(h, row, token, logits.Select(0, first+offset))
 			}
-			place := len(h.tokens)
 			if answer, ended := g.ending(next); ended {
 				g.answers[h.prompt] = answer
 				g.remember(next.tokens)
 				break
-			} else if place == len(expected) || len(next.tokens) <= place || next.tokens[place] != expected[place] {
+			} else if !allowed || offset == len(draft) || token != draft[offset] {
 				running = append(running, next)
 				break
 			}
 			h = next
 		}
-		first += lines
+		first += 1 + len(draft)
 	}
 	return running
 }

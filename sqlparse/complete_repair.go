@@ -100,7 +100,7 @@ func (d draft) mendName(fault *Error) iter.Seq[string] {
 		} else if !ok {
 			return
 		}
-		ambiguous := strings.HasPrefix(fault.Message, "ambiguous")
+		ambiguous := isAmbiguity(fault)
 		d.tableMattered = ambiguous
 		for _, block := range d.blocksAround(column) {
 			// A name that is ambiguous outside a subquery is not so once the subquery has it.
@@ -111,6 +111,8 @@ func (d draft) mendName(fault *Error) iter.Seq[string] {
 		}
 	}
 }
+
+func isAmbiguity(fault *Error) bool { return strings.HasPrefix(fault.Message, "ambiguous") }
 
 // members puts a real name in the place of anyMember, if the name at an offset ends in that.
 func (d draft) members(offset int) (repaired []string) {

@@ -77,6 +77,10 @@ func (s *completing) spellings(last Token) iter.Seq[string] {
 		case last.Kind == TokenWord:
 			// Any word, even a keyword, can grow into a new name. Outside an AS, that is seldom what was meant.
 			mayBeNew := s.farFetched || s.beforeLast().Is("AS")
+			if !mayBeNew && last.role == reserved && s.followsOperand() { // OR may become ORDER, but GROUP no alias GROUPS.
+				all(slices.DeleteFunc(s.knownWords(last.Text), func(word string) bool { return grammarWords[word].role == anyName && word != "ASC" })...)
+				return
+			}
 			_ = all(s.awaitedAliases()...) && (!mayBeNew && s.isStrayWord(last) || all(last.Text)) &&
 				all(slices.DeleteFunc(s.names(last.Text), isNoWord)...) && all(s.knownWords(last.Text)...) &&
 				(!mayBeNew || all(last.Text+"_", "x''"))
@@ -102,9 +106,12 @@ func (s *completing) spellings(last Token) iter.Seq[string] {
 
 // isStrayWord reports a last word that could only be an unusual alias without AS, in a query that is not yet whole.
 func (s *completing) isStrayWord(last Token) bool {
+	return s.followsOperand() && last.key == "" && !usualAlias.MatchString(last.Text) && !s.Accepts(s.beginning)
+}
+
+func (s *completing) followsOperand() bool {
 	before := s.beforeLast()
-	endsOperand := before.Kind != tokenEnd && before.key == "" || before.Is(")")
-	return endsOperand && last.key == "" && !usualAlias.MatchString(last.Text) && !s.Accepts(s.beginning)
+	return before.Kind != tokenEnd && before.key == "" || before.Is(")")
 }
 
 func (s *completing) beforeLast() Token {

@@ -47,6 +47,15 @@ func (o opened) Finish(text string, plainOnly bool) (model.Ending, bool) {
 	return o.Answer.Finish(o.opening+text, plainOnly)
 }
 
+func (o opened) Mend(text string, whole bool) []model.Edit {
+	edits := o.Answer.Mend(o.opening+text, whole)
+	for i := range edits {
+		edits[i].Start -= len(o.opening)
+		edits[i].End -= len(o.opening)
+	}
+	return edits
+}
+
 func main() {
 	var j job
 	content, err := os.ReadFile(os.Args[1])

@@ -87,6 +87,21 @@ func (q *Query) Finish(text string, plainOnly bool) (model.Ending, bool) {
 	return model.Ending{Text: completion.Text, FarFetched: completion.FarFetched}, found
 }
 
+// mend returns the edits of the query that fills text from start on.
+func (q *Query) mend(text string, start int, whole bool) (edits []model.Edit) {
+	query := text[start:]
+	// After a semicolon, no more tables can come.
+	if end := strings.LastIndex(query, "\n`"); end >= 0 && strings.Trim(query[end:], "`\n") == "" {
+		query = query[:end] + "\n;"
+	} else if whole {
+		query += "\n;"
+	}
+	for _, edit := range q.completer().Requalify(query) {
+		edits = append(edits, model.Edit{Start: start + edit.Start, End: start + edit.End, Text: edit.Text})
+	}
+	return edits
+}
+
 // Accepts reports whether text is a whole query.
 func (q *Query) Accepts(text string) bool {
 	return len(q.schema.Tables) == 0 || q.completer().Accepts(text)

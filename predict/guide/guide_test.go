@@ -64,6 +64,21 @@ func TestEndings(t *testing.T) {
 	}
 }
 
+func TestColumnsAreGivenToTheirTables(t *testing.T) {
+	_, schema := pets(t)
+	for _, c := range testcases.Read(t, "testdata/mended.sql") {
+		for _, opening := range []string{"", "Here:\n```sql\n"} {
+			text, whole := strings.CutSuffix(opening+c.Input, "$")
+			for _, edit := range (Reply{NewQuery(schema, c.From)}).Mend(text, whole) {
+				text = text[:edit.Start] + edit.Text + text[edit.End:]
+			}
+			if want := opening + strings.TrimSuffix(c.Want, "$"); text != want {
+				t.Errorf("%s: got %s", c.Place, text)
+			}
+		}
+	}
+}
+
 func TestTablesOfOtherSchemas(t *testing.T) {
 	schema := &dataset.Schema{Server: dataset.Postgres, SearchPath: []string{"public"}, Tables: []dataset.Table{
 		{Name: "Customer", Columns: []dataset.Column{{Name: "Name"}}},

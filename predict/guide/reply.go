@@ -32,6 +32,9 @@ func (a Answer) Finish(text string, plainOnly bool) (model.Ending, bool) {
 	return ending, found && strings.Trim(text[end:], ";` \t\r\n") == ""
 }
 
+// Mend implements model.Mender.
+func (a Answer) Mend(text string, whole bool) []model.Edit { return Reply(a).Mend(text, whole) }
+
 func beginsLike(text, word string) bool {
 	return strings.HasPrefix(text, word) || strings.HasPrefix(word, text)
 }
@@ -46,11 +49,23 @@ var queryStart = regexp.MustCompile("(?:```(?i:sql|sqlite3?|postgres(?:ql)?|mysq
 
 // Finish implements model.Language.
 func (r Reply) Finish(text string, plainOnly bool) (model.Ending, bool) {
-	text = llm.AfterReasoning(text)
+	_, ending, found := r.lastQuery(text, plainOnly)
+	return ending, found
+}
+
+// Mend implements model.Mender.
+func (r Reply) Mend(text string, whole bool) []model.Edit {
+	start, _, _ := r.lastQuery(text, true)
+	return r.mend(text, start, whole)
+}
+
+// lastQuery returns where the query starts that is still going on or is refused, and its ending.
+func (r Reply) lastQuery(reply string, plainOnly bool) (int, model.Ending, bool) {
+	text := llm.AfterReasoning(reply)
 	for at, queries := 0, 0; ; {
 		match := queryStart.FindStringSubmatchIndex(text[at:])
 		if match == nil {
-			return model.Ending{Free: true}, true
+			return len(reply), model.Ending{Free: true}, true
 		}
 		start, fenced := at+max(match[2], match[4], match[6]), match[2] >= 0
 		// A fence that closes a block opens no query, and an explanation may quote the start of one.
@@ -60,7 +75,7 @@ func (r Reply) Finish(text string, plainOnly bool) (model.Ending, bool) {
 		}
 		end, ending, found := r.follow(text[start:], !fenced, plainOnly)
 		if !found || start+end == len(text) {
-			return ending, found
+			return len(reply) - len(text) + start, ending, found
 		}
 		at = start + end
 		queries++

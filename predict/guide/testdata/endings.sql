@@ -21,6 +21,7 @@ SELECT T1.age, T1.city ==> far-fetched
 SELECT T1.city FROM pet AS T1 JOIN ==> far-fetched
 SELECT name FROM pet ORDER BY count(*) ==> far-fetched
 SELECT city FROM pet WHERE ==> far-fetched
+SELECT city FROM pet GROUP ==> far-fetched
 SELECT city FROM pet WHER ==> far-fetched
 SELECT city FROM pet -- no more ==> far-fetched
 

@@ -1,0 +1,14 @@
+# A text that the guide refuses, and the same once mended. A final $ stands for the model's stop token.
+SELECT T1.city, T2.age FROM pet AS T1 JOIN owner AS T2 ON T1.owner_id = T2.id WHERE ==> SELECT T2.city, T1.age FROM pet AS T1 JOIN owner AS T2 ON T1.owner_id = T2.id WHERE
+SELECT count(T1.city) FROM pet T1 JOIN owner T2 ON T1.owner_id = T2.id LIM ==> SELECT count(T2.city) FROM pet T1 JOIN owner T2 ON T1.owner_id = T2.id LIM
+SELECT T1.age FROM pet$ ==> SELECT pet.age FROM pet$
+SELECT name FROM pet p JOIN owner o ON p.owner_id = o.id; ==> SELECT p.name FROM pet p JOIN owner o ON p.owner_id = o.id;
+SELECT name FROM pet AS T1 JOIN owner AS T2 ON ==> SELECT T1.name FROM pet AS T1 JOIN owner AS T2 ON
+SELECT 1 FROM pet T1, owner T2 WHERE T1.ci ==> SELECT 1 FROM pet T1, owner T2 WHERE T2.ci
+SELECT 1 FROM pet T1, owner T2 ORDER BY T1."post code" ==> SELECT 1 FROM pet T1, owner T2 ORDER BY T2."post code"
+SELECT 1 FROM pet WHERE id IN (SELECT T1.pet_id FROM visit) ==> SELECT 1 FROM pet WHERE id IN (SELECT visit.pet_id FROM visit)
+
+# No table has the column, a condition is wrong, or more tables may come.
+SELECT T1.age, T1.day FROM owner AS T1 JOIN pet AS T2 WHERE
+SELECT 1 FROM pet T1 JOIN visit T2 ON T1.id = T2.id WHERE
+SELECT T2.age FROM pet AS T1 JOIN
