@@ -253,7 +253,8 @@ func (j *Join) writeDatabases(ctx context.Context, folder string, written *joinM
 		}
 	}
 	slices.Sort(written.Links)
-	if written.HasSchemas = len(schemas) > 0; !written.HasSchemas {
+	written.HasSchemas = len(schemas) > 0
+	if !written.HasSchemas {
 		return nil
 	}
 	return writeParquet(filepath.Join(folder, schemasFile), func(write func(schemaRow) error) error {

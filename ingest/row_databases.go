@@ -45,8 +45,8 @@ type rowDatabases struct {
 	// recent holds the schemas that were read last, since rows often share one.
 	recent lazy.Map[recentKey, rowSchema]
 	reads  atomic.Int64
-	// onFile remembers which statements only describe the file of their db_id.
-	onFile sync.Map
+	// describing remembers the answers of describesKnown.
+	describing sync.Map
 }
 
 type rowEntry struct {

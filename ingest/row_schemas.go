@@ -56,10 +56,10 @@ func (s *Source) placeRow(r *record, id string) (_, statements string, err error
 	switch {
 	case id == "":
 		id = variantID(UnnamedID, digest)
-	case isOurs || s.rows.has(id) || s.search(id).Missing:
-	case s.describesFile(id, statements, digest):
+	case isOurs || s.rows.has(id):
+	case s.describesKnown(id, statements, digest):
 		return id, "", nil
-	default:
+	case !s.search(id).Missing:
 		s.warnf("%s: some rows have tables or columns that the database of their db_id lacks, so they run on their own schema", s.Path)
 		id = variantID(id, digest)
 	}
@@ -67,24 +67,34 @@ func (s *Source) placeRow(r *record, id string) (_, statements string, err error
 	return id, statements, err
 }
 
-// describesFile reports whether statements say nothing that the database of their db_id lacks, as a prompt for it does.
-func (s *Source) describesFile(id, statements string, digest uint64) bool {
-	if s.Locate(id).IsURL() {
-		return true
-	}
+// describesKnown reports whether statements only describe the database that their db_id has anyway, as a prompt for it does.
+func (s *Source) describesKnown(id, statements string, digest uint64) bool {
 	key := [2]uint64{hashkey.Quick(id), digest}
-	if known, found := s.rows.onFile.Load(key); found {
+	if known, found := s.rows.describing.Load(key); found {
 		return known == true
 	}
-	describes := true
-	// Where either cannot be read, the job goes to the database, and reports what is wrong with that.
-	if memory, err := engine.BuildUntrusted(s.ctx, statements); err == nil {
+	location := s.search(id)
+	if location.IsURL() {
+		return true
+	}
+	if location.Missing {
+		if listed, _ := s.ListedSchema(id); listed == nil {
+			return false
+		}
+	}
+	// A prompt's layout need not be SQL that runs. One that runs is better than a schema alone.
+	memory, err := engine.BuildUntrusted(s.ctx, statements)
+	describes := err != nil
+	if err == nil {
 		defer memory.Close()
+	}
+	if err == nil && !location.Missing {
 		part, partErr := memory.Schema(s.ctx)
 		whole, wholeErr := s.Schema(s.ctx, id)
+		// The job will report a file that cannot be read.
 		describes = partErr != nil || wholeErr != nil || IsPartOf(part, whole)
 	}
-	s.rows.onFile.Store(key, describes)
+	s.rows.describing.Store(key, describes)
 	return describes
 }
 
@@ -101,7 +111,8 @@ func (s *Source) findSchemas() {
 	const searched = 100
 	count := 0
 	for record, err := range s.records() {
-		if count++; err != nil || count > searched || !record.has(fieldSchema) {
+		count++
+		if err != nil || count > searched || !record.has(fieldSchema) {
 			return
 		}
 		if record.createsTables || record.ranks[fieldSchema] == mappedRank {

@@ -150,3 +150,12 @@ func TestRowDatabasesOutgrowMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestAPromptThatIsNoSQLLeavesTheListedSchema(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, "tables.json", `[{"db_id": "d", "table_names_original": ["t"], "column_names_original": [[-1, "*"], [0, "a"]], "column_types": ["text", "text"]}]`)
+	source, _ := load(t, write(t, folder, "rows.jsonl", `{"db_id": "d", "question": "Which?", "sql": "SELECT a FROM t", "prompt": "CREATE TABLE t (a TEXT, Example: [1])"}`), Options{})
+	schema, err := source.Schema(t.Context(), "d")
+	check(t, errors.Join(err, source.Fault(t.Context(), "d")))
+	expect(t, "tables", len(schema.Tables), 1)
+}
