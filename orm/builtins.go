@@ -138,6 +138,12 @@ func addServerFunctions() {
 		}
 		return in.retypedElement(array, arrayOf(in.typeName(values[1])))
 	})
+	define("Function", func(in *interpreter, call arguments) value {
+		// Unlike func.NAME, it knows nothing of the function: neither its type nor how many arguments it takes.
+		name, rest := in.shift(call)
+		in.require(in.native && sqlparse.IsPlainName(in.text(name)), "this Function()")
+		return in.sqlCall(strings.ToLower(in.text(name)), untyped, in.elements(in.variadic(rest))...)
+	})
 	define("array_agg", func(in *interpreter, call arguments) value { return in.function(call) })
 	define("aggregate_order_by", func(in *interpreter, call arguments) value {
 		last, rest := in.shift(call)

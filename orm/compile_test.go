@@ -135,24 +135,42 @@ func BenchmarkCompile(b *testing.B) {
 	}
 }
 
-// FuzzCompile checks that any code yields an error with a place, or one query that parses.
+// fuzzedModels has the shop on each engine that code can have the meaning of, with a column of each kind that has operators of its own.
+func fuzzedModels(f *testing.F) map[dataset.Dialect]*orm.Model {
+	database, model := shop(f)
+	models := map[dataset.Dialect]*orm.Model{dataset.SQLite: model}
+	for _, dialect := range []dataset.Dialect{dataset.Postgres, dataset.MySQL} {
+		schema, orders := must(database.Schema(f.Context())), dataset.Table{Name: "orders"}
+		for column := range strings.SplitSeq("id int;total decimal(12,2);placed timestamp;took interval;due date;details jsonb;raw json;tags text[];note text", ";") {
+			name, declared, _ := strings.Cut(column, " ")
+			orders.Columns = append(orders.Columns, dataset.Column{Name: name, Type: declared})
+		}
+		schema.Server, schema.Tables = dialect, append(schema.Tables, orders)
+		models[dialect] = orm.NewModel(schema)
+	}
+	return models
+}
+
+// FuzzCompile checks that any code yields an error with a place, or one query. With SQLite's meaning, it must parse.
 func FuzzCompile(f *testing.F) {
-	_, model := shop(f)
-	for _, name := range []string{"agree.txt", "warnings.txt", "beyond.txt", "errors.txt"} {
+	models := fuzzedModels(f)
+	for _, name := range []string{"agree.txt", "warnings.txt", "beyond.txt", "errors.txt", "code_postgres.txt", "code_mysql.txt"} {
 		for _, c := range readCases(name) {
 			f.Add(c.input)
 		}
 	}
 	f.Fuzz(func(t *testing.T, code string) {
-		sql, err := compile(model, code)
-		if fault, ok := errors.AsType[*orm.Error](err); ok && fault.Line > 0 && fault.Column > 0 {
-			return
-		}
-		if err == nil {
-			_, err = sqlparse.Parse(sql, dataset.SQLite)
-		}
-		if err != nil && !errors.Is(err, sqlparse.ErrLimit) {
-			t.Fatalf("%q: %v", sql, err)
+		for dialect, model := range models {
+			sql, err := compile(model, code)
+			if fault, ok := errors.AsType[*orm.Error](err); ok && fault.Line > 0 && fault.Column > 0 {
+				continue
+			}
+			if err == nil && dialect == dataset.SQLite {
+				_, err = sqlparse.Parse(sql, dialect)
+			}
+			if err != nil && !errors.Is(err, sqlparse.ErrLimit) {
+				t.Fatalf("%q: %v", sql, err)
+			}
 		}
 	})
 }

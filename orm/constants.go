@@ -162,7 +162,7 @@ func (in *interpreter) constantAs(v value, to *valueType) *element {
 	}
 	e := in.element(v)
 	sentAsItIs := to.family == unknown || to.family == floats || to.family == decimals || e.family == texts && (to.family == texts || to.family == others)
-	if !in.typedParameters || sentAsItIs || e.family == to.family && (to.zoned || !e.zoned) {
+	if !in.typedParameters || sentAsItIs || e.family == to.family && (to.zoned || !e.zoned) && to.sizes == "" {
 		return e
 	}
 	if to.family == texts {

@@ -122,6 +122,7 @@ func (in *interpreter) scalarOf(e *element, to *valueType) *element {
 var (
 	scalarMethods     = map[string]*valueType{"as_string": textType, "as_integer": integerType, "as_float": floatType, "as_boolean": booleanType}
 	arrayOperators    = map[string]string{"contains": "@>", "contained_by": "<@", "overlap": "&&"}
+	rangeOperators    = map[string]string{"contains": "@>", "contained_by": "<@", "overlaps": "&&"}
 	documentOperators = map[string]string{
 		"contains": "@>", "contained_by": "<@", "has_key": "?", "has_any": "?|", "has_all": "?&", "path_exists": "@?", "path_match": "@@",
 	}
@@ -148,8 +149,8 @@ func (in *interpreter) containerMethod(e *element, call arguments) *element {
 		return condition(documentOperators[call.name], in.element(in.only(call)))
 	case e.class == "JSONB" && documentOperators[call.name] != "":
 		return condition(documentOperators[call.name], in.beside(in.only(call), e))
-	case strings.HasSuffix(e.class, "RANGE") && (call.name == "contains" || call.name == "contained_by" || call.name == "overlaps"):
-		return condition(arrayOperators[strings.Replace(call.name, "overlaps", "overlap", 1)], in.element(in.only(call)))
+	case e.isRange() && rangeOperators[call.name] != "":
+		return condition(rangeOperators[call.name], in.element(in.only(call)))
 	}
 	return nil
 }

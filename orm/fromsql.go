@@ -53,6 +53,8 @@ type converter struct {
 	// serverTypes remembers serverType, and shared holds by fingerprint the expressions that have a variable.
 	serverTypes map[sqlparse.Expression]*valueType
 	shared      map[string]string
+	// ungrouped holds the columns that the HAVING at hand cannot name, of which each group has one value.
+	ungrouped []*sqlparse.Column
 	// merged holds the columns that USING equates in right and full joins.
 	merged []mergedColumn
 }
@@ -306,11 +308,18 @@ func (c *converter) groupingCalls(block *sqlparse.Select, groups []sqlparse.Expr
 		keys = []string{callCode("func.rollup", keys...)}
 	}
 	for _, condition := range joinedBy(block.Having, sqlparse.And) {
-		if c.havingSeesOutputs && !block.Rollup && namesRowExpression(condition) {
+		var grouped bool
+		outer := c.ungrouped
+		if c.havingSeesOutputs && !block.Rollup {
+			c.ungrouped, grouped = columnsOfOutputs(condition)
+		}
+		if len(c.ungrouped) > 0 && !grouped {
+			c.ungrouped = nil
 			where = append(where, c.conditionCode(condition).text)
 		} else {
 			having = append(having, c.conditionCode(condition).text)
 		}
+		c.ungrouped = outer
 	}
 	for i, arguments := range [][]string{where, keys, having} {
 		if arguments != nil {

@@ -118,7 +118,11 @@ func (c *converter) convert(node sqlparse.Expression) code {
 		if name == nil || node.Target.Position < 0 {
 			c.unsupported("the column " + node.Name.Text)
 		}
-		return primary(name.variable + name.columns[node.Target.Position])
+		column := name.variable + name.columns[node.Target.Position]
+		if slices.Contains(c.ungrouped, node) {
+			column = callCode("func.min", column)
+		}
+		return primary(column)
 	case *sqlparse.Literal:
 		return c.literal(node)
 	case *sqlparse.Keyword:
@@ -448,6 +452,10 @@ func (c *converter) in(node *sqlparse.In) code {
 	items, mixed := make([]code, len(node.List)), false
 	for i, item := range node.List {
 		items[i] = c.besideCode(item, node.Operand, operand)
+		if c.typedParameters && len(node.List) > 1 && items[i].constant && c.serverType(node.Operand).class == "REAL" {
+			// PostgreSQL rounds the items of a list, though not the one side of =, to the operand's 32 bits.
+			items[i] = c.castCode(items[i], c.serverType(node.Operand))
+		}
 		mixed = mixed || items[i].constant && c.typeOf(items[i]).family != c.typeOf(items[0]).family
 	}
 	texts := make([]string, len(items))
@@ -480,7 +488,7 @@ func (c *converter) conversion(node *sqlparse.Cast) code {
 	if c.native {
 		to = c.castType(node.Type)
 	}
-	if to == nil {
+	if to == nil || c.casts[to.class] == skippedCast {
 		c.unsupported("a cast to " + cmp.Or(node.Type, "a blob"))
 	}
 	if text, isText := stringOf(node.Operand); isText && to.family == intervals {
@@ -525,6 +533,9 @@ func (c *converter) functionCode(node *sqlparse.Call) code {
 		arguments[i] = argument.text
 	}
 	result := primary(callCode("func."+name, arguments...))
+	if name == "count" && len(arguments) > 1 && c.native {
+		result = c.globalCall("Function", append([]string{quote(name)}, arguments...)...)
+	}
 	if node.OrderBy != nil {
 		result = result.method(map[bool]string{false: "aggregate_order_by", true: "within_group"}[node.WithinGroup], c.orderCodes(node.OrderBy)...)
 	}
@@ -538,6 +549,7 @@ func (c *converter) functionCode(node *sqlparse.Call) code {
 }
 
 func (c *converter) windowArguments(window *sqlparse.Window) (arguments []string) {
+	window = c.inNumbers(window)
 	if window.Base.Text != "" {
 		outer := c.windows
 		position := slices.IndexFunc(outer, func(other *sqlparse.Window) bool { return strings.EqualFold(other.Name.Text, window.Base.Text) })

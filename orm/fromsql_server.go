@@ -35,7 +35,7 @@ func (c *converter) serverExpression(node sqlparse.Expression) code {
 		if node.Slice {
 			index += ":" + c.expression(node.Upper).text
 		}
-		return primary(c.container(node.Operand, arrayOf(integerType)).within(primaryBinding) + "[" + index + "]")
+		return primary(c.indexed(node.Operand).within(primaryBinding) + "[" + index + "]")
 	}
 	return code{}
 }
@@ -62,7 +62,7 @@ func (c *converter) quantifiedCode(node *sqlparse.Quantified, item *valueType) c
 // container converts an array or a document so that SQLAlchemy knows it for one. Where its type is unknown, it is taken to be usual.
 func (c *converter) container(node sqlparse.Expression, usual *valueType) code {
 	actual := c.serverType(node)
-	if actual.family != arrays && actual.family != documents {
+	if actual.family != arrays && actual.family != documents && !actual.isRange() {
 		actual = usual
 	}
 	value := c.typed(node, actual)
@@ -87,6 +87,16 @@ func (c *converter) serverOperation(node *sqlparse.Binary) code {
 	switch operator {
 	case "AT TIME ZONE":
 		return call("TIMEZONE", node.Right, node.Left)
+	case "OVERLAPS":
+		first, isPair := node.Left.(*sqlparse.Tuple)
+		if second, ok := node.Right.(*sqlparse.Tuple); ok && isPair {
+			return call(operator, slices.Concat(first.Items, second.Items)...)
+		}
+	case "XOR":
+		not := func(side sqlparse.Expression) sqlparse.Expression {
+			return &sqlparse.Cast{Operand: &sqlparse.Unary{Operator: sqlparse.Not, Operand: side}, Type: "SIGNED"}
+		}
+		return c.expression(&sqlparse.Binary{Operator: sqlparse.NotEqual, Left: not(node.Left), Right: not(node.Right)})
 	case "DIV":
 		return call("TRUNCATE", &sqlparse.Binary{Operator: sqlparse.Divide, Left: node.Left, Right: node.Right}, numberNode("0"))
 	case "~", "~*", "!~", "!~*":
@@ -120,6 +130,20 @@ func (c *converter) serverOperation(node *sqlparse.Binary) code {
 	return code{}
 }
 
+// indexed converts what an index follows. SQLAlchemy leaves out the brackets that most expressions need there.
+func (c *converter) indexed(node sqlparse.Expression) code {
+	value, actual := c.receiverCode(node), c.serverType(node)
+	switch e := c.interpreter.element(c.run(value.text)); {
+	case (e.kind == columnElement || e.kind == indexElement) && (e.family == arrays || e.family == documents):
+		return value
+	case actual.family == documents:
+		return c.coerced(value, typeOfClass("JSON"))
+	case actual.family != arrays || actual.item.family == unknown:
+		actual = arrayOf(textType)
+	}
+	return primary(callCode("func.coalesce", value.text, "type_="+c.typeCode(actual)))
+}
+
 func (c *converter) indexCode(node *sqlparse.Binary) code {
 	key := c.expression(node.Right).text
 	if path, isText := stringOf(node.Right); node.Operator[0] == '#' {
@@ -132,7 +156,10 @@ func (c *converter) indexCode(node *sqlparse.Binary) code {
 		}
 		key = "[" + strings.Join(steps, ", ") + "]"
 	}
-	text := c.container(node.Left, typeOfClass("JSON")).within(primaryBinding) + "[" + key + "]"
+	if c.serverType(node.Left).family != documents {
+		c.serverTypes[node.Left] = typeOfClass("JSON")
+	}
+	text := c.indexed(node.Left).within(primaryBinding) + "[" + key + "]"
 	if strings.HasSuffix(string(node.Operator), ">>") {
 		text += ".astext"
 	}
@@ -146,6 +173,11 @@ func (c *converter) containmentCode(node *sqlparse.Binary) code {
 		actual = textType
 	case node.Operator[0] == '?':
 		actual = arrayOf(textType)
+	case actual.isRange():
+		methods = rangeOperators
+	case c.serverType(node.Right).isRange() && node.Operator == "<@":
+		// An item is in a range: turned round, the range contains it.
+		return c.containmentCode(&sqlparse.Binary{Operator: "@>", Left: node.Right, Right: node.Left})
 	case actual.family == arrays || node.Operator == "&&":
 		methods = arrayOperators
 	case actual.family == unknown:
@@ -219,8 +251,6 @@ func (c *converter) plainCall(node *sqlparse.Call) sqlparse.Expression {
 		}
 	case node.Name == "MAKE_INTERVAL":
 		call.Arguments = inOrder(arguments, intervalParameters)
-	case node.Name == "COUNT" && node.Distinct && len(arguments) > 1:
-		c.unsupported("count(DISTINCT ...) of several columns")
 	case node.Separator != nil:
 		joined := arguments[0]
 		if len(arguments) > 1 {
@@ -229,6 +259,33 @@ func (c *converter) plainCall(node *sqlparse.Call) sqlparse.Expression {
 		call.Name, call.Arguments = "AGGREGATE_STRINGS", []sqlparse.Expression{joined, node.Separator}
 	}
 	return &call
+}
+
+var secondsIn = map[string]int{"SECOND": 1, "MINUTE": 60, "HOUR": 3600, "DAY": 86400, "WEEK": 7 * 86400}
+
+// inNumbers rewrites a frame over time as one over microseconds, since SQLAlchemy has no value for MySQL's intervals.
+func (c *converter) inNumbers(window *sqlparse.Window) *sqlparse.Window {
+	if c.intervals || !c.native || window.Frame == nil || len(window.OrderBy) != 1 {
+		return window
+	}
+	const million = 1_000_000
+	changed, frame, key := *window, *window.Frame, *window.OrderBy[0]
+	call := func(name string) sqlparse.Expression {
+		return &sqlparse.Call{Name: name, Arguments: []sqlparse.Expression{window.OrderBy[0].Expression}}
+	}
+	for _, end := range []*sqlparse.Bound{&frame.Start, &frame.End} {
+		span, isSpan := end.Offset.(*sqlparse.Interval)
+		if !isSpan {
+			continue
+		}
+		if count, isWhole := wholeNumber(span.Value); isWhole && count < million && secondsIn[span.Unit] > 0 {
+			end.Offset = numberNode(strconv.Itoa(count * secondsIn[span.Unit] * million))
+			seconds := &sqlparse.Binary{Operator: sqlparse.Multiply, Left: call("TO_SECONDS"), Right: numberNode(strconv.Itoa(million))}
+			key.Expression = &sqlparse.Binary{Operator: sqlparse.Add, Left: seconds, Right: call("MICROSECOND")}
+		}
+	}
+	changed.Frame, changed.OrderBy = &frame, []*sqlparse.Ordering{&key}
+	return &changed
 }
 
 // inOrder puts named arguments in their places, with 0 in the gaps.
@@ -293,26 +350,29 @@ func holds[T sqlparse.Node](node sqlparse.Node) (found bool) {
 	return found
 }
 
-// namesRowExpression reports whether a condition of HAVING names a calculated output, and needs no group to be decided.
-func namesRowExpression(condition sqlparse.Expression) bool {
-	names, grouped := false, false
-	var visit func(sqlparse.Node) bool
-	visit = func(node sqlparse.Node) bool {
-		switch node := node.(type) {
-		case *sqlparse.Query:
-			return false
-		case *sqlparse.Call:
-			grouped = grouped || node.IsAggregate() || node.Over != nil
-		case *sqlparse.Column:
-			if node.Target.Relation == nil {
-				names = true
-				sqlparse.Walk(node.Target.Item, visit)
+// columnsOfOutputs returns the columns that a condition reads through the names of outputs, outside aggregates, and whether it has any aggregate.
+func columnsOfOutputs(condition sqlparse.Expression) (columns []*sqlparse.Column, grouped bool) {
+	var walk func(root sqlparse.Node, inOutput bool)
+	walk = func(root sqlparse.Node, inOutput bool) {
+		sqlparse.Walk(root, func(node sqlparse.Node) bool {
+			switch node := node.(type) {
+			case *sqlparse.Query:
+				return false
+			case *sqlparse.Call:
+				grouped = grouped || node.IsAggregate()
+				return !node.IsAggregate()
+			case *sqlparse.Column:
+				if node.Target.Relation == nil {
+					walk(node.Target.Item, true)
+				} else if inOutput {
+					columns = append(columns, node)
+				}
 			}
-		}
-		return true
+			return true
+		})
 	}
-	sqlparse.Walk(condition, visit)
-	return names && !grouped
+	walk(condition, false)
+	return columns, grouped
 }
 
 // functionSource writes a call in FROM. Its alias always lists its columns, so that their names are known.

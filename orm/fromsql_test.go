@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -142,17 +143,22 @@ func convertGolds(t *testing.T, source *ingest.Source) {
 
 // FuzzFromSQL checks that whatever code comes out compiles without a warning.
 func FuzzFromSQL(f *testing.F) {
-	_, model := shop(f)
+	models := fuzzedModels(f)
 	for _, c := range readCases("queries.txt") {
 		f.Add(c.input)
 	}
+	for _, gold := range slices.Concat(goldsIn("golds_postgres.txt"), goldsIn("golds_mysql.txt")) {
+		f.Add(gold)
+	}
 	f.Fuzz(func(t *testing.T, sql string) {
-		code, err := model.FromSQL(sql, dataset.SQLite)
-		if err != nil {
-			return
-		}
-		if compiled, err := model.Compile(code); err != nil || compiled.Warnings != nil {
-			t.Fatalf("%s\n%v, %v", code, compiled, err)
+		for dialect, model := range models {
+			code, err := model.FromSQL(sql, dialect)
+			if err != nil {
+				continue
+			}
+			if compiled, err := model.Compile(code); err != nil || compiled.Warnings != nil {
+				t.Fatalf("%s\n%v, %v", code, compiled, err)
+			}
 		}
 	})
 }

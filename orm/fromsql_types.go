@@ -112,10 +112,13 @@ func (c *converter) columnType(target sqlparse.Target) *valueType {
 	if relation.Query == nil || target.Position < 0 {
 		return nil
 	}
+	if relation.Common != nil && relation.Common.SelfReferring {
+		return c.outputType(sqlparse.Arms(relation.Query)[0], target.Position)
+	}
 	return c.outputType(relation.Query, target.Position)
 }
 
-func (c *converter) outputType(query *sqlparse.Query, position int) *valueType {
+func (c *converter) outputType(query sqlparse.Body, position int) *valueType {
 	var columns []sqlparse.Expression
 	for _, arm := range sqlparse.Arms(query) {
 		outputs := sqlparse.Outputs(arm)
@@ -134,7 +137,7 @@ func (c *converter) commonType(nodes ...sqlparse.Expression) *valueType {
 	common := untyped
 	for _, node := range nodes {
 		next := c.serverType(node)
-		if common.family == unknown || slices.Index(widening, next.family) > max(0, slices.Index(widening, common.family)) {
+		if rank := slices.Index(widening, common.family); common.family == unknown || rank >= 0 && slices.Index(widening, next.family) > rank {
 			common = next
 		}
 	}
@@ -153,8 +156,11 @@ func (c *converter) operationType(node *sqlparse.Binary) *valueType {
 	case "^":
 		return c.fractional(c.commonType(node.Left, node.Right), floatType)
 	case sqlparse.Concatenate:
-		if left.family == arrays || left.family == documents {
+		switch {
+		case left.family == arrays, left.family == documents && right.family != texts:
 			return left
+		case right.family == arrays:
+			return right
 		}
 		return textType
 	}
@@ -216,6 +222,9 @@ func (c *converter) callType(call *sqlparse.Call) *valueType {
 	case "UNNEST":
 		return first.item
 	}
+	if families[call.Name] == others && strings.HasSuffix(call.Name, "RANGE") {
+		return typeOfClass(call.Name)
+	}
 	if slices.Contains(alikeFunctions, call.Name) {
 		return c.commonType(call.Arguments...)
 	}
@@ -246,7 +255,9 @@ func (c *converter) castType(name string) *valueType {
 		return nil
 	}
 	if known := c.typeNamed(name, nil); known != nil {
-		if strings.Contains(name, "(") && known.sizes == "" {
+		if sizes := typeSizes.FindStringSubmatch(name); sizes != nil && (known.family == datetimes || known.family == times) {
+			known.sizes, known.sizeKeyword = sizes[1], c.fractionKeyword+"="
+		} else if sizes != nil && known.sizes == "" {
 			return nil
 		}
 		return known
@@ -272,7 +283,10 @@ var usualClasses = map[string]string{
 
 func (c *converter) typeCode(t *valueType) string {
 	usual := *t
-	if !t.unsigned {
+	if t.family == unknown {
+		c.unsupported("an array or a range whose type is not known")
+	}
+	if !t.unsigned && t.sizeKeyword == "" {
 		usual.class = cmp.Or(usualClasses[t.class], t.class)
 	}
 	return usual.code(func(class string) string {
@@ -308,7 +322,7 @@ func (c *converter) typed(node sqlparse.Expression, as *valueType) code {
 		return c.expression(node)
 	}
 	unsized := *as
-	unsized.sizes = ""
+	unsized.sizes, unsized.sizeKeyword = "", ""
 	switch {
 	case as.family == intervals:
 		return c.intervalCode(text)
@@ -335,7 +349,12 @@ func (c *converter) typedLike(node, other sqlparse.Expression) code {
 // term converts one side of arithmetic.
 func (c *converter) term(operation *sqlparse.Binary, node, other sqlparse.Expression) code {
 	if _, isConstant := node.(*sqlparse.Literal); !isConstant || !c.typedParameters {
-		return c.numeric(node)
+		result := c.numeric(node)
+		if c.native && !c.intervals && slices.Contains([]family{datetimes, times}, c.typeOf(result).family) {
+			// The server calculates with its digits, and SQLAlchemy would read the answer as a time.
+			return c.coerced(result, decimalType)
+		}
+		return result
 	}
 	as := c.serverType(other)
 	switch {
@@ -354,7 +373,7 @@ func (c *converter) term(operation *sqlparse.Binary, node, other sqlparse.Expres
 
 // serverConcatenation converts ||, whose result SQLAlchemy gives the type of its left side.
 func (c *converter) serverConcatenation(node *sqlparse.Binary) code {
-	if joined := c.commonType(node.Left, node.Right); joined.family == arrays || joined.family == documents {
+	if joined := c.serverType(node); joined.family == arrays || joined.family == documents {
 		return c.element(c.typed(node.Left, joined)).method("concat", c.typed(node.Right, joined).text)
 	}
 	left := c.element(c.textual(node.Left))
@@ -408,6 +427,8 @@ func (c *converter) besideCode(node, other sqlparse.Expression, otherCode code) 
 	number, isWhole := wholeNumber(node)
 	column, isColumn := other.(*sqlparse.Column)
 	switch {
+	case literal.Kind == sqlparse.StringLiteral && lent.annotation() == "bytes":
+		return c.element(c.typed(node, lent))
 	case literal.Kind == sqlparse.StringLiteral && (lent.isEnum() || lent.family == others):
 		return c.expression(node)
 	case isWhole && c.typedParameters && lent.family == integers && (number >= 1<<31 || lent.class == "SMALLINT" && number >= 1<<15):

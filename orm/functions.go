@@ -119,7 +119,7 @@ func buildCall(l *lowering, e *element) sqlparse.Expression {
 	if e.name == "aggregate_strings" && l.separatorClause && len(operands) == 2 {
 		call.Separator, operands = l.expression(operands[1]), operands[:1]
 	}
-	if e.name == "count" {
+	if e.name == "count" && (e.family != unknown || len(operands) < 2) {
 		if len(operands) > 1 {
 			l.fail("func.count() takes one column; count the rows of a select(...).distinct().subquery()")
 		}

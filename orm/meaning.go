@@ -16,6 +16,8 @@ type meaning struct {
 	module string
 	// columns gives the class for each type of the catalogue, and casts the type that CAST names for each class.
 	columns, casts map[string]string
+	// fractionKeyword is the argument of a time type that counts the digits after its seconds.
+	fractionKeyword string
 	// functions are those that SQLAlchemy calls by another name.
 	functions map[string]string
 
@@ -61,7 +63,7 @@ var sqliteMeaning = meaning{
 }
 
 var postgresMeaning = meaning{
-	dialect: dataset.Postgres, native: true, module: "sqlalchemy.dialects.postgresql",
+	dialect: dataset.Postgres, native: true, module: "sqlalchemy.dialects.postgresql", fractionKeyword: "precision",
 	columns: byWord(map[string]string{
 		"integer int int4": "INTEGER", "smallint int2": "SMALLINT", "bigint int8": "BIGINT", "numeric decimal": "NUMERIC",
 		"real float4": "REAL", "double_precision float8 float": "DOUBLE_PRECISION", "boolean bool": "BOOLEAN",
@@ -86,9 +88,9 @@ var postgresMeaning = meaning{
 }
 
 var mysqlMeaning = meaning{
-	dialect: dataset.MySQL, native: true, module: "sqlalchemy.dialects.mysql",
+	dialect: dataset.MySQL, native: true, module: "sqlalchemy.dialects.mysql", fractionKeyword: "fsp",
 	columns: byWord(map[string]string{
-		"int integer signed signed_integer unsigned_integer": "INTEGER", "tinyint": "TINYINT", "smallint": "SMALLINT", "mediumint": "MEDIUMINT", "bigint": "BIGINT",
+		"int integer signed signed_integer unsigned unsigned_integer": "INTEGER", "tinyint": "TINYINT", "smallint": "SMALLINT", "mediumint": "MEDIUMINT", "bigint": "BIGINT",
 		"decimal": "DECIMAL", "float": "FLOAT", "double real": "DOUBLE", "bit": "BIT", "year": "YEAR",
 		"char nchar": "CHAR", "varchar": "VARCHAR", "text tinytext mediumtext longtext": "TEXT", "enum": "ENUM", "set": "SET",
 		"date": "DATE", "datetime": "DATETIME", "timestamp": "TIMESTAMP", "time": "TIME", "json": "JSON",

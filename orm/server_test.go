@@ -40,13 +40,15 @@ func openOwn(t *testing.T, own enginetest.OwnDatabase) ownServer {
 	return ownServer{database, own.Reader, orm.NewModel(must(database.Schema(t.Context())))}
 }
 
-// onEachServer runs a test on a database with a column of every native type.
+// openNative makes a database with a column of every native type.
+func openNative(t *testing.T, dialect dataset.Dialect) ownServer {
+	script := string(must(os.ReadFile("testdata/native_" + string(dialect) + ".sql")))
+	return openOwn(t, enginetest.Own(t, dialect, strings.Split(strings.TrimSuffix(script, ";\n"), ";\n")...))
+}
+
 func onEachServer(t *testing.T, test func(*testing.T, ownServer)) {
 	for _, dialect := range []dataset.Dialect{dataset.Postgres, dataset.MySQL} {
-		t.Run(string(dialect), func(t *testing.T) {
-			script := string(must(os.ReadFile("testdata/native_" + string(dialect) + ".sql")))
-			test(t, openOwn(t, enginetest.Own(t, dialect, strings.Split(strings.TrimSuffix(script, ";\n"), ";\n")...)))
-		})
+		t.Run(string(dialect), func(t *testing.T) { test(t, openNative(t, dialect)) })
 	}
 }
 
@@ -58,12 +60,12 @@ func (s ownServer) compile(t *testing.T, code string) (string, error) {
 	return compiled.SQL(t.Context(), nil, s.Dialect())
 }
 
-// A trial holds SQLAlchemy's rows for Code against those of SQL. A strict one allows no rounding.
+// A trial holds SQLAlchemy's rows for Code against those of each query. A strict one allows no rounding.
 type trial struct {
-	Code    string `json:"code"`
-	SQL     string `json:"sql"`
-	Ordered bool   `json:"ordered"`
-	Strict  bool   `json:"strict"`
+	Code    string   `json:"code"`
+	Queries []string `json:"queries"`
+	Ordered bool     `json:"ordered"`
+	Strict  bool     `json:"strict"`
 }
 
 type outcome struct{ Refused, Failed, Differs string }
@@ -119,7 +121,8 @@ func TestGeneratedCodeHasSQLAlchemysRows(t *testing.T) {
 		trials, faults := make([]trial, *generated), make([]error, *generated)
 		for i := range trials {
 			trials[i] = trial{Code: imports + "stmt = " + rules.generate(random, "<query>", 0), Ordered: true, Strict: true}
-			trials[i].SQL, faults[i] = server.compile(t, trials[i].Code)
+			trials[i].Queries = make([]string, 1)
+			trials[i].Queries[0], faults[i] = server.compile(t, trials[i].Code)
 		}
 		compared := 0
 		for i, outcome := range server.try(t, trials) {
@@ -128,7 +131,7 @@ func TestGeneratedCodeHasSQLAlchemysRows(t *testing.T) {
 			case faults[i] != nil:
 				t.Errorf("%s\n%v", code, faults[i])
 			case outcome.Failed+outcome.Differs != "":
-				t.Errorf("%s\n%s\n%s", code, trials[i].SQL, outcome.Failed+outcome.Differs)
+				t.Errorf("%s\n%s\n%s", code, trials[i].Queries, outcome.Failed+outcome.Differs)
 			default:
 				compared++
 			}
@@ -158,11 +161,11 @@ func TestCodeOnOwnServers(t *testing.T) {
 				t.Errorf("%s\n%v", c.input, err)
 				continue
 			}
-			trials = append(trials, trial{Code: c.input, SQL: sql, Strict: true})
+			trials = append(trials, trial{Code: c.input, Queries: []string{sql}, Strict: true})
 		}
 		for i, got := range server.try(t, trials) {
 			if got != (outcome{}) {
-				t.Errorf("%s\n%s\n%+v", trials[i].Code, trials[i].SQL, got)
+				t.Errorf("%s\n%s\n%+v", trials[i].Code, trials[i].Queries, got)
 			}
 		}
 	})
@@ -206,21 +209,15 @@ func TestClassesOfOwnServers(t *testing.T) {
 	})
 }
 
-var unitOfTime = regexp.MustCompile(`text\('(INTERVAL \S+ )?[A-Z_]+'\)`)
+var unitOfTime = regexp.MustCompile(`text\(['"](INTERVAL \S+ )?[A-Z_]+['"]\)`)
 
-// convertOn returns how many golds give their own rows as code, both compiled and through SQLAlchemy, and why the others do not.
-func convertOn(t *testing.T, server ownServer, golds []string) (converted int, misses []string) {
+// convertOn says for each gold why its code does not give its rows, compiled or through SQLAlchemy. It is empty for one that does.
+func convertOn(t *testing.T, server ownServer, golds []string) (misses []string) {
 	var trials []trial
-	for _, gold := range golds {
-		query, err := sqlparse.Parse(gold, server.Dialect())
-		if _, failure := server.Query(t.Context(), gold, engine.Limits{}); failure != nil {
-			t.Errorf("the gold fails: %s\n%v", gold, failure)
-			continue
-		}
-		var code, sql string
-		if err == nil {
-			code, err = server.model.FromSQL(gold, server.Dialect())
-		}
+	misses = make([]string, len(golds))
+	for i, gold := range golds {
+		var sql string
+		code, err := server.model.FromSQL(gold, server.Dialect())
 		if err == nil {
 			sql, err = server.compile(t, code)
 		}
@@ -228,20 +225,17 @@ func convertOn(t *testing.T, server ownServer, golds []string) (converted int, m
 			err = errors.New("the code holds raw SQL")
 		}
 		if err != nil {
-			misses = append(misses, fmt.Sprint(gold, "\n", code, "\n", err))
-			continue
+			misses[i] = fmt.Sprint(gold, "\n", code, "\n", err)
 		}
-		trials = append(trials, trial{Code: code, SQL: gold, Ordered: query.OrderBy != nil}, trial{Code: code, SQL: sql, Ordered: query.OrderBy != nil})
+		ordered := err == nil && must(sqlparse.Parse(gold, server.Dialect())).OrderBy != nil
+		trials = append(trials, trial{Code: code, Queries: []string{gold, sql}, Ordered: ordered})
 	}
-	outcomes := server.try(t, trials)
-	for i := 0; i < len(trials); i += 2 {
-		if outcomes[i] == (outcome{}) && outcomes[i+1] == (outcome{}) {
-			converted++
-		} else {
-			misses = append(misses, fmt.Sprintf("%s\n%s\ngold: %.600v\nours: %.600v", trials[i].SQL, trials[i].Code, outcomes[i], outcomes[i+1]))
+	for i, got := range server.try(t, trials) {
+		if misses[i] == "" && got != (outcome{}) {
+			misses[i] = fmt.Sprintf("%s\n%s\n%.600v", golds[i], trials[i].Code, got)
 		}
 	}
-	return converted, misses
+	return misses
 }
 
 // goldsIn reads a query from each line, after the first paragraph.
@@ -252,11 +246,10 @@ func goldsIn(name string) []string {
 
 func TestFromSQLOnOwnServers(t *testing.T) {
 	onEachServer(t, func(t *testing.T, server ownServer) {
-		golds := goldsIn("golds_" + string(server.Dialect()) + ".txt")
-		converted, misses := convertOn(t, server, golds)
-		t.Logf("%d of %d golds convert", converted, len(golds))
-		for _, miss := range misses {
-			t.Error(miss)
+		for _, miss := range convertOn(t, server, goldsIn("golds_"+string(server.Dialect())+".txt")) {
+			if miss != "" {
+				t.Error(miss)
+			}
 		}
 	})
 }

@@ -16,6 +16,8 @@ type valueType struct {
 	// class is SQLAlchemy's name for it, and sizes what stands in brackets after that.
 	class, sizes    string
 	zoned, unsigned bool
+	// sizeKeyword stands before sizes that Python takes by name.
+	sizeKeyword string
 	// item is the type of an array's items.
 	item *valueType
 	// labels, name and schema describe an enum.
@@ -80,6 +82,8 @@ var (
 )
 
 func (t *valueType) isEnum() bool { return t.class == "Enum" || t.class == "ENUM" }
+
+func (t *valueType) isRange() bool { return strings.HasSuffix(t.class, "RANGE") }
 
 func (f family) isNumber() bool { return f == integers || f == floats || f == decimals }
 
@@ -181,10 +185,7 @@ func (m *meaning) typeNamed(declared string, labels []string) *valueType {
 	}
 	lower := strings.ToLower(declared)
 	base := strings.TrimSpace(typeModifiers.ReplaceAllString(typeSizes.ReplaceAllString(lower, ""), ""))
-	result := typeOfClass(m.columns[strings.ReplaceAll(cmp.Or(strings.TrimPrefix(base, "unsigned"), "int"), " ", "_")])
-	if base == "unsigned integer" {
-		result = typeOfClass("INTEGER")
-	}
+	result := typeOfClass(m.columns[strings.ReplaceAll(base, " ", "_")])
 	if result.family == unknown {
 		return nil
 	}
@@ -224,7 +225,7 @@ func (t *valueType) code(spell func(class string) string) string {
 		wanted bool
 		code   string
 	}{
-		{t.sizes != "", t.sizes}, {t.zoned, "timezone=True"}, {t.unsigned, "unsigned=True"}, {t.name != "", "name=" + quote(t.name)},
+		{t.sizes != "", t.sizeKeyword + t.sizes}, {t.zoned, "timezone=True"}, {t.unsigned, "unsigned=True"}, {t.name != "", "name=" + quote(t.name)},
 		{t.schema != "", "schema=" + quote(t.schema)},
 		{t.class == "DOUBLE", "asdecimal=False"}, // MySQL's own class would round to ten places
 	} {
@@ -253,12 +254,15 @@ func (in *interpreter) castName(t *valueType) string {
 	case !known:
 		in.unsupported("a cast to %s", cmp.Or(t.class, "an unknown type"))
 	case !in.native || name == skippedCast:
+		return name
 	case t.unsigned && name == "SIGNED":
 		return "UNSIGNED"
-	case t.zoned && in.typedParameters:
-		return name + " WITH TIME ZONE"
-	case t.sizes != "" && t.family != integers:
-		return name + "(" + t.sizes + ")"
+	}
+	if t.sizes != "" && t.family != integers {
+		name += "(" + t.sizes + ")"
+	}
+	if t.zoned && in.typedParameters {
+		name += " WITH TIME ZONE"
 	}
 	return name
 }
@@ -266,6 +270,7 @@ func (in *interpreter) castName(t *valueType) string {
 // sizedType reads a call such as Numeric(10, 2). SQLite ignores the size, so only a server's own database gets it.
 func (in *interpreter) sizedType(base *valueType, call arguments) *valueType {
 	result := *base
+	result.sizes = ""
 	var sizes []value
 	switch {
 	case !in.native:
@@ -293,7 +298,7 @@ func (in *interpreter) sizedType(base *valueType, call arguments) *valueType {
 	case base.family == integers:
 		result.unsigned = in.truth(in.match(call, 0, "display_width", "unsigned")[1])
 	case base.family == datetimes || base.family == times:
-		values := in.match(call, 0, "timezone", "fsp")
+		values := in.match(call, 0, "timezone", in.fractionKeyword)
 		result.zoned, sizes = in.truth(values[0]), values[1:2]
 	default:
 		in.match(call, 0, "as_uuid")

@@ -1,12 +1,13 @@
 """Runs snippets through real SQLAlchemy on a server, and compares their rows with those of SQL text.
 
-Reads {"url", "module": class definitions, "trials": [{"code", "sql", "ordered", "strict"}]} from standard input.
+Reads {"url", "module": class definitions, "trials": [{"code", "queries", "ordered", "strict"}]} from standard input.
 Writes a list of {"refused", "failed", "differs"}: SQLAlchemy's error, the SQL's error, and both results where they differ.
 The code is executed, so it must be trusted.
 """
 
 import json
 import math
+import os
 import sys
 import warnings
 from decimal import Decimal
@@ -55,17 +56,21 @@ def judge(connection: Connection, classes: dict[str, Any], trial: dict[str, Any]
         theirs = rows_of_code(connection, classes, trial)
     except Exception as error:  # noqa: BLE001 (any refusal is a verdict)
         return {"refused": f"{type(error).__name__}: {error}"}
-    try:
-        cursor = connection.connection.cursor()
-        cursor.execute(trial["sql"])
-        ours = [tuple(row) for row in cursor.fetchall()]
-    except Exception as error:  # noqa: BLE001
-        return {"failed": str(error)}
-    return {} if same_rows(theirs, ours, trial) else {"differs": f"SQLAlchemy: {theirs[:8]}\n       SQL: {ours[:8]}"}
+    for query in trial["queries"]:
+        try:
+            cursor = connection.connection.cursor()
+            cursor.execute(query)
+            ours = [tuple(row) for row in cursor.fetchall()]
+        except Exception as error:  # noqa: BLE001
+            return {"failed": f"{query}: {error}"}
+        if not same_rows(theirs, ours, trial):
+            return {"differs": f"SQLAlchemy: {theirs[:8]}\n{query}: {ours[:8]}"}
+    return {}
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    os.environ["PGTZ"] = "Europe/Berlin"  # In UTC, a zone that is lost would not show.
     request = json.load(sys.stdin)
     classes = load(request["module"])
     url = make_url(request["url"])
