@@ -100,7 +100,7 @@ func buildTyped(l *lowering, e *element) sqlparse.Expression {
 	}
 	own := *e.valueType
 	if own.family == datetimes {
-		own.zoned = zoneOffset.MatchString(e.name)
+		own.zoned = own.zoned || zoneOffset.MatchString(e.name)
 	}
 	return &sqlparse.Cast{Operand: buildString(l, e), Type: l.castName(&own)}
 }
@@ -194,7 +194,7 @@ func (in *interpreter) beside(v value, other *element) *element {
 	}
 	to := in.typeBeside(v, other.valueType)
 	e := in.constantAs(v, to)
-	if e.family.isNumber() {
+	if e.family.isNumber() || e.family == datetimes && to.zoned {
 		return in.retypedElement(e, to)
 	}
 	return e

@@ -1,7 +1,6 @@
 package orm
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -268,12 +267,18 @@ func (in *interpreter) key(v value) *element {
 	if !isSQL(v) {
 		in.fail("expected a column or a label's name, found %s", describe(v))
 	}
-	key := in.element(v)
-	if in.typedParameters && key.unlabelled().kind == literalElement {
-		// Written plainly, a number would be the position of a column.
-		return in.cast(key, cmp.Or(map[family]*valueType{unknown: textType}[key.family], key.valueType))
+	return in.asKey(in.element(v))
+}
+
+// asKey keeps a constant a constant. Written plainly, a number would be the position of a column.
+func (in *interpreter) asKey(e *element) *element {
+	if !in.typedParameters || e.unlabelled().kind != literalElement {
+		return e
 	}
-	return key
+	if e.family == unknown {
+		return in.cast(e, textType)
+	}
+	return in.cast(e, e.valueType)
 }
 
 func (in *interpreter) keys(values []value) []*element {
@@ -289,7 +294,7 @@ func (in *interpreter) keys(values []value) []*element {
 }
 
 func (in *interpreter) ordered(e *element, direction string) *element {
-	return in.newElement(orderingElement, e.valueType, direction, misplaced, e)
+	return in.newElement(orderingElement, e.valueType, direction, misplaced, in.asKey(e))
 }
 
 func (in *interpreter) bareColumn(name string) *element {

@@ -240,7 +240,9 @@ func (c *converter) argumentType(call *sqlparse.Call, position int) *valueType {
 		return intervalType
 	case call.Name == "GENERATE_SERIES", (call.Name == "LAG" || call.Name == "LEAD") && position == 2:
 		return c.serverType(call)
-	case call.Name == "AGE", call.Name == "DATE_BIN":
+	case call.Name == "DATERANGE" && position < 2:
+		return dateType
+	case call.Name == "AGE", call.Name == "DATE_BIN", call.Name == "OVERLAPS", (call.Name == "TSRANGE" || call.Name == "TSTZRANGE") && position < 2:
 		return datetimeType
 	}
 	return untyped

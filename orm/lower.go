@@ -99,11 +99,11 @@ func (l *lowering) expressions(elements []*element) []sqlparse.Expression {
 func (l *lowering) chain(operator sqlparse.Operator, conditions []*element) (node sqlparse.Expression) {
 	l.descend(len(conditions) / 4)
 	for _, condition := range conditions {
-		next := l.expression(condition)
-		if operator == sqlparse.And && len(conditions) > 1 {
-			l.checkBracketed(condition, next)
+		if len(conditions) == 1 {
+			node = l.expression(condition)
+		} else {
+			node = combine(operator, node, l.operand(condition, operator))
 		}
-		node = combine(operator, node, next)
 	}
 	l.depth -= len(conditions) / 4
 	return node

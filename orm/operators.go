@@ -28,14 +28,13 @@ func comparisonOperator(operator string) sqlparse.Operator {
 }
 
 func buildBinary(l *lowering, e *element) sqlparse.Expression {
-	if l.native && slices.ContainsFunc(e.operands, isFragment) {
-		return l.pasted(e, l.spelt(e.operands[0], true)+" "+e.name+" "+l.spelt(e.operands[1], true))
-	}
-	return &sqlparse.Binary{Operator: sqlparse.Operator(e.name), Left: l.expression(e.operands[0]), Right: l.expression(e.operands[1])}
+	operator := sqlparse.Operator(e.name)
+	return &sqlparse.Binary{Operator: operator, Left: l.operand(e.operands[0], operator), Right: l.operand(e.operands[1], operator)}
 }
 
 func buildUnary(l *lowering, e *element) sqlparse.Expression {
-	return &sqlparse.Unary{Operator: sqlparse.Operator(e.name), Operand: l.expression(e.operands[0])}
+	operator := sqlparse.Operator(e.name)
+	return &sqlparse.Unary{Operator: operator, Operand: l.operand(e.operands[0], operator)}
 }
 
 func (in *interpreter) infix(operator sqlparse.Operator, result *valueType, left, right *element) *element {
@@ -177,7 +176,12 @@ func (in *interpreter) connect(operator sqlparse.Operator, conditions []*element
 func (in *interpreter) negate(e *element) *element {
 	switch {
 	case in.isBooleanValue(e):
-		return in.compare(sqlparse.Equal, e, in.element(false))
+		// Negated again, it is "= 1", which a 2 does not meet either.
+		isFalse := in.newElement(negatableElement, booleanType, "", func(l *lowering, e *element) sqlparse.Expression {
+			return l.expression(l.compare(sqlparse.Equal, e.operands[0], l.element(!e.negated)))
+		}, e)
+		isFalse.negated = true
+		return isFalse
 	case e.kind == negatableElement || e.kind == existsElement:
 		opposite := *e
 		opposite.negated = !e.negated

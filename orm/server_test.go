@@ -174,7 +174,7 @@ func TestCodeOnOwnServers(t *testing.T) {
 func TestMomentsCompareWithTheBareColumn(t *testing.T) {
 	onEachServer(t, func(t *testing.T, server ownServer) {
 		sql := must(server.compile(t, "stmt = select(orders.id).where(orders.placed >= datetime(2025, 1, 1))"))
-		if !regexp.MustCompile(`WHERE orders.placed >= (CAST\()?'2025-01-01 00:00:00'( AS TIMESTAMP\))?$`).MatchString(sql) {
+		if !regexp.MustCompile(`WHERE orders.placed >= (CAST\()?'2025-01-01 00:00:00'( AS TIMESTAMP WITH TIME ZONE\))?$`).MatchString(sql) {
 			t.Errorf("no index can serve %s", sql)
 		}
 		_, err := must(server.model.Compile("stmt = select(orders.id)")).SQL(t.Context(), nil, dataset.SQLite)

@@ -10,7 +10,7 @@ import (
 // This file holds SQL text: text(), literal_column() and op(). All of it is parsed before it becomes part of a query.
 //
 // SQLAlchemy pastes such text without brackets, so literal_column('a + b') * 2 is a + b * 2. On a
-// server's own database the expression around the text is therefore written out, and parsed as a whole.
+// server's own database such text is refused, and op() and calls are written out and parsed as a whole.
 
 func (in *interpreter) fragment(sql string) *element {
 	if strings.TrimSpace(sql) == "*" {
@@ -30,8 +30,8 @@ func (l *lowering) pasted(e *element, sql string) sqlparse.Expression {
 	return items[0].Expression
 }
 
-// spelt writes an operand as SQLAlchemy would. An operator gets brackets if grouped is set, or if it always has them.
-func (l *lowering) spelt(e *element, grouped bool) string {
+// spelt writes an operand as SQLAlchemy does beside op(), where few operators get brackets.
+func (l *lowering) spelt(e *element) string {
 	e = e.unlabelled()
 	switch e.kind {
 	case fragmentElement:
@@ -39,7 +39,7 @@ func (l *lowering) spelt(e *element, grouped bool) string {
 	case distinctElement:
 		l.descend(1)
 		defer func() { l.depth-- }()
-		return "DISTINCT " + l.spelt(e.operands[0], false)
+		return "DISTINCT " + l.spelt(e.operands[0])
 	case orderingElement:
 		return sqlparse.Print(l.orderings([]*element{e}, l.expression)[0], l.dialect)
 	}
@@ -47,7 +47,7 @@ func (l *lowering) spelt(e *element, grouped bool) string {
 	text := l.spendOn(sqlparse.Print(node, l.dialect))
 	switch node.(type) {
 	case *sqlparse.Binary, *sqlparse.Unary, *sqlparse.Like, *sqlparse.Between, *sqlparse.In:
-		if grouped || e.kind == groupedElement || e.kind == customElement || e.kind == indexElement {
+		if e.kind == groupedElement || e.kind == customElement || e.kind == indexElement {
 			return "(" + text + ")"
 		}
 	}
@@ -55,7 +55,7 @@ func (l *lowering) spelt(e *element, grouped bool) string {
 }
 
 func (l *lowering) customText(e *element) string {
-	return l.spelt(e.operands[0], false) + " " + e.name + " " + l.spelt(e.operands[1], false)
+	return l.spelt(e.operands[0]) + " " + e.name + " " + l.spelt(e.operands[1])
 }
 
 func buildCustom(l *lowering, e *element) sqlparse.Expression { return l.pasted(e, l.customText(e)) }
@@ -67,19 +67,34 @@ func (l *lowering) pastedCall(e *element, name string) sqlparse.Expression {
 		if operand.kind == customElement {
 			texts[i] = l.customText(operand)
 		} else {
-			texts[i] = l.spelt(operand, false)
+			texts[i] = l.spelt(operand)
 		}
 	}
 	return l.pasted(e, callCode(name, texts...))
 }
 
-// checkBracketed refuses text with an OR beside other conditions, which SQLAlchemy would join to its last part alone.
-func (l *lowering) checkBracketed(condition *element, node sqlparse.Expression) {
-	if either, ok := node.(*sqlparse.Binary); ok && l.native && isFragment(condition) && either.Operator == sqlparse.Or {
-		text := strings.TrimSpace(condition.name)
-		_, err := sqlparse.Parse("SELECT "+strings.TrimSuffix(strings.TrimPrefix(text, "("), ")"), l.dialect)
-		l.require(err == nil && strings.HasPrefix(text, "("), "SQL text with OR beside another condition; put it in brackets, or write or_()")
+// operand lowers one side of an operator. It refuses text of which the operator would bind only a part.
+func (l *lowering) operand(e *element, operator sqlparse.Operator) sqlparse.Expression {
+	node := l.expression(e)
+	if !l.native || !isFragment(e.unlabelled()) {
+		return node
 	}
+	inner, isBinary := node.(*sqlparse.Binary)
+	loose := isBinary || isCondition(node)
+	switch {
+	case operator == sqlparse.Or:
+		loose = false
+	case operator == sqlparse.And:
+		loose = isBinary && (inner.Operator == sqlparse.Or || inner.Operator == "XOR")
+	case operator.IsComparison() || operator == sqlparse.Is || operator == sqlparse.IsNot:
+		loose = isCondition(node)
+	}
+	if loose {
+		text, opens := strings.CutPrefix(strings.TrimSpace(e.unlabelled().name), "(")
+		_, err := sqlparse.Parse("SELECT "+strings.TrimSuffix(text, ")"), l.dialect)
+		l.require(opens && err == nil, "SQL text with an operator beside "+string(operator)+"; put the text in brackets")
+	}
+	return node
 }
 
 // parseFragment reads SQL text as the end of a query that starts with prefix.
