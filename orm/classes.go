@@ -36,6 +36,7 @@ class Base(DeclarativeBase):
 // Classes returns a Python module that defines a declarative class for each table.
 func (m *Model) Classes(options ClassOptions) string {
 	var out strings.Builder
+	options.Descriptions = options.Descriptions || m.native // A server's comments are part of its schema.
 	fmt.Fprintf(&out, preamble, m.typeImport())
 	for _, class := range m.classes {
 		class.write(&out, m.native, options)

@@ -267,11 +267,11 @@ func (in *interpreter) key(v value) *element {
 	if !isSQL(v) {
 		in.fail("expected a column or a label's name, found %s", describe(v))
 	}
-	return in.asKey(in.element(v))
+	return in.asTyped(in.element(v))
 }
 
-// asKey keeps a constant a constant. Written plainly, a number would be the position of a column.
-func (in *interpreter) asKey(e *element) *element {
+// asTyped spells out the type of a constant. As a key, a plain number would be the position of a column.
+func (in *interpreter) asTyped(e *element) *element {
 	if !in.typedParameters || e.unlabelled().kind != literalElement {
 		return e
 	}
@@ -294,7 +294,7 @@ func (in *interpreter) keys(values []value) []*element {
 }
 
 func (in *interpreter) ordered(e *element, direction string) *element {
-	return in.newElement(orderingElement, e.valueType, direction, misplaced, in.asKey(e))
+	return in.newElement(orderingElement, e.valueType, direction, misplaced, in.asTyped(e))
 }
 
 func (in *interpreter) bareColumn(name string) *element {

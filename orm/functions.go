@@ -68,12 +68,17 @@ func (in *interpreter) serverFunction(name string, operands []*element) *element
 	case last >= 0 && operands[last].kind == sortedElement:
 		sorted := operands[last].operands
 		return in.sorted(in.serverFunction(name, append(operands[:last:last], sorted[0])), sorted[1:], false)
+	case last >= 0 && slices.Contains(polymorphicFunctions, name):
+		operands[0] = in.asTyped(operands[0])
 	case name == "round" && last == 1 && in.typedParameters && operands[0].kind != castElement && in.holdsFloat(operands[0]):
 		// PostgreSQL rounds no float to places. With psycopg 2, or with its constants inlined, SQLAlchemy's SQL has none here.
 		operands[0] = in.cast(operands[0], decimalType)
 	}
 	return in.sqlCall(name, result, operands...)
 }
+
+// polymorphicFunctions take their type from their first argument, so PostgreSQL must be told that of a constant.
+var polymorphicFunctions = strings.Fields("lag lead first_value last_value nth_value array_agg json_agg jsonb_agg to_json to_jsonb")
 
 // keywordFunctions are written without brackets.
 var keywordFunctions = []string{"current_date", "current_time", "current_timestamp", "current_user", "localtime", "localtimestamp", "session_user"}

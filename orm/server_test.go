@@ -72,7 +72,7 @@ type outcome struct{ Refused, Failed, Differs string }
 
 func (s ownServer) try(t *testing.T, trials []trial) (outcomes []outcome) {
 	t.Helper()
-	module := s.model.Classes(orm.ClassOptions{Descriptions: true})
+	module := s.model.Classes(orm.ClassOptions{})
 	command := exec.CommandContext(t.Context(), testenv.Python(t), "-B", "testdata/server_oracle.py")
 	command.Stdin = bytes.NewReader(must(json.Marshal(map[string]any{"url": s.url, "module": module, "trials": trials})))
 	command.Stderr = os.Stderr
@@ -186,7 +186,7 @@ func TestMomentsCompareWithTheBareColumn(t *testing.T) {
 
 func TestClassesOfOwnServers(t *testing.T) {
 	onEachServer(t, func(t *testing.T, server ownServer) {
-		classes := server.model.Classes(orm.ClassOptions{Descriptions: true})
+		classes := server.model.Classes(orm.ClassOptions{})
 		for _, want := range map[dataset.Dialect][]string{
 			dataset.Postgres: {
 				"class orders(Base):  # One row for each order",

@@ -14,7 +14,7 @@ import (
 
 func TestDialectSQLOnATeamsOwnServer(t *testing.T) {
 	const code = "stmt = select(func.count()).where(orders.total * 3 == Decimal('0.30'), orders.placed >= datetime.datetime(2025, 1, 1))"
-	model := llmtest.NewServer(t, func(llmtest.Request) llmtest.Response { return llmtest.Fenced("python", code) })
+	model := llmtest.Start(t, func(llmtest.Request) llmtest.Response { return llmtest.Fenced("python", code) })
 	for dialect, month := range map[dataset.Dialect]string{dataset.Postgres: "INTERVAL '1 month'", dataset.MySQL: "INTERVAL 1 MONTH"} {
 		t.Run(string(dialect), func(t *testing.T) {
 			own := enginetest.Own(t, dialect, "CREATE TABLE orders (id int PRIMARY KEY, placed timestamp, total decimal(12, 2))",
