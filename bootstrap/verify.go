@@ -80,7 +80,8 @@ func (v *verifier) open(ctx context.Context, id string) (_ *checker, err error) 
 	if c.database, err = v.source.OpenDatabase(ctx, id); err != nil {
 		return nil, err
 	}
-	if v.server != nil {
+	// A row whose statements fail has an empty copy, and its gold fails before that is needed.
+	if v.server != nil && v.source.Fault(ctx, id) == nil {
 		if c.migrated, err = v.server.Database(ctx, id); err == nil {
 			err = engine.CheckCopy(ctx, c.database, c.migrated)
 		}
