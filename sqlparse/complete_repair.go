@@ -176,9 +176,18 @@ func (d draft) resultKeys(offset int) (repaired []string) {
 		return nil
 	}
 	written := d.text[offset:d.fixed]
-	for _, item := range nodes[*SelectItem](d.query) {
-		if len(item.Text) > len(written) && startsAlike(item.Text, written) {
-			repaired = append(repaired, d.text[:d.fixed]+item.Text[len(written):]+d.text[max(key.End, d.fixed):])
+	for _, query := range nodes[*Query](d.query) {
+		if _, isOperation := query.Body.(*SetOperation); !isOperation || !slices.Contains(query.OrderBy, key) {
+			continue
+		}
+		for _, item := range nodes[*SelectItem](query.Body) {
+			if len(item.Text) > len(written) && startsAlike(item.Text, written) {
+				whole := d.text[:d.fixed] + item.Text[len(written):] + d.text[max(key.End, d.fixed):]
+				if whole == d.text { // This key is already a repair, and the others are tried beside it.
+					return nil
+				}
+				repaired = append(repaired, whole)
+			}
 		}
 	}
 	return repaired

@@ -64,6 +64,15 @@ func TestEndings(t *testing.T) {
 	}
 }
 
+func TestAReplyMayBeCutOffOnlyBeforeItsQuery(t *testing.T) {
+	_, schema := pets(t)
+	for text, want := range map[string]bool{"Let me think": true, "<think>SELECT 1;": true, "SELECT name FROM pet;": false, "```sql\nSELECT 1\n```\nIt": false} {
+		if ending, _ := (Reply{NewQuery(schema, dataset.SQLite)}).Finish(text, false); ending.Free != want {
+			t.Errorf("%q: Free is %v", text, ending.Free)
+		}
+	}
+}
+
 func TestColumnsAreGivenToTheirTables(t *testing.T) {
 	_, schema := pets(t)
 	for _, c := range testcases.Read(t, "testdata/mended.sql") {

@@ -65,7 +65,8 @@ func (r Reply) lastQuery(reply string, plainOnly bool) (int, model.Ending, bool)
 	for at, queries := 0, 0; ; {
 		match := queryStart.FindStringSubmatchIndex(text[at:])
 		if match == nil {
-			return len(reply), model.Ending{Free: true}, true
+			// Once it has a query, a reply stops in time: one that is cut off might not count.
+			return len(reply), model.Ending{Free: queries == 0}, true
 		}
 		start, fenced := at+max(match[2], match[4], match[6]), match[2] >= 0
 		// A fence that closes a block opens no query, and an explanation may quote the start of one.

@@ -27,6 +27,7 @@ SELECT rank() OVER (PARTITION BY owner_id ORDER BY age ROWS BETWEEN 1 PRECEDING 
 SELECT lag(age, 1) OVER w FROM pet WINDOW w AS (ORDER BY id)
 WITH old AS (SELECT * FROM pet WHERE age > 9), named (a, b) AS (SELECT name, age FROM old) SELECT named.a, b FROM named
 WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers) SELECT n FROM numbers
+WITH p AS (SELECT p.id, p.name, p.age, p.owner_id, p.id + 1, p.id + 2, p.id + 3, p.id + 4 FROM pet p) SELECT picked.age FROM p picked ORDER BY picked.age
 SELECT value, json_extract('{"a": 1}', '$.a') FROM json_each('[1, 2]')
 SELECT rowid /* a comment */ FROM pet -- and another
 SELECT name FROM sqlite_master
