@@ -32,9 +32,13 @@ def same_cell(left: Any, right: Any, *, strict: bool) -> bool:
 
 def same_rows(left: Rows, right: Rows, trial: dict[str, Any]) -> bool:
     if not trial["ordered"]:
-        left, right = (sorted(rows, key=lambda row: [f"{float(c):.6e}" if is_number(c) else str(c) for c in row]) for rows in (left, right))
+        left, right = (
+            sorted(rows, key=lambda row: [f"{float(c):.6e}" if is_number(c) else str(c) for c in row]) for rows in (left, right)
+        )
     return [len(row) for row in left] == [len(row) for row in right] and all(
-        same_cell(a, b, strict=trial["strict"]) for one, other in zip(left, right, strict=True) for a, b in zip(one, other, strict=True)
+        same_cell(a, b, strict=trial["strict"])
+        for one, other in zip(left, right, strict=True)
+        for a, b in zip(one, other, strict=True)
     )
 
 
@@ -47,7 +51,10 @@ def rows_of_code(connection: Connection, classes: dict[str, Any], trial: dict[st
     if trial["strict"]:
         return rows
     processed = connection.execute(statement).all()
-    return [tuple(b if is_number(a) else a for a, b in zip(row, other, strict=True)) for row, other in zip(rows, processed, strict=True)]
+    return [
+        tuple(b if is_number(a) else a for a, b in zip(row, other, strict=True))
+        for row, other in zip(rows, processed, strict=True)
+    ]
 
 
 def judge(connection: Connection, classes: dict[str, Any], trial: dict[str, Any]) -> dict[str, str]:
