@@ -66,7 +66,8 @@ def main() -> None:
             exact = kind == "free" and arguments.dtype == "fp32"
             require(same == arguments.prompts or not exact, f"{name}: only {same} answers are the same")
             ratios = [f"{their[unit] / our[unit]:.1f}x" for unit in ("Seconds", "CPUSeconds")]
-            rows.append([name, kind, str(same), str(our["Running"]), f"{our['Seconds']:.1f} s", f"{their['Seconds']:.1f} s", *ratios])
+            times = [f"{side['Seconds']:.1f} s" for side in (our, their)]
+            rows.append([name, kind, str(same), str(our["Running"]), *times, *ratios])
     print_table(["Prompts", "Guide", "Same answers", "Run", "textsql", "transformers", "Speed-up", "In CPU time"], rows)
     print(f"Peak memory: textsql {ours.peak_megabytes:.0f} MB, transformers {peer.peak_megabytes:.0f} MB.")
 

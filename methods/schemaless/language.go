@@ -48,11 +48,8 @@ func (l *language) search(text string) *model.Ending {
 			rest = " " + l.phrases[i] + rest
 		}
 		if found {
-			rest = finished[len(text):] + rest
-			if strings.TrimSpace(text) == "" || strings.HasSuffix(text, " ") {
-				rest = strings.TrimPrefix(rest, " ")
-			}
-			return &model.Ending{Text: rest}
+			// Each phrase keeps the space before it, since the model may have no token for it without.
+			return &model.Ending{Text: finished[len(text):] + rest}
 		}
 	}
 	return nil

@@ -1,34 +1,79 @@
 package schemaless
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"textsql/dataset"
 	"textsql/ingest"
 	"textsql/internal/testenv"
 	"textsql/model"
+	"textsql/model/torch"
+	"textsql/model/torch/torchtest"
 )
 
-// checkTargets follows each target token by token. Every ending on the way must give a query.
+// reciter is a model that scores highest the next token of its prompt.
+type reciter struct {
+	vocabulary int
+	rest       [][]int32
+}
+
+func (r reciter) Start(prompts [][]int32) (model.Decoding, *torch.Tensor) {
+	r.rest = slices.Clone(prompts)
+	return &r, r.Step(nil)
+}
+
+func (r *reciter) Step([]int32) *torch.Tensor {
+	scores := make([]float32, len(r.rest)*r.vocabulary)
+	for row, rest := range r.rest {
+		if len(rest) > 0 {
+			scores[row*r.vocabulary+int(rest[0])], r.rest[row] = 1, rest[1:]
+		}
+	}
+	return torch.FromFloats(scores, len(r.rest), r.vocabulary)
+}
+
+func (r *reciter) Select(rows []int) {
+	before := r.rest
+	r.rest = nil
+	for _, row := range rows {
+		r.rest = append(r.rest, before[row])
+	}
+}
+
+func (r *reciter) Free() {}
+
+// checkTargets has a model recite each target under the guide, with only the tokens and the budget that a trained one has.
 func checkTargets(t *testing.T, c *corpus) {
 	t.Helper()
-	language, pieces := newLanguage(c.codec), c.alphabet.tokenizer.Pieces()
-	endings := map[string]model.Ending{}
-	for i := range c.examples {
-		text := ""
+	torchtest.Require(t)
+	bounds, allPieces := c.Bounds(true), c.alphabet.tokenizer.Pieces()
+	var pieces []string
+	for _, token := range bounds.Vocabulary {
+		pieces = append(pieces, allPieces[token])
+	}
+	targets := make([][]int32, len(c.examples))
+	for i := range targets {
 		for _, token := range c.Tokens(c.Pair(i).Target) {
-			text += pieces[token]
-			if _, seen := endings[text]; seen {
-				continue
-			}
-			ending, allowed := language.Finish(text, false)
-			if _, err := c.read(text + ending.Text); !allowed || err != nil {
-				t.Fatalf("%q of %q: allowed %v, ending %q, %v", text, c.Pair(i).Target, allowed, ending.Text, err)
-			}
-			endings[text] = ending
+			targets[i] = append(targets[i], int32(slices.Index(bounds.Vocabulary, token)))
 		}
-		if endings[text].Text != "" {
-			t.Errorf("%q may not stop", text)
+	}
+	guide := &model.Guide{Spelling: model.NewSpelling(pieces), Languages: slices.Repeat([]model.Language{newLanguage(c.codec)}, len(targets))}
+	options := model.GenerateOptions{MaxTokens: bounds.AnswerTokens, Stop: targets[0][len(targets[0])-1:], Guide: guide}
+	// The last answer is one that stops at once, which shows that the guide is at work.
+	guide.Languages = append(guide.Languages, guide.Languages[0])
+	answers, err := model.Generate(t.Context(), reciter{vocabulary: len(pieces)}, append(targets, options.Stop), options)
+	if err != nil || len(answers[len(targets)].Tokens) == 0 {
+		t.Fatalf("an empty answer was allowed, or %v", err)
+	}
+	for i, target := range targets {
+		if !slices.Equal(answers[i].Tokens, target[:len(target)-1]) {
+			var text strings.Builder
+			for _, position := range answers[i].Tokens {
+				text.WriteString(pieces[position])
+			}
+			t.Fatalf("%q became %q", c.Pair(i).Target, text.String())
 		}
 	}
 }

@@ -39,7 +39,7 @@ type adversary struct {
 
 func (a adversary) Start(prompts [][]int32) (model.Decoding, *torch.Tensor) {
 	for _, prompt := range prompts {
-		seed, wish := rune(prompt[0]), string(prompt[1:])
+		seed, wish := prompt[0], string(prompt[1:])
 		a.texts = append(a.texts, string(seed))
 		a.wishes = append(a.wishes, wish)
 	}
