@@ -60,7 +60,7 @@ class Bench:
 
     def predict(self, *options: object) -> tuple[common.Run, list[Any]]:
         out = self.folder / "answers.jsonl"
-        command = ("predict", *self.dataset, "--method", "jolt", "--model", self.folder / "adapter", "--out", out)
+        command = ("predict", *self.dataset, "--method", "jolt", "--model", self.folder / "adapter", "--no-guide", "--out", out)
         return self.run(common.BINARY, *command, *self.hardware, *options), read_lines(out)
 
 

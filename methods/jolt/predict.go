@@ -208,7 +208,7 @@ func (m *Method) Inputs() (paths []string) {
 	if m.options.LinkScoresFile != "" {
 		paths = append(paths, m.options.LinkScoresFile)
 	}
-	return append(paths, m.options.Layout.Inputs()...)
+	return append(paths, m.options.Inputs()...)
 }
 
 // Pace implements predict.Method.

@@ -80,6 +80,9 @@ func Preset(name string, benchmark dataset.Benchmark) (TrainOptions, error) {
 		o.LearningRate, o.Warmup, o.Schedule, o.Beta2 = 8e-4, 0.03, "linear", 0.98
 		o.LoRARank, o.LoRAAlpha, o.LoRADropout = 16, 32, 0
 		o.Causal, o.CanonicalSQL, o.LinkWeight, o.Beta = true, true, 3, 0.5
+		if benchmark != dataset.Spider { // Other sets have evidence, and longer golds.
+			o.MaxSteps, o.MaxLength = 800, 304
+		}
 		return o, nil
 	default:
 		return o, options.Mistakef("unknown preset %q: use paper, released or cpu", name)
@@ -118,12 +121,12 @@ func Train(ctx context.Context, options TrainOptions, sources ...*ingest.Source)
 	options.Progress = cmp.Or(options.Progress, io.Discard)
 	if options.Preset == "cpu" {
 		var err error
-		if options.Layout, err = options.Layout.Resolve(cpuLayout); err != nil {
+		if options.Layout, err = options.Resolve(cpuLayout); err != nil {
 			return train.Result{}, err
 		}
 	}
 	// The template is read once, and a fault in it is reported before any long work.
-	layout, err := options.Layout.Resolve(labels.Layout{})
+	layout, err := options.Resolve(labels.Layout{})
 	if err != nil {
 		return train.Result{}, err
 	}
