@@ -169,6 +169,22 @@ func (s *schemaItems) find(name string) string {
 	return s.spelled[rest]
 }
 
+// joinPairs reads [["singer", "name"], ...], which comes as one list in which tables and columns take turns.
+func (s *schemaItems) joinPairs(names []string) []string {
+	var joined []string
+	for pair := range slices.Chunk(names, 2) {
+		if len(pair) < 2 || strings.Contains(pair[0], ".") {
+			return names
+		}
+		joined = append(joined, pair[0]+"."+pair[1])
+	}
+	invented := slices.DeleteFunc(slices.Clone(joined), func(name string) bool { return s.find(name) != "" })
+	if 2*len(invented) >= len(joined) {
+		return names
+	}
+	return joined
+}
+
 // scoresOf gives 1 to each item that the lists keep, and to each column that they invent.
 func (s *schemaItems) scoresOf(lists *dataset.LinkLists) map[string]float64 {
 	scores := map[string]float64{}
@@ -181,7 +197,7 @@ func (s *schemaItems) scoresOf(lists *dataset.LinkLists) map[string]float64 {
 		}
 	}
 	var bare []string
-	for i, name := range slices.Concat(lists.Tables, lists.Columns) {
+	for i, name := range slices.Concat(lists.Tables, s.joinPairs(lists.Columns)) {
 		inTables := i < len(lists.Tables)
 		name, starred := strings.CutSuffix(name, ".*")
 		switch item := s.find(name); {

@@ -61,6 +61,7 @@ func TestShapesOfLists(t *testing.T) {
 	cases := map[string]string{
 		`{"tables": ["t"], "columns": ["t.a", "t.invented"]}`:        "[t.b] [] [t.invented]",
 		`{"tables": [], "columns": []}`:                              "[t.a t.b] [t] []",
+		`{"first": ["t.a"], "second": ["t.b"]}`:                      "could be in any of first, second",
 		`{"tables": ["t"]}`:                                          "[] []",
 		`{"extracted_schema": {"t": "keep_all"}}`:                    "[] []",
 		`{"extracted_schema": {"t": "drop_all"}}`:                    "[t.a t.b] [t] []",
@@ -74,7 +75,7 @@ func TestShapesOfLists(t *testing.T) {
 		cases[entry] = "[] [] []"
 	}
 	for entry, want := range cases {
-		if got := score(entry, ingest.Options{}); !strings.HasPrefix(got, want) {
+		if got := score(entry, ingest.Options{}); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", entry, got, want)
 		}
 	}

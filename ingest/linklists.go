@@ -1,6 +1,8 @@
 package ingest
 
 import (
+	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 const keptPrefix = `(pred|predict|predicted|selected|linked|relevant|related|retrieved|recalled|extracted|filtered|pruned|chosen|kept|used)`
 
 var (
+	keptName    = regexp.MustCompile(`(?i)^` + keptPrefix)
 	tablesName  = regexp.MustCompile(`(?i)^` + keptPrefix + `?_?(tables|table_?names|table_?list)$`)
 	columnsName = regexp.MustCompile(`(?i)^` + keptPrefix + `?_?(columns|cols|column_?names|column_?list)$`)
 	linksName   = regexp.MustCompile(`(?i)^(` + keptPrefix + `_?(schema|schema_?items|items)|` + keptPrefix + `?_?(schema_?)?(links|linking)|schema_?link)$`)
@@ -79,30 +82,98 @@ func (c *column) writesSQL() bool {
 
 // linkFields finds the lists of tables and columns in a prediction file, by their paths.
 func (s *Selection) linkFields(path string, columns []*column) (map[string]linkField, error) {
+	fields := s.namedLinkFields(columns)
+	if slices.ContainsFunc(columns, func(c *column) bool { return c.writesSQL() && fields[c.path].kind == 0 && s.withinField(c.path) }) {
+		roots := rootsOf(fields, func(linkField) bool { return true })
+		paired := slices.Contains(roots, "tables") && slices.Contains(roots, "columns")
+		// Beside SQL, "tables" alone may be the prompt's, and "columns" alone the result's.
+		maps.DeleteFunc(fields, func(path string, _ linkField) bool {
+			root := rootOf(path)
+			return (root == "tables" || root == "columns") && !paired || linkFieldOf([]string{root}, false).kind == 0
+		})
+		if rivals := keepOneLinker(fields); rivals != nil {
+			clear(fields)
+		}
+		return fields, nil
+	}
+	if len(fields) == 0 || s.field != "" {
+		var err error
+		if fields, err = s.unnamedLinkFields(path, columns); err != nil {
+			return nil, err
+		}
+	}
+	if rivals := keepOneLinker(fields); rivals != nil {
+		return nil, fmt.Errorf("the linker's choice could be in any of %s: name its field with --prediction-field", listed(rivals))
+	}
+	return fields, nil
+}
+
+// namedLinkFields goes by the names in each path, and by those beside it.
+func (s *Selection) namedLinkFields(columns []*column) map[string]linkField {
 	fields := map[string]linkField{}
-	// roots tell the fields of one linker from those of another, or from the prompt's.
-	roots := map[string]bool{}
 	for _, c := range columns {
 		names := strings.Split(c.path, ".")
-		if field := linkFieldOf(names, false); field.kind != 0 && !slices.Contains(s.fieldNames, names[0]) {
+		// A record that is a list has the path of a query.
+		if slices.Contains(s.fieldNames, names[0]) && names[0] != "sql" {
+			continue
+		}
+		field := linkFieldOf(names, false)
+		name := names[len(names)-1]
+		parent := strings.TrimSuffix(c.path, name)
+		beside := func(pattern *regexp.Regexp) bool {
+			return slices.ContainsFunc(columns, func(other *column) bool {
+				rest, found := strings.CutPrefix(other.path, parent)
+				return found && pattern.MatchString(rest)
+			})
+		}
+		inObject := parent != "" && linkFieldOf(names[:len(names)-1], false).kind == 0 && c.role != roleGold
+		switch {
+		case !inObject:
+		case ownerName.MatchString(name) && (beside(memberName) || beside(columnsName)):
+			field.kind = linksOwner
+		case (memberName.MatchString(name) || columnsName.MatchString(name)) && beside(ownerName):
+			field.kind = linksMember
+		case field.kind == linksColumns && len(names) == 2 && roleOfName(names[0]) == roleUnknown && !beside(tablesName):
+			field.table = names[0]
+		}
+		if field.kind != 0 {
 			fields[c.path] = field
-			roots[names[0]] = true
 		}
 	}
-	if slices.ContainsFunc(columns, func(c *column) bool { return c.writesSQL() && fields[c.path].kind == 0 && s.withinField(c.path) }) {
-		// Beside SQL, "tables" alone may be the prompt's, and "columns" alone the result's.
-		for path := range fields {
-			root, _, _ := strings.Cut(path, ".")
-			if (root == "tables" || root == "columns") && (!roots["tables"] || !roots["columns"]) || linkFieldOf([]string{root}, false).kind == 0 {
-				delete(fields, path)
-			}
+	return fields
+}
+
+func rootOf(path string) string {
+	root, _, _ := strings.Cut(path, ".")
+	return root
+}
+
+func rootsOf(fields map[string]linkField, wanted func(linkField) bool) (roots []string) {
+	for path, field := range fields {
+		if root := rootOf(path); root != field.table && wanted(field) {
+			roots = append(roots, root)
 		}
-		return fields, nil
 	}
-	if len(fields) > 0 && s.field == "" {
-		return fields, nil
+	slices.Sort(roots)
+	return slices.Compact(roots)
+}
+
+// keepOneLinker drops the lists that stand beside those called a choice, such as all of the schema's
+// columns. It returns the fields that are still rivals, which would otherwise be scored as one.
+func keepOneLinker(fields map[string]linkField) (rivals []string) {
+	isChoice := func(root string) bool { return keptName.MatchString(root) || roleOfName(root) >= roleAnswer }
+	for _, ofTables := range []bool{false, true} {
+		isWanted := func(field linkField) bool { return (field.kind == linksTables || field.kind == linksOwner) == ofTables }
+		roots := rootsOf(fields, isWanted)
+		if slices.ContainsFunc(roots, isChoice) {
+			maps.DeleteFunc(fields, func(path string, field linkField) bool { return isWanted(field) && !isChoice(rootOf(path)) })
+			roots = rootsOf(fields, isWanted)
+		}
+		if len(roots) > 1 && !ofTables {
+			return roots
+		}
 	}
-	return s.unnamedLinkFields(path, columns)
+	return nil
 }
 
 // withinField reports whether a path is, or leads through, the prediction field. Without one, all do.
@@ -123,7 +194,7 @@ func (s *Selection) unnamedLinkFields(path string, columns []*column) (map[strin
 			return nil, err
 		}
 		for _, cell := range entry.cells {
-			root, _, _ := strings.Cut(cell.path, ".")
+			root := rootOf(cell.path)
 			isList := cell.inList || cell.text == keepAll || printedList.MatchString(cell.text)
 			if !isList || cell.text == "" || fields[cell.path].kind != 0 || !s.withinField(cell.path) || slices.Contains(s.fieldNames, root) && root != "sql" {
 				continue
@@ -134,8 +205,11 @@ func (s *Selection) unnamedLinkFields(path string, columns []*column) (map[strin
 				fields[cell.path] = named
 			case s.field != "":
 				fields[cell.path] = linkFieldOf(names[strings.Count(s.field, ".")+1:], true)
-			case qualifiedName.MatchString(cell.text) && !strings.Contains(root, "gold"):
+			case qualifiedName.MatchString(cell.text) && roleOf(cell.path) == roleGold:
+			case qualifiedName.MatchString(cell.text) && (!byTable || !strings.EqualFold(rootOf(cell.text), root)):
 				fields[cell.path] = linkField{kind: linksColumns}
+			case len(names) == 2 && roleOfName(root) >= roleAnswer && roleOfName(names[1]) < roleQuery && !samplesPath.MatchString(root):
+				fields[cell.path] = linkFieldOf(names[1:], true)
 			case byTable && len(names) == 1 && !samplesPath.MatchString(root) && roleOf(root) < roleAnswer:
 				fields[cell.path] = linkField{linksColumns, root}
 			}
