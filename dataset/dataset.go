@@ -81,6 +81,8 @@ type Cost struct {
 	Seconds float64 `json:"seconds,omitempty"`
 	// Price is in the currency of whoever made the answer.
 	Price float64 `json:"cost,omitempty"`
+	// Free marks a Price that is known to be zero.
+	Free bool `json:"free,omitempty"`
 }
 
 // A System is a named list of predictions, parallel to the selected examples.

@@ -228,7 +228,7 @@ func (a *answer) note(c cell) error {
 	case fieldSeconds:
 		a.Seconds, err = amount(c)
 	case fieldCost:
-		a.Price, err = amount(cell{path: c.path, text: strings.Trim(c.text, "$€£ ")})
+		err = a.addPrice(c)
 	case fieldLinkScores:
 		scores := gjson.Parse(c.text)
 		if !scores.IsObject() {
@@ -242,6 +242,20 @@ func (a *answer) note(c cell) error {
 			a.LinkScores[item.Str] = score.Num
 		}
 	}
+	return err
+}
+
+var zero = regexp.MustCompile(`^0([.,]0*)?$`)
+
+// addPrice sums a list, which has the price of each candidate.
+func (a *answer) addPrice(c cell) error {
+	c.text = strings.TrimFunc(c.text, func(r rune) bool { return unicode.In(r, unicode.Sc, unicode.White_Space, unicode.Upper) })
+	price, err := amount(c)
+	if c.inList {
+		price += a.Price
+	}
+	a.Price = price
+	a.Free = price == 0 && (a.Free || zero.MatchString(c.text))
 	return err
 }
 

@@ -120,29 +120,74 @@ func unquoteElement(text string) string {
 
 // blocksOf reads one candidate a line, with blank lines between the examples. It returns nil if that does not fit.
 func (s *Selection) blocksOf(lines []answer) []answer {
-	var blocks []answer
-	following, queries := 0, 0
 	s.cutDatabases(lines)
-	for i, line := range lines {
-		switch {
-		case line.blank():
-			continue
-		case i == 0 || lines[i-1].blank():
-			blocks = append(blocks, line)
-		default:
-			following++
-			if opensQuery.MatchString(strings.TrimSpace(line.SQL)) {
-				queries++
+	evenlySpaced := blocksBetweenBlanks(trimBlanks(lines))
+	loose := slices.DeleteFunc(splitAtBlanks(lines), isEmpty)
+	for _, indexes := range s.coverings() {
+		for _, blocks := range [][][]answer{evenlySpaced, equalBlocks(lines, len(indexes)), loose} {
+			if len(blocks) != len(indexes) || slices.ContainsFunc(blocks, isEmpty) || !holdCandidates(blocks) {
+				continue
 			}
+			answers := make([]answer, len(blocks))
+			for i, block := range blocks {
+				answers[i] = block[0]
+				answers[i].Index = indexes[i]
+				answers[i].Candidates = convert(block, func(line answer) string { return line.SQL })
+			}
+			return answers
 		}
-		block := &blocks[len(blocks)-1]
-		block.Candidates = append(block.Candidates, line.SQL)
 	}
-	// Queries that run over several lines come in blocks too, but few of their lines open a query.
-	if following == 0 || 4*queries < 3*following || !s.number(blocks) {
+	return nil
+}
+
+// equalBlocks cuts lines into count blocks of one length, in which a blank line is an empty candidate.
+// It returns nil unless blank lines then stand between all of them.
+func equalBlocks(lines []answer, count int) (blocks [][]answer) {
+	if count < 2 {
 		return nil
 	}
-	return blocks
+	// The file may end before or after its last blank lines.
+	for _, stride := range []int{len(lines) / count, len(lines)/count + 1} {
+		length, end := 0, 0
+		for i, line := range lines {
+			if stride > 0 && !line.blank() {
+				length = max(length, i%stride+1)
+				end = i
+			}
+		}
+		if length == 0 || length == stride || end >= count*stride || len(lines) < (count-1)*stride+1 {
+			continue
+		}
+		for start := 0; start < count*stride; start += stride {
+			blocks = append(blocks, lines[start:min(start+length, len(lines))])
+		}
+		return blocks
+	}
+	return nil
+}
+
+// holdCandidates tells candidates from queries that run over several lines, or stand below a comment.
+func holdCandidates(blocks [][]answer) bool {
+	var firsts, further []answer
+	for _, block := range blocks {
+		firsts = append(firsts, block[0])
+		further = append(further, block[1:]...)
+	}
+	return shareOfQueries(firsts) >= 0.5 && shareOfQueries(further) >= 0.75
+}
+
+// shareOfQueries leaves out blank lines.
+func shareOfQueries(lines []answer) float64 {
+	var filled, queries float64
+	for _, line := range lines {
+		if !line.blank() {
+			filled++
+		}
+		if opensQuery.MatchString(strings.TrimSpace(line.SQL)) {
+			queries++
+		}
+	}
+	return queries / max(1, filled)
 }
 
 // extractCandidates finds the SQL in each candidate. Among answers that have candidates, a lone one is a list of one.

@@ -20,6 +20,10 @@ func TestCandidates(t *testing.T) {
 		{"parts.jsonl", `{"content": [{"text": "S2"}, {"text": "S3"}]} {"content": [{"text": "S3"}]}`, "a reply in 2 parts"},
 		{"frame.csv", "index,sql\n0,\"['S2\\nFROM t', \"\"S3, 'a'\"\"]\"\n1,['S3']\n", "S2\nFROM t of S2\nFROM t,S3, 'a'|S3 of S3"},
 		{"blocks.txt", "S2\ta\nS3\ta\n\nS3\tb\nS1\tb\nS0\tb\n\n", "S2 of S2,S3|S3 of S3,S1,S0"},
+		{"empty ones.txt", "\nS2\n\n\nS3\n\nS1\n", " of ,S2,|S3 of S3,,S1"},
+		{"short last.txt", "S2\nS3\n\nS1\n\n", "S2 of S2,S3|S1 of S1"},
+		{"wide gaps.txt", "S2\nS3\n\n\nS3\nS1\n\n\n", "S2 of S2,S3|S3 of S3,S1"},
+		{"comments.txt", "-- One\nS2\n\n-- Two\nS3\n", "for 2 examples"},
 		{"long queries.txt", "S2\nFROM t\n\nS3\nFROM t\n", "for 2 examples"},
 	} {
 		system, err := ReadPredictions(write(t, t.TempDir(), test.name, spell(test.content)), selection)
@@ -35,9 +39,20 @@ func TestCandidates(t *testing.T) {
 
 func TestCostIsRead(t *testing.T) {
 	_, selection := load(t, questions(t, "ab"), Options{})
-	system, err := ReadPredictions(write(t, t.TempDir(), "p.jsonl", spell(`{"sql": "S2", "cost": "$0.25"} {"sql": "S3", "usage": {"cost": 2e-5}}`)), selection)
-	check(t, err)
-	expect(t, "costs", convert(system.Predictions, func(p dataset.Prediction) float64 { return p.Price }), []float64{0.25, 2e-5})
+	for fields, want := range map[string]dataset.Cost{
+		`"cost": "$0.25"`:         {Price: 0.25},
+		`"cost": "0,25 EUR"`:      {Price: 0.25},
+		`"usage": {"cost": 2e-5}`: {Price: 2e-5},
+		`"cost": [0, 0.5, 0.25]`:  {Price: 0.75},
+		`"cost": 0`:               {Free: true},
+		`"cost": "$0.00"`:         {Free: true},
+		`"cost": null`:            {},
+		`"cost": "N/A"`:           {},
+	} {
+		system, err := ReadPredictions(write(t, t.TempDir(), "p.jsonl", spell(`{"sql": "S2", `+fields+`} {"sql": "S3"}`)), selection)
+		check(t, err)
+		expect(t, fields, system.Predictions[0].Cost, want)
+	}
 }
 
 func TestRecordsPairByTheQuestionInTheirPrompt(t *testing.T) {

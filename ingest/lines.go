@@ -1,11 +1,15 @@
 package ingest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"textsql/dataset"
 )
@@ -33,6 +37,36 @@ func lineAnswers(text *textFile, selection *Selection, from *origin) ([]answer, 
 	return answers, selection.checkLineNumbers(answers)
 }
 
+// enclosingLists makes one array of JSON Lines that have a list for each example or dialogue.
+// Any other arrays in a row are parts of one list of records.
+func (s *Selection) enclosingLists(text *textFile) io.Reader {
+	again, err := openText(text.file.Name())
+	if err != nil {
+		return text
+	}
+	defer again.Close()
+	count, loneRecords := 0, 0
+	if bytes.HasPrefix(bytes.TrimSpace(again.head()), []byte("[")) {
+		for line, err := range again.lines() {
+			line = strings.TrimSpace(line)
+			if line == "" && err == nil {
+				continue
+			}
+			if !strings.HasPrefix(line, "[") || !strings.HasSuffix(line, "]") {
+				return text
+			}
+			count++
+			if gjson.Get(line, "0").IsObject() && !gjson.Get(line, "1").Exists() {
+				loneRecords++
+			}
+		}
+	}
+	if count < 2 || count == loneRecords || !s.isCovering(count) && s.dialoguesOf(count) == nil {
+		return text
+	}
+	return io.MultiReader(strings.NewReader("["), text, strings.NewReader("]"))
+}
+
 // checkLineNumbers refuses "NUMBER<TAB>query" lines whose numbers show that they are not in the examples' order.
 func (s *Selection) checkLineNumbers(answers []answer) error {
 	var numbers []int
@@ -53,14 +87,33 @@ func (s *Selection) checkLineNumbers(answers []answer) error {
 
 func (a answer) blank() bool { return a.SQL == "" }
 
+// trimBlanks takes the blank lines off the end.
+func trimBlanks(lines []answer) []answer {
+	for len(lines) > 0 && lines[len(lines)-1].blank() {
+		lines = lines[:len(lines)-1]
+	}
+	return lines
+}
+
+// splitAtBlanks returns an empty block between two blank lines.
+func splitAtBlanks(lines []answer) (blocks [][]answer) {
+	start := 0
+	for i, line := range lines {
+		if line.blank() {
+			blocks = append(blocks, lines[start:i])
+			start = i + 1
+		}
+	}
+	return append(blocks, lines[start:])
+}
+
+func isEmpty(block []answer) bool { return len(block) == 0 }
+
 // alignLines decides what blank lines mean. Wherever the count allows, a blank
 // line is a missing answer and keeps its place, so it never shifts the others.
 // Only if there is a query for every example are blank lines mere spacing.
 func (s *Selection) alignLines(lines []answer) ([]answer, error) {
-	end := len(lines)
-	for end > 0 && lines[end-1].blank() {
-		end--
-	}
+	end := len(trimBlanks(lines))
 	if answers, err := s.turnAnswers(lines[:end]); answers != nil || err != nil {
 		return answers, err
 	}

@@ -92,11 +92,13 @@ func TestDialogues(t *testing.T) {
 	folder := t.TempDir()
 	_, selection := load(t, write(t, folder, "gold.txt", "A\tx\nB\tx\n\nC\ty\nD\ty\n"), Options{})
 	for content, want := range map[string]string{
-		"S0\nS1\n\nS2\nS3\n\n":   "S0|S1|S2|S3",
-		"S0\nS1\nS2\nS3\n":       "S0|S1|S2|S3",
-		"S0\n\n\nS2\nS3\n":       "S0||S2|S3",
-		"S0\nS1\n\n\nS3\n":       "S0|S1||S3",
-		`[["S0"], ["S2", "S3"]]`: "S0||S2|S3",
+		"S0\nS1\n\nS2\nS3\n\n":                "S0|S1|S2|S3",
+		"S0\nS1\nS2\nS3\n":                    "S0|S1|S2|S3",
+		"S0\n\n\nS2\nS3\n":                    "S0||S2|S3",
+		"S0\nS1\n\n\nS3\n":                    "S0|S1||S3",
+		`[["S0"], ["S2", "S3"]]`:              "S0||S2|S3",
+		"\nS2\nS3\n":                          "||S2|S3",
+		`{"pred": []} {"pred": ["S2", "S3"]}`: "||S2|S3",
 		// One turn short, these files have as many lines as there are examples.
 		"S0\nS1\n\nS2\n": "S0|S1|S2|",
 		"S0\n\nS2\nS3\n": "S0||S2|S3",

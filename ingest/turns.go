@@ -17,7 +17,7 @@ func (s *Selection) turnAnswers(lines []answer) ([]answer, error) {
 	coverings := convert(s.coverings(), s.splitDialogues)
 	for _, dialogues := range coverings {
 		if blocks := blocksByLength(lines, dialogues); blocks != nil && len(blocks[len(blocks)-1]) == len(dialogues[len(dialogues)-1]) {
-			return pairTurns(blocks, dialogues)
+			return pairTurns(lines[0].origin, dialogues, blocks)
 		}
 	}
 	for _, dialogues := range coverings {
@@ -26,7 +26,7 @@ func (s *Selection) turnAnswers(lines []answer) ([]answer, error) {
 			blocks = blocksBetweenBlanks(lines)
 		}
 		if len(blocks) == len(dialogues) && (len(blocks) > 1 || len(lines) < len(dialogues[0])) {
-			return pairTurns(blocks, dialogues)
+			return pairTurns(lines[0].origin, dialogues, blocks)
 		}
 	}
 	return nil, nil
@@ -34,19 +34,34 @@ func (s *Selection) turnAnswers(lines []answer) ([]answer, error) {
 
 // listedTurns reads a list of answers for each dialogue, which looks like one of candidates. It returns nil if that does not fit.
 func (s *Selection) listedTurns(lists []answer) ([]answer, error) {
-	if len(s.dialogueStarts) == 0 || slices.ContainsFunc(lists, func(list answer) bool { return list.Candidates == nil }) {
+	dialogues := s.dialoguesOf(len(lists))
+	if dialogues == nil || !slices.ContainsFunc(lists, func(list answer) bool { return list.Candidates != nil }) {
 		return nil, nil
 	}
-	for _, dialogues := range convert(s.coverings(), s.splitDialogues) {
-		if len(dialogues) == len(lists) {
-			return pairTurns(convert(lists, func(list answer) []answer {
-				return convert(list.Candidates, func(sql string) answer {
-					return answer{Prediction: dataset.Prediction{SQL: sql}, origin: list.origin, number: list.number}
-				})
-			}), dialogues)
+	return pairTurns(lists[0].origin, dialogues, convert(lists, func(list answer) []answer {
+		if len(list.Candidates) < 2 {
+			return slices.DeleteFunc([]answer{list.withSQL(list.SQL)}, answer.blank)
+		}
+		return convert(list.Candidates, list.withSQL)
+	}))
+}
+
+// withSQL returns a bare answer from the same place.
+func (a answer) withSQL(sql string) answer {
+	return answer{Prediction: dataset.Prediction{SQL: sql}, origin: a.origin, number: a.number}
+}
+
+// dialoguesOf returns the indexes in each dialogue of the covering that has so many, or nil.
+func (s *Selection) dialoguesOf(count int) [][]int {
+	if len(s.dialogueStarts) == 0 {
+		return nil
+	}
+	for _, indexes := range s.coverings() {
+		if dialogues := s.splitDialogues(indexes); len(dialogues) == count {
+			return dialogues
 		}
 	}
-	return nil, nil
+	return nil
 }
 
 func (s *Selection) splitDialogues(indexes []int) (dialogues [][]int) {
@@ -80,33 +95,27 @@ func blocksByLength(lines []answer, dialogues [][]int) (blocks [][]answer) {
 	return blocks
 }
 
-// blocksBetweenBlanks returns nil where the gaps differ, since a wider one may hide a missing first turn.
-func blocksBetweenBlanks(lines []answer) (blocks [][]answer) {
-	usualGap := 0
-	for len(lines) > 0 {
-		end := slices.IndexFunc(lines, answer.blank)
-		if end < 0 {
-			return append(blocks, lines)
+// blocksBetweenBlanks takes lines that end in an answer. Where the gaps differ, every blank line ends
+// a block: that fits a dialogue without answers, and gives too many blocks if one stands for a turn.
+func blocksBetweenBlanks(lines []answer) [][]answer {
+	blocks := splitAtBlanks(lines)
+	step := 1 + slices.IndexFunc(blocks[1:], func(block []answer) bool { return !isEmpty(block) })
+	for i, block := range blocks {
+		if step == 0 || isEmpty(block) == (i%step == 0) {
+			return blocks
 		}
-		gap := slices.IndexFunc(lines[end:], func(line answer) bool { return !line.blank() })
-		if end == 0 || usualGap != 0 && gap != usualGap {
-			return nil
-		}
-		usualGap = gap
-		blocks = append(blocks, lines[:end])
-		lines = lines[end+gap:]
 	}
-	return blocks
+	return slices.DeleteFunc(blocks, isEmpty)
 }
 
-func pairTurns(blocks [][]answer, dialogues [][]int) (answers []answer, err error) {
+func pairTurns(from *origin, dialogues [][]int, blocks [][]answer) (answers []answer, err error) {
 	for i, turns := range dialogues {
 		block := blocks[i]
 		if len(block) > len(turns) {
 			return nil, block[0].errorf("dialogue %d has %d turns, and this block %d answers: the file is out of order or belongs to another dataset", i+1, len(turns), len(block))
 		}
 		for turn, index := range turns {
-			next := answer{Prediction: dataset.Prediction{Error: MissingTurn}, origin: blocks[0][0].origin}
+			next := answer{Prediction: dataset.Prediction{Error: MissingTurn}, origin: from}
 			if turn < len(block) {
 				next = block[turn]
 			}

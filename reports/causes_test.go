@@ -56,3 +56,27 @@ func TestTheCostFigure(t *testing.T) {
 		t.Errorf("the cheapest costs %s", text)
 	}
 }
+
+func TestFreeAnswersLowerTheCost(t *testing.T) {
+	run := newRun("dev", "cached:1111")
+	run.Systems[0].Records[0].Price = 0.004
+	run.Systems[0].Records[1].Free = true
+	if cost, _ := Entries(run)[0].score(metricCost); cost != 2 {
+		t.Errorf("a paid answer, a free one and two unknown cost %v", cost)
+	}
+}
+
+func TestAFamilyOfMetricsIsKnownBeforeAnyRun(t *testing.T) {
+	if CheckMetric("cause.*") != nil || CheckMetric("reason.*") == nil {
+		t.Errorf("got %v and %v", CheckMetric("cause.*"), CheckMetric("reason.*"))
+	}
+}
+
+func TestResultFilesAndQueriesShareAColumn(t *testing.T) {
+	run := newRun("dev", "files:10", "queries:11")
+	run.Rule = evaluate.Spider2
+	run.Systems[0].Engine = ""
+	if table := must(TableSpec{Metrics: List{"ex"}}.Build(Entries(run)))(t); len(table.Columns) != 1 {
+		t.Errorf("the columns are %v", table.Columns)
+	}
+}

@@ -58,7 +58,8 @@ func Entries(runs ...*evaluate.Run) []*Entry {
 			maps.Copy(labels, labelsInName(system.Name))
 			maps.Copy(labels, system.Labels)
 			labels[LabelRule] = string(run.Rule)
-			if system.Engine != "" {
+			// Under Spider 2.0's rule, result files and queries share one leaderboard.
+			if system.Engine != "" && run.Rule != evaluate.Spider2 {
 				labels[LabelEngine] = string(system.Engine)
 			}
 			entries = append(entries, &Entry{Labels: labels, Run: run, Records: system.Records, engine: system.Engine, linksOnly: linksOnly(system.Records)})

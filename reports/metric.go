@@ -110,7 +110,7 @@ func (e *Entry) score(metric string) (float64, bool) {
 		positions, known := e.positions(metric)
 		return float64(len(positions)), known
 	case costs[metric] != nil:
-		return e.meanCost(costs[metric])
+		return e.meanCost(metric)
 	}
 	score, found := e.measure(metric)
 	return score.Value, found
@@ -124,10 +124,11 @@ var costs = map[string]func(dataset.Cost) float64{
 }
 
 // meanCost leaves out the answers whose cost is unknown.
-func (e *Entry) meanCost(part func(dataset.Cost) float64) (float64, bool) {
+func (e *Entry) meanCost(metric string) (float64, bool) {
+	part := costs[metric]
 	var total, count float64
 	for i := range e.Records {
-		if value := part(e.Records[i].Cost); value > 0 {
+		if value := part(e.Records[i].Cost); value > 0 || metric == metricCost && e.Records[i].Free {
 			total += value
 			count++
 		}
@@ -201,10 +202,21 @@ func builtInMetrics() []string {
 
 // CheckMetric rejects a name that is no metric of any run.
 func CheckMetric(name string) error {
-	if known := builtInMetrics(); !slices.Contains(known, name) && !isPercent(name) {
+	if known := builtInMetrics(); !slices.Contains(known, name) && !isPercent(name) && familyOf(name, known) == nil {
 		return fmt.Errorf("unknown metric %q: use %s", name, strings.Join(known, ", "))
 	}
 	return nil
+}
+
+// familyOf returns the known names that a pattern such as "cause.*" stands for.
+func familyOf(pattern string, known []string) (members []string) {
+	prefix, isPattern := strings.CutSuffix(pattern, "*")
+	for _, name := range known {
+		if isPattern && strings.HasPrefix(name, prefix) {
+			members = append(members, name)
+		}
+	}
+	return members
 }
 
 // resolveMetrics expands each "prefix.*" and rejects names that mean nothing.
@@ -224,8 +236,7 @@ func resolveMetrics(entries []*Entry, wanted []string) ([]string, error) {
 	known := distinct(slices.Concat(builtInMetrics(), slices.Sorted(maps.Keys(found))))
 	var metrics []string
 	for _, metric := range wanted {
-		prefix, family := strings.CutSuffix(metric, "*")
-		if members := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !strings.HasPrefix(name, prefix) }); family && len(members) > 0 {
+		if members := familyOf(metric, known); members != nil {
 			metrics = append(metrics, members...)
 		} else if CheckMetric(metric) == nil || slices.Contains(known, metric) || anyFailed(entries) { // which might have had any value
 			metrics = append(metrics, metric)
