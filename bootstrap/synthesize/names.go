@@ -1,0 +1,151 @@
+package synthesize
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"textsql/internal/english"
+)
+
+var (
+	wordStart = regexp.MustCompile(`(\p{Ll})(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}[\p{Ll}])|(\p{L})(\p{N})`)
+	wordRun   = regexp.MustCompile(`[\p{L}\p{M}\p{N}]+`)
+	// notIdentifiers end in "id" all the same.
+	notIdentifiers = regexp.MustCompile(`(paid|valid|grid|void|^bid|^mid|quid|acid|fluid|solid|rapid|hybrid|lipid|covid|roid|uuid|guid)$`)
+)
+
+// splitName returns the words of a name in lower case, as it spells them.
+func splitName(name string) []string {
+	spaced := wordStart.ReplaceAllString(strings.NewReplacer("%", " percent ", "#", " number ").Replace(name), "$1$3$5 $2$4$6")
+	words := wordRun.FindAllString(strings.ToLower(spaced), -1)
+	if words == nil {
+		return []string{name}
+	}
+	return words
+}
+
+// A vocabulary holds the words of a schema's table names.
+type vocabulary english.Set
+
+func (v vocabulary) knows(word string) bool {
+	return len(word) > 2 && (v[word] || abbreviations[word] != "") || gluedWords[word] || gluedWords[english.Singular(word)]
+}
+
+// unglue splits "orderdate" and "dormid". It returns nil for a word that is not made of known ones.
+func (v vocabulary) unglue(word string) []string {
+	for end := 3; end <= len(word)-2; end++ {
+		first, rest := word[:end], word[end:]
+		if !v.knows(first) {
+			continue
+		}
+		if v.knows(rest) && rest != "ship" || rest == "no" {
+			return []string{first, rest}
+		}
+		if others := v.unglue(rest); others != nil {
+			return append([]string{first}, others...)
+		}
+	}
+	return nil
+}
+
+// words turns a name into plain ones. Owner, unless empty, is the noun that the name may abbreviate first.
+func (v vocabulary) words(name, owner string) []string {
+	var parts []string
+	for _, word := range splitName(name) {
+		switch unglued := v.unglue(word); {
+		case unglued != nil && abbreviations[word] == "":
+			parts = append(parts, unglued...)
+		case len(word) > 2 && strings.HasSuffix(word, "id") && !notIdentifiers.MatchString(word):
+			parts = append(parts, strings.TrimSuffix(word, "id"), "id")
+		case len(word) == 5 && word[1:] == "name" && abbreviations[word] == "":
+			parts = append(parts, word[:1], "name")
+		default:
+			parts = append(parts, word)
+		}
+	}
+	if idiom := idioms[strings.Join(parts, " ")]; idiom != "" {
+		return strings.Fields(idiom)
+	}
+	var words []string
+	for i, part := range parts {
+		expanded := abbreviations[part]
+		switch {
+		case i == 0 && len(parts) > 1 && abbreviates(part, owner):
+			expanded = owner
+		case expanded == "", v[part] && owner != "" && part == "cat", part == "no" && i == 0 && len(parts) > 1 && parts[1] != "of":
+			expanded = part
+		case part == "min" && i > 0 && i == len(parts)-1:
+			expanded = "minute"
+		}
+		words = append(words, strings.Fields(expanded)...)
+	}
+	return words
+}
+
+// abbreviates reports whether short is the start of a noun, its consonants or its initials: stu, crs or fnol.
+func abbreviates(short, noun string) bool {
+	if noun == "" || len(short) > 4 || short[0] != noun[0] || gluedWords[short] || flagWords[short] || slices.Contains(strings.Fields(noun), short) ||
+		slices.Contains([]string{"min", "max", "num", "no", "avg", "tot"}, short) {
+		return false
+	}
+	initials := ""
+	for word := range strings.FieldsSeq(noun) {
+		initials += word[:1]
+	}
+	if strings.HasPrefix(noun, short) || short == initials {
+		return true
+	}
+	rest := noun
+	for _, letter := range short {
+		var found bool
+		if _, rest, found = strings.Cut(rest, string(letter)); !found {
+			return false
+		}
+	}
+	return !strings.ContainsAny(short[1:], "aeiouy")
+}
+
+// noun returns what one row of a table is called.
+func (v vocabulary) noun(name string) string {
+	words := v.words(name, "")
+	if len(words) > 1 && tablePrefixes[words[0]] {
+		words = words[1:]
+	}
+	if raw := splitName(name); len(raw) == 1 && slices.Contains([]string{"cat", "doc", "hr"}, raw[0]) {
+		words = raw
+	}
+	last, noun := words[len(words)-1], strings.Join(words, " ")
+	switch {
+	case last == "staff", last == "faculty", last == "personnel", last == "cast":
+		return noun + " member"
+	case verbs[words[0]], english.Prepositions[last]:
+		return strings.Join(words, "-") + " record"
+	case english.IsParticiple(last), english.Uncountable[last] && last != "aircraft" && last != "series":
+		return noun + " record"
+	}
+	return english.Singular(noun)
+}
+
+// stems spells a phrase so that its singular and plural are equal.
+func stems(words []string) string {
+	spelled := make([]string, len(words))
+	for i, word := range words {
+		spelled[i] = english.Stem(english.Singular(word))
+	}
+	return strings.Join(spelled, " ")
+}
+
+func stemsOf(phrase string) string { return stems(strings.Fields(phrase)) }
+
+func lastWord(phrase string) string { return phrase[strings.LastIndexByte(phrase, ' ')+1:] }
+
+// withoutNoun takes a table's noun, or the end of that, from the start of a column's words: "customer name" is "name".
+func withoutNoun(words []string, noun string) []string {
+	for nouns := strings.Fields(noun); len(nouns) > 0; nouns = nouns[1:] {
+		if len(words) > len(nouns) && stems(words[:len(nouns)]) == stems(nouns) && !english.Prepositions[words[len(nouns)]] {
+			return words[len(nouns):]
+		}
+	}
+	return words
+}
