@@ -40,6 +40,15 @@ func newLinking(predictions []dataset.Prediction) *linking {
 	return &linking{listed: !scored, alone: !answers}
 }
 
+// LinksOnly reports whether the system scores links and writes no SQL.
+func (s System) LinksOnly() bool {
+	// The records of a large run may come without their texts, so the verdict counts too.
+	answered := func(record Record) bool {
+		return record.Prediction != "" || (record.Verdict != NoAnswer && record.Verdict != GoldError)
+	}
+	return !slices.ContainsFunc(s.Records, answered) && slices.ContainsFunc(s.Records, func(record Record) bool { return record.LinkScores != nil })
+}
+
 // checkLinking keeps items that are spelled in another way from passing for a linker that finds nothing.
 func (e *evaluation) checkLinking() error {
 	for s, seen := range e.linking {

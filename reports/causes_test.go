@@ -76,7 +76,9 @@ func TestResultFilesAndQueriesShareAColumn(t *testing.T) {
 	run := newRun("dev", "files:10", "queries:11")
 	run.Rule = evaluate.Spider2
 	run.Systems[0].Engine = ""
-	if table := must(TableSpec{Metrics: List{"ex"}}.Build(Entries(run)))(t); len(table.Columns) != 1 {
+	table := must(TableSpec{Metrics: List{"ex"}}.Build(Entries(run)))(t)
+	if len(table.Columns) != 1 {
 		t.Errorf("the columns are %v", table.Columns)
 	}
+	wantAll(t, table.Notes[0].Text, "on result files and SQLite")
 }

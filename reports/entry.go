@@ -62,7 +62,7 @@ func Entries(runs ...*evaluate.Run) []*Entry {
 			if system.Engine != "" && run.Rule != evaluate.Spider2 {
 				labels[LabelEngine] = string(system.Engine)
 			}
-			entries = append(entries, &Entry{Labels: labels, Run: run, Records: system.Records, engine: system.Engine, linksOnly: linksOnly(system.Records)})
+			entries = append(entries, &Entry{Labels: labels, Run: run, Records: system.Records, engine: system.Engine, linksOnly: system.LinksOnly()})
 		}
 	}
 	distinguishDatasets(entries)
@@ -74,14 +74,6 @@ func Entries(runs ...*evaluate.Run) []*Entry {
 		}
 	}
 	return entries
-}
-
-func linksOnly(records []evaluate.Record) bool {
-	// The records of a large run may come without their texts, so the verdict counts too.
-	answered := func(record evaluate.Record) bool {
-		return record.Prediction != "" || (record.Verdict != evaluate.NoAnswer && record.Verdict != evaluate.GoldError)
-	}
-	return !slices.ContainsFunc(records, answered) && slices.ContainsFunc(records, func(record evaluate.Record) bool { return record.LinkScores != nil })
 }
 
 // hasResultFiles reports whether the system gave results, and no SQL to run.

@@ -61,10 +61,6 @@ func usesWitnesses(metric string) bool {
 
 func basisOf(entry *Entry, metric string) basis {
 	basis := basis{dataset: entry.Labels[LabelDataset], engine: entry.Labels[LabelEngine], rule: entry.Labels[LabelRule], ruleVersion: entry.Run.RuleVersion}
-	// A result is judged alike whether a query gave it or a file.
-	if entry.Run.Rule == evaluate.Spider2 && metric != "" {
-		basis.engine = ""
-	}
 	for i, step := range scoringSteps {
 		if step.bearsOn(metric) {
 			basis.versions[i] = step.version(entry)
@@ -93,7 +89,9 @@ func versionNotes(measured []*Entry) []Note {
 		}
 	}
 	for _, entries := range groupBy(measured, func(entry *Entry) evaluate.Rule { return entry.Run.Rule }) {
-		add(string(entries[0].Run.Rule)+" rule", versionsOf(entries, func(entry *Entry) int { return versionIf(entry.engine != "" || entry.hasResultFiles(), entry.Run.RuleVersion) }))
+		add(string(entries[0].Run.Rule)+" rule", versionsOf(entries, func(entry *Entry) int {
+			return versionIf(entry.engine != "" || entry.hasResultFiles(), entry.Run.RuleVersion)
+		}))
 	}
 	for _, step := range scoringSteps {
 		add(step.name, versionsOf(measured, step.version))
@@ -147,12 +145,13 @@ func describe(entries []*Entry, settings []string) string {
 	switch {
 	case !slices.ContainsFunc(entries, func(entry *Entry) bool { return !entry.linksOnly }):
 		parts = append(parts, "scored on links alone")
-	case entries[0].hasResultFiles():
-		parts = append(parts, fmt.Sprintf("rule %s (version %d)", run.Rule, run.RuleVersion), "on result files")
-	case entries[0].engine == "":
+	case entries[0].engine == "" && !entries[0].hasResultFiles():
 		parts = append(parts, "scored on text alone")
 	default:
 		engines := distinct(mapped(entries, func(entry *Entry) string {
+			if entry.hasResultFiles() {
+				return "result files"
+			}
 			versions := entry.Run.Provenance.Engines
 			return strings.TrimSpace(entry.engine.Title() + " " + versions[string(entry.engine)])
 		}))
