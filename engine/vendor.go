@@ -176,15 +176,21 @@ func runAll(ctx context.Context, server session, statements ...string) error {
 }
 
 // parseNumber reads a decimal. One written without a point is an integer if it fits, and
-// so is a whole one that a float would round. NaN, which is no Value, stays text.
+// so is a whole one that a float would round. NaN, which is no Value, stays text, and so does
+// a whole number whose last digits neither can hold, such as a SIM card's.
 func parseNumber(text string) dataset.Value {
 	const exactFloats = 1 << 53
 	whole, fraction, hasPoint := strings.Cut(text, ".")
 	integer, err := strconv.ParseInt(whole, 10, 64)
-	if err == nil && (!hasPoint || max(integer, -integer) > exactFloats && strings.Trim(fraction, "0") == "") {
+	isWhole := strings.Trim(fraction, "0") == ""
+	if err == nil && (!hasPoint || max(integer, -integer) > exactFloats && isWhole) {
 		return integer
 	}
-	return parseFloat(text)
+	value := parseFloat(text)
+	if number, isFloat := value.(float64); isFloat && isWhole && errors.Is(err, strconv.ErrRange) && strconv.FormatFloat(number, 'f', -1, 64) != whole {
+		return whole
+	}
+	return value
 }
 
 func parseFloat(text string) dataset.Value {
