@@ -256,9 +256,11 @@ func (x *scorer) score(ctx context.Context, sql string) (*Record, error) {
 		record.StrictReason = strict.Reason
 		record.NewerSQLite = needsNewerSQLite(sql, x.database.Dialect()) || needsNewerSQLite(outcome.gold.sql, x.databases.gold.Dialect())
 	}
-	if !x.Rule.isSpider() || x.source.Reports(string(SoftF1)) {
-		// Strict runs both queries as written, as BIRD does.
+	// Strict runs both queries as written, as BIRD does. A benchmark's own Soft F1 is the same under every rule.
+	if x.source.Reports(string(SoftF1)) {
 		record.SoftF1 = new(x.strict.softF1(strict, x.judge(BIRD).tolerance()))
+	} else if !x.Rule.isSpider() {
+		record.SoftF1 = new(x.strict.softF1(strict, x.judge(x.Rule).tolerance()))
 	}
 	if x.Previews && onMain.Result != nil {
 		record.Result = newPreview(onMain.Result)

@@ -62,6 +62,16 @@ func TestCellsAreComparedByTheServersTypes(t *testing.T) {
 	})
 }
 
+func TestSoftF1ComparesCellsAsTheRuleDoes(t *testing.T) {
+	own := enginetest.Own(t, dataset.Postgres, teamOrders[dataset.Postgres]...)
+	f := newFixture(t, "SELECT date_trunc('day', placed), 0.3 FROM orders", "SELECT placed::date, 0.1::float8 + 0.2::float8 FROM orders").onOwn(own)
+	for rule, want := range map[Rule]float64{Strict: 1, BIRD: 0} {
+		if got := *must(f.evaluate(t.Context(), Options{Rule: rule})).Systems[0].Records[0].SoftF1; got != want {
+			t.Errorf("under %s: %v, want %v", rule, got, want)
+		}
+	}
+}
+
 func TestRightAnswersMatchWhileRowsAreInserted(t *testing.T) {
 	events := func(dataset.Dialect) []string { return []string{"CREATE TABLE events(n INT)"} }
 	enginetest.OnEveryWay(t, events, func(t *testing.T, dialect dataset.Dialect, own enginetest.OwnDatabase) {
