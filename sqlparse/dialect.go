@@ -171,7 +171,7 @@ var postgresSyntax = syntax{
 	escapeStrings: true, dollarStrings: true, nationalStrings: true, characterFunction: "CHR", concatenation: " || ",
 	localTime: true, starAsRow: true, qualifiedCalls: true,
 	bitStrings: true, anyOperators: true, typedStrings: true, composites: true,
-	valueWords: []string{"CURRENT_USER", "SESSION_USER", "CURRENT_ROLE", "CURRENT_SCHEMA", "CURRENT_CATALOG"},
+	valueWords: []string{"USER", "CURRENT_USER", "SESSION_USER", "CURRENT_ROLE", "CURRENT_SCHEMA", "CURRENT_CATALOG"},
 	distinctOn: true, lateAliases: true, impliedNames: true, emptySelectLists: true, sortsBySelectedName: true,
 	nestedJoins: true, inheritance: true, tableSamples: true, lateral: true, tableQueries: true,
 	systemColumns:  []string{"ctid", "tableoid", "xmin", "xmax"},
