@@ -125,7 +125,7 @@ func (j *Job) Screen(ctx context.Context) error {
 // as in Dialect-SQL's released pools, "query", and adds what passes.
 func (j *Job) Import(ctx context.Context) error {
 	var code []string
-	for snippet, err := range ingest.ReadSnippets(j.source.Path) {
+	for snippet, err := range j.source.Snippets(j.source.Path) {
 		if err != nil {
 			return err
 		}

@@ -1,8 +1,11 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"iter"
+	"maps"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -18,7 +21,39 @@ type Snippet struct {
 
 // ReadSnippets streams a JSON or JSON Lines file whose records have a db_id, and
 // code under "code" or, as in Dialect-SQL's released pools, under "query".
-func ReadSnippets(path string) iter.Seq2[Snippet, error] {
+func ReadSnippets(path string) iter.Seq2[Snippet, error] { return readSnippets(path, true) }
+
+// Snippets is ReadSnippets for the catalog's databases, and comes before any of them is opened.
+// Where there is only one, a record needs no db_id.
+func (c *Catalog) Snippets(path string) iter.Seq2[Snippet, error] {
+	sole := c.soleDatabase()
+	return func(yield func(Snippet, error) bool) {
+		// A server must know all the db_ids before the first is used, and a pipe can be read only once.
+		onServer := sole != "" && c.selectedIDs == nil && c.Locate(sole).IsURL()
+		var held []Snippet
+		ids, implied := map[string]bool{}, true
+		for snippet, err := range readSnippets(path, sole == "") {
+			implied = implied && snippet.DatabaseID == ""
+			snippet.DatabaseID = cmp.Or(snippet.DatabaseID, sole)
+			if onServer && err == nil {
+				held = append(held, snippet)
+				ids[snippet.DatabaseID] = true
+			} else if !yield(snippet, err) || err != nil {
+				return
+			}
+		}
+		if onServer {
+			c.selectedIDs = func() ([]string, bool, error) { return slices.Sorted(maps.Keys(ids)), implied, nil }
+		}
+		for _, snippet := range held {
+			if !yield(snippet, nil) {
+				return
+			}
+		}
+	}
+}
+
+func readSnippets(path string, needsID bool) iter.Seq2[Snippet, error] {
 	return produce(func(emit func(Snippet) bool) error {
 		text, err := openText(path)
 		if err != nil {
@@ -29,7 +64,7 @@ func ReadSnippets(path string) iter.Seq2[Snippet, error] {
 		for value, err := range jsonValues(text, knownContainers) {
 			var snippet Snippet
 			if err == nil {
-				snippet, err = value.snippet(position)
+				snippet, err = value.snippet(position, needsID)
 			}
 			if err != nil {
 				return inFile(path, err)
@@ -45,13 +80,13 @@ func ReadSnippets(path string) iter.Seq2[Snippet, error] {
 	})
 }
 
-func (v jsonValue) snippet(position int) (snippet Snippet, err error) {
+func (v jsonValue) snippet(position int, needsID bool) (snippet Snippet, err error) {
 	fields, code := v.record(), v.Get("code")
 	if !code.Exists() {
 		code = v.Get("query")
 	}
 	switch {
-	case !code.Exists() || !fields.has(fieldDatabase):
+	case !code.Exists() || needsID && !fields.has(fieldDatabase):
 		return snippet, fields.errorf(`a record needs "db_id" and "code", but this one has: %s`, listed(fields.names))
 	case code.Type != gjson.String && code.Type != gjson.Null:
 		return snippet, fields.errorf("the code must be a string")

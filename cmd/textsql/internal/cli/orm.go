@@ -105,7 +105,7 @@ func ormCompileCommand() *cobra.Command {
 				return err
 			}
 			tally, warned := ormTally{databases: map[string]bool{}}, 0
-			snippets := observed(ingest.ReadSnippets(arguments[0]), func(snippet ingest.Snippet) { tally.databases[snippet.DatabaseID] = true })
+			snippets := observed(catalog.Snippets(arguments[0]), func(snippet ingest.Snippet) { tally.databases[snippet.DatabaseID] = true })
 			results := observed(orm.CompileAll(command.Context(), catalog, snippets, target.To), func(result orm.Compilation) {
 				tally.add(result.Error)
 				if result.Warnings != nil {

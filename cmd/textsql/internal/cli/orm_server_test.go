@@ -41,3 +41,19 @@ func TestDialectSQLOnATeamsOwnServer(t *testing.T) {
 		})
 	}
 }
+
+func TestCompileReadsDatabaseIDsAsOtherCommandsDo(t *testing.T) {
+	own := enginetest.Own(t, dataset.Postgres, "CREATE SCHEMA crm; CREATE TABLE customers (id int); CREATE TABLE crm.customers (id int)")
+	file := filepath.Join(t.TempDir(), "code.jsonl")
+	for records, want := range map[string]string{
+		`{"code": "stmt = select(crm_customers.id)"}`: "FROM crm.customers",
+		`{"db_id": "crm", "code": "stmt = select(customers.id)"} {"db_id": "crn", "code": "stmt = select(customers.id)"}`: `but none for "crn"`,
+	} {
+		if err := os.WriteFile(file, []byte(strings.ReplaceAll(records, "} ", "}\n")), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(run(t, "orm", "compile", file, "--databases", own.Reader)); !strings.Contains(got, want) {
+			t.Errorf("%s: %s", records, got)
+		}
+	}
+}
