@@ -27,7 +27,7 @@ func (m *Model) FromSQL(sql string, dialect dataset.Dialect) (code string, err e
 		c.serverTypes, c.shared = map[sqlparse.Expression]*valueType{}, map[string]string{}
 	}
 	c.assignChain("stmt", c.query(query, nil))
-	// Lowering finds what the conversion cannot see, such as a CTE that reads an outer query.
+	// Lowering finds what the conversion cannot see, such as a column that is out of its query's reach.
 	c.lower(c.answer())
 	return strings.Join(c.lines, "\n"), nil
 }
@@ -413,8 +413,23 @@ func (c *converter) denoted(key sqlparse.Expression, block *sqlparse.Select) sql
 	return outputs[position].Expression
 }
 
+// groupingParts returns the keys within one such as ROLLUP(a, 2), where a number is a position too.
+func groupingParts(key sqlparse.Expression) []sqlparse.Expression {
+	switch key := key.(type) {
+	case *sqlparse.Call:
+		if slices.Contains([]string{"ROLLUP", "CUBE", "GROUPING SETS"}, key.Name) {
+			return key.Arguments
+		}
+	case *sqlparse.Tuple:
+		return key.Items
+	}
+	return nil
+}
+
 func (c *converter) allDenoted(keys []sqlparse.Expression, block *sqlparse.Select) (nodes []sqlparse.Expression) {
 	for _, key := range keys {
+		parts := groupingParts(key)
+		copy(parts, c.allDenoted(parts, block))
 		nodes = append(nodes, c.denoted(key, block))
 	}
 	return nodes

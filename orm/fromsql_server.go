@@ -249,6 +249,11 @@ func (c *converter) plainCall(node *sqlparse.Call) sqlparse.Expression {
 		if _, isSpan := arguments[1].(*sqlparse.Interval); isSpan {
 			return &sqlparse.Binary{Operator: map[bool]sqlparse.Operator{true: sqlparse.Add, false: sqlparse.Subtract}[strings.Contains(node.Name, "ADD")], Left: arguments[0], Right: arguments[1]}
 		}
+	case c.typedParameters && timeKeywordTypes[node.Name] != "" && len(arguments) == 1:
+		// The precision cannot be a parameter.
+		return &sqlparse.Cast{Operand: &sqlparse.Keyword{Text: node.Name}, Type: timeKeywordTypes[node.Name] + "(" + sqlparse.Print(arguments[0], c.dialect) + ")"}
+	case node.Name == "COUNT" && len(arguments) == 1 && !node.Distinct:
+		call.Arguments = []sqlparse.Expression{neverNull(arguments[0])}
 	case node.Name == "MAKE_INTERVAL":
 		call.Arguments = inOrder(arguments, intervalParameters)
 	case node.Separator != nil:
@@ -259,6 +264,20 @@ func (c *converter) plainCall(node *sqlparse.Call) sqlparse.Expression {
 		call.Name, call.Arguments = "AGGREGATE_STRINGS", []sqlparse.Expression{joined, node.Separator}
 	}
 	return &call
+}
+
+var timeKeywordTypes = map[string]string{"CURRENT_TIMESTAMP": "TIMESTAMPTZ", "LOCALTIMESTAMP": "TIMESTAMP", "CURRENT_TIME": "TIMETZ", "LOCALTIME": "TIME"}
+
+// neverNull returns, for the t.* of count(t.*), a column that is NULL only where the whole row is.
+func neverNull(counted sqlparse.Expression) sqlparse.Expression {
+	if star, isStar := counted.(*sqlparse.Star); isStar {
+		for _, column := range star.Columns {
+			if relation := column.Target.Relation; relation != nil && relation.Table != nil && column.Target.Declaration().NotNull {
+				return column
+			}
+		}
+	}
+	return counted
 }
 
 var secondsIn = map[string]int{"SECOND": 1, "MINUTE": 60, "HOUR": 3600, "DAY": 86400, "WEEK": 7 * 86400}
@@ -315,12 +334,8 @@ func (c *converter) share(keys []sqlparse.Expression, block *sqlparse.Select) {
 		for column, ok := key.(*sqlparse.Column); ok && column.Target.Relation == nil; column, ok = key.(*sqlparse.Column) {
 			key = column.Target.Item.Expression
 		}
-		if call, isCall := key.(*sqlparse.Call); isCall && slices.Contains([]string{"ROLLUP", "CUBE", "GROUPING SETS"}, call.Name) {
-			c.share(call.Arguments, block)
-			continue
-		}
-		if tuple, isTuple := key.(*sqlparse.Tuple); isTuple {
-			c.share(tuple.Items, block)
+		if parts := groupingParts(key); parts != nil {
+			c.share(parts, block)
 			continue
 		}
 		fingerprint := sqlparse.Fingerprint(key)

@@ -169,9 +169,17 @@ func (c *converter) commonTable(table *sqlparse.CommonTable) *named {
 	}
 	c.commons[table] = nil
 	labels := c.columnNames(table.Query.Body, nameTexts(table.Columns))
+	// SQLAlchemy moves every CTE to the top, where it would not see an outer query.
+	finish := ".cte"
+	if len(c.outerVariables(table.Query)) > 0 {
+		if table.SelfReferring {
+			c.unsupported("a recursive query that reads an outer one")
+		}
+		finish = ".subquery"
+	}
 	define := func(calls chain, options ...string) *named {
 		name := &named{c.newVariable(table.Name.Text), members(labels)}
-		c.assignChain(name.variable, append(calls, callCode(".cte", append([]string{quote(name.variable)}, options...)...)))
+		c.assignChain(name.variable, append(calls, callCode(finish, append([]string{quote(name.variable)}, options...)...)))
 		c.commons[table] = name
 		return name
 	}

@@ -214,10 +214,25 @@ func (l *lowering) groupKeys(keys []*element) (nodes []sqlparse.Expression) {
 			// SQLAlchemy writes the name, which in GROUP BY means a table's column if there is one.
 			nodes = append(nodes, &sqlparse.Column{Name: l.sqlName(key.name)})
 		default:
-			nodes = append(nodes, l.expression(key))
+			node := l.expression(key)
+			if l.typedParameters {
+				markConstants(key, node)
+			}
+			nodes = append(nodes, node)
 		}
 	}
 	return nodes
+}
+
+// markConstants keeps a number in a grouping set, which the driver sends as a parameter, from being read as a position.
+func markConstants(key *element, node sqlparse.Expression) {
+	parts := groupingParts(node)
+	for i, part := range parts[:min(len(parts), len(key.operands))] {
+		if _, isNumber := wholeNumber(part); isNumber && key.operands[i].kind == literalElement {
+			parts[i] = &sqlparse.Cast{Operand: part, Type: "INTEGER"}
+		}
+		markConstants(key.operands[i], part)
+	}
 }
 
 func (l *lowering) appendItems(items []*sqlparse.SelectItem, column *element, name string) []*sqlparse.SelectItem {
@@ -271,7 +286,7 @@ func (l *lowering) define(s *source) {
 	}
 	l.defined = append(l.defined, s.common)
 	l.recursive = l.recursive || s.common.recursive
-	query := l.query(s.query, placement{names: s.fields})
+	query := l.query(s.query, placement{outer: l.scope.outer, names: s.fields})
 	l.with = append(l.with, &sqlparse.CommonTable{Name: l.sqlName(s.common.name), Query: query})
 }
 

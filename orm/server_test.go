@@ -253,3 +253,13 @@ func TestFromSQLOnOwnServers(t *testing.T) {
 		}
 	})
 }
+
+// SQLAlchemy's SQL fails on the server. A second copy of the outer table would run, and give another number.
+func TestACorrelatedCommonTableGivesNoOtherAnswer(t *testing.T) {
+	server := openNative(t, dataset.Postgres)
+	sql := must(server.compile(t, `own = select(orders.total).where(orders.customer_id == customers.id).correlate(customers).cte('own')
+stmt = select(customers.name, select(func.max(own.c.total)).scalar_subquery())`))
+	if result, err := server.Query(t.Context(), sql, engine.Limits{}); err == nil {
+		t.Errorf("%s gives %v", sql, result.Rows)
+	}
+}
