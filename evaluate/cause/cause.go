@@ -3,8 +3,8 @@
 package cause
 
 import (
+	"regexp"
 	"slices"
-	"strings"
 
 	"textsql/dataset"
 	"textsql/sqlparse"
@@ -55,6 +55,15 @@ type Query struct {
 // Find returns the cause for an answer that runs and is known to be wrong. Of several
 // golds it takes the one that the answer follows furthest.
 func Find(schema *dataset.Schema, answer Query, golds ...Query) Cause {
+	return find(schema, answer, golds, false)
+}
+
+// FindIgnoringValues is Find for an answer that is wrong whatever its constants are.
+func FindIgnoringValues(schema *dataset.Schema, answer Query, golds ...Query) Cause {
+	return find(schema, answer, golds, true)
+}
+
+func find(schema *dataset.Schema, answer Query, golds []Query, ignoresValues bool) Cause {
 	written, err := sqlparse.ParseResolved(answer.SQL, schema, answer.Dialect)
 	if err != nil {
 		return Other
@@ -65,7 +74,7 @@ func Find(schema *dataset.Schema, answer Query, golds ...Query) Cause {
 		if err != nil {
 			continue
 		}
-		if found := firstDifference(wanted, written); found != Other {
+		if found := firstDifference(wanted, written, ignoresValues); found != Other {
 			furthest = max(furthest, slices.Index(All, found))
 		}
 	}
@@ -74,6 +83,10 @@ func Find(schema *dataset.Schema, answer Query, golds ...Query) Cause {
 	}
 	return All[furthest]
 }
+
+// unknownName has the words of SQLite, PostgreSQL and MySQL. Of PostgreSQL's functions, one that
+// "does not exist" may only lack such arguments.
+var unknownName = regexp.MustCompile(`no such |(?i:function|column|relation) .*does not exist|Unknown column|doesn't exist`)
 
 // OfFailure returns the cause for an answer that does not run, given the engine's message, if any.
 // It returns "" if there is no message and the answer has no fault to be seen.
@@ -84,7 +97,7 @@ func OfFailure(schema *dataset.Schema, answer Query, message string) Cause {
 	switch {
 	case message == "":
 		return ""
-	case strings.Contains(message, "no such "):
+	case unknownName.MatchString(message):
 		return UnknownName
 	}
 	return Invalid
@@ -92,9 +105,9 @@ func OfFailure(schema *dataset.Schema, answer Query, message string) Cause {
 
 // firstDifference looks ever more closely. What seldom changes a result would hide
 // the real fault behind it, so it counts only if nothing else differs.
-func firstDifference(gold, answer *sqlparse.Query) Cause {
+func firstDifference(gold, answer *sqlparse.Query, ignoresValues bool) Cause {
 	for _, level := range []closeness{loose, near, exact} {
-		wanted, written := read(gold, level), read(answer, level)
+		wanted, written := read(gold, level, ignoresValues), read(answer, level, ignoresValues)
 		for _, cause := range All {
 			if wanted.differs(written, cause) {
 				return cause

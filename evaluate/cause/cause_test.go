@@ -10,6 +10,18 @@ import (
 	"textsql/internal/testcases"
 )
 
+func TestServersNameWhatIsUnknown(t *testing.T) {
+	for message, want := range map[string]cause.Cause{
+		"ERROR: function year(date) does not exist (SQLSTATE 42883)":      cause.UnknownName,
+		"Error 1305 (42000): FUNCTION db.strftime does not exist":         cause.UnknownName,
+		"ERROR: operator does not exist: text > integer (SQLSTATE 42883)": cause.Invalid,
+	} {
+		if got := cause.OfFailure(&dataset.Schema{}, cause.Query{SQL: "SELECT 1", Dialect: dataset.SQLite}, message); got != want {
+			t.Errorf("%s: got %s, want %s", message, got, want)
+		}
+	}
+}
+
 func TestCauses(t *testing.T) {
 	schema := &dataset.Schema{Tables: []dataset.Table{
 		{Name: "author", Columns: []dataset.Column{{Name: "id"}, {Name: "name"}}},

@@ -94,6 +94,9 @@ func (d *describer) literal(literal *sqlparse.Literal) {
 		return
 	}
 	d.write("?")
+	if d.ignoresValues {
+		return
+	}
 	value := literal.Value
 	if number, err := strconv.ParseFloat(value, 64); d.level == exact {
 		value = fmt.Sprint(literal.Kind, " ", value)

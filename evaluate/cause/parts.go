@@ -30,7 +30,8 @@ func (s sets[Key]) add(key Key, words ...any) {
 
 // A reader collects the parts of one query.
 type reader struct {
-	level closeness
+	level         closeness
+	ignoresValues bool
 	sets[Cause]
 	// constants holds those of each shape of expression.
 	constants sets[string]
@@ -40,8 +41,8 @@ type reader struct {
 	nodes int
 }
 
-func read(query *sqlparse.Query, level closeness) *reader {
-	r := &reader{level: level, sets: sets[Cause]{}, constants: sets[string]{}, joined: map[string]string{}}
+func read(query *sqlparse.Query, level closeness, ignoresValues bool) *reader {
+	r := &reader{level: level, ignoresValues: ignoresValues, sets: sets[Cause]{}, constants: sets[string]{}, joined: map[string]string{}}
 	sqlparse.Walk(query, r.readSources)
 	for column := range r.joined {
 		r.add(Joins, column, r.representative(column))
