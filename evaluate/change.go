@@ -14,7 +14,7 @@ import (
 // CompareOptions says what CompareRuns compares. The zero value sets no gate.
 type CompareOptions struct {
 	MaxDrop        *float64 `option:"max-drop" help:"fail, with exit status 3, if a score falls by more than so many percentage <POINTS>"`
-	Metric         Metric   `option:"metric" help:"the <METRIC> to compare (default: ex, or lfa without databases)"`
+	Metric         Metric   `option:"metric" help:"the <METRIC> to compare (default: ex, lfa without databases, or no_column_missed for a linker)"`
 	System         string   `option:"system" help:"take only the system of this <NAME> from RUN"`
 	BaselineSystem string   `option:"baseline-system" help:"take only the system of this <NAME> from BASELINE_RUN"`
 }
@@ -239,7 +239,11 @@ func (s System) has(metric Metric) bool {
 
 func newChange(baseline, system System, o CompareOptions) (Change, error) {
 	change := Change{Baseline: baseline, System: system, Metric: cmp.Or(o.Metric, EX)}
-	if o.Metric == "" && !baseline.has(EX) && !system.has(EX) {
+	switch {
+	case o.Metric != "":
+	case baseline.LinksOnly():
+		change.Metric = ColumnsComplete
+	case !baseline.has(EX) && !system.has(EX):
 		change.Metric = LFA
 	}
 	definition := change.Metric.Definition()
