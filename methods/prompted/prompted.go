@@ -170,7 +170,9 @@ func (m *Method) answer(ctx context.Context, request predict.Request) (predict.A
 		}
 		candidates[i] = samples[i].Candidate
 	}
-	evaluate.CountVotes(candidates)
+	if err := countVotes(ctx, request, candidates); err != nil {
+		return predict.Answer{}, err
+	}
 	winner := evaluate.Choose(candidates)
 	if len(candidates) > 1 {
 		answer.Details["votes"] = int(candidates[winner].Score)
