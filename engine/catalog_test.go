@@ -193,11 +193,16 @@ func TestExamplesComeFromTheStartOfATable(t *testing.T) {
 			"INSERT INTO large SELECT n, CASE WHEN n % 3000 = 0 THEN n END, CASE WHEN n > 50000 THEN n END, CASE n WHEN 1 THEN repeat('é', 5000) END FROM "+numbers,
 			analyze,
 			"CREATE VIEW summed AS SELECT id % 2 AS parity, count(*) AS n FROM large GROUP BY 1",
+			"CREATE VIEW sifted AS SELECT id FROM large WHERE id + 0 > 150000",
 			"CREATE VIEW slow AS SELECT "+sleep+" AS pause")...)
 		schema := catalogOf(t, own, "")
 		large := schema.Table("large")
 		got := fmt.Sprint(large.Columns[0].Examples, large.Columns[1].Examples, large.Columns[2].Examples,
 			schema.Table("summed").Columns[0].Examples, schema.Table("slow").Columns[0].Examples)
+		// MySQL's estimate lets such a view through, and only the time limit bounds it.
+		if sifted := schema.Table("sifted").Columns[0].Examples; dialect == dataset.Postgres && sifted != nil {
+			t.Errorf("a filter was run over the large table, and gave %v", sifted)
+		}
 		if got != "[1 2] [3000 6000] [] [] []" || large.Columns[3].Examples[0] != strings.Repeat("é", 1000) {
 			t.Errorf("got %s and %.20s", got, large.Columns[3].Examples)
 		}

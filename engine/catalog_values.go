@@ -222,12 +222,17 @@ func (c *catalog) shortened(column, declared string) string {
 
 var totalCost = regexp.MustCompile(`cost=[0-9.]+\.\.([0-9.]+)`)
 
-// checkCost returns errCostly for a plan that reads much.
+// checkCost returns errCostly for a plan that reads much. The planner only guesses how soon
+// rows will meet a condition, so a plan that has one is judged as if it ran to its end.
 func checkCost(plan [][]dataset.Value, err error) error {
 	if err != nil || len(plan) == 0 {
 		return err
 	}
-	if match := totalCost.FindStringSubmatch(asText(plan[0][0])); match != nil {
+	steps := strings.Join(firstTexts(plan), "\n")
+	if !strings.Contains(steps, "Filter: ") && !strings.Contains(steps, "Cond: ") {
+		steps = asText(plan[0][0])
+	}
+	for _, match := range totalCost.FindAllStringSubmatch(steps, -1) {
 		if cost, _ := strconv.ParseFloat(match[1], 64); cost > highestCost {
 			return errCostly
 		}
