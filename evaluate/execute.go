@@ -257,9 +257,13 @@ func (x *scorer) score(ctx context.Context, sql string) (*Record, error) {
 		record.NewerSQLite = needsNewerSQLite(sql, x.database.Dialect()) || needsNewerSQLite(outcome.gold.sql, x.databases.gold.Dialect())
 	}
 	// Strict runs both queries as written, as BIRD does. A benchmark's own Soft F1 is the same under every rule.
-	if x.source.Reports(string(SoftF1)) {
+	switch {
+	case x.source.Reports(string(SoftF1)):
 		record.SoftF1 = new(x.strict.softF1(strict, x.judge(BIRD).tolerance()))
-	} else if !x.Rule.isSpider() {
+	case x.Rule == Strict && outcome.Verdict == Match:
+		// Pairing rows by position would take credit from another order or another tied row.
+		record.SoftF1 = new(1.0)
+	case !x.Rule.isSpider():
 		record.SoftF1 = new(x.strict.softF1(strict, x.judge(x.Rule).tolerance()))
 	}
 	if x.Previews && onMain.Result != nil {

@@ -64,9 +64,11 @@ func TestCellsAreComparedByTheServersTypes(t *testing.T) {
 
 func TestSoftF1ComparesCellsAsTheRuleDoes(t *testing.T) {
 	own := enginetest.Own(t, dataset.Postgres, teamOrders[dataset.Postgres]...)
-	f := newFixture(t, "SELECT date_trunc('day', placed), 0.3 FROM orders", "SELECT placed::date, 0.1::float8 + 0.2::float8 FROM orders").onOwn(own)
-	for rule, want := range map[Rule]float64{Strict: 1, BIRD: 0} {
-		if got := *must(f.evaluate(t.Context(), Options{Rule: rule})).Systems[0].Records[0].SoftF1; got != want {
+	f := newFixture(t, "SELECT date_trunc('day', placed), 1 FROM orders", "SELECT placed::date, 2 FROM orders",
+		"VALUES (1), (2)", "VALUES (2), (1)").onOwn(own)
+	for rule, want := range map[Rule]string{Strict: "0.5 1", BIRD: "0 0"} {
+		records := must(f.evaluate(t.Context(), Options{Rule: rule})).Systems[0].Records
+		if got := fmt.Sprint(*records[0].SoftF1, *records[1].SoftF1); got != want {
 			t.Errorf("under %s: %v, want %v", rule, got, want)
 		}
 	}
