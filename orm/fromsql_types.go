@@ -421,6 +421,14 @@ func (c *converter) besideCode(node, other sqlparse.Expression, otherCode code) 
 	if !c.native {
 		return c.expression(node)
 	}
+	row, isRow := node.(*sqlparse.Tuple)
+	if otherRow, ok := other.(*sqlparse.Tuple); ok && isRow && len(row.Items) == len(otherRow.Items) {
+		items := make([]string, len(row.Items))
+		for i, item := range row.Items {
+			items[i] = c.typedLike(item, otherRow.Items[i]).text
+		}
+		return c.globalCall("tuple_", items...)
+	}
 	literal, isLiteral := node.(*sqlparse.Literal)
 	if !isLiteral {
 		return c.expression(node)
