@@ -23,6 +23,8 @@ func TestCandidates(t *testing.T) {
 		{"empty ones.txt", "\nS2\n\n\nS3\n\nS1\n", " of ,S2,|S3 of S3,,S1"},
 		{"short last.txt", "S2\nS3\n\nS1\n\n", "S2 of S2,S3|S1 of S1"},
 		{"wide gaps.txt", "S2\nS3\n\n\nS3\nS1\n\n\n", "S2 of S2,S3|S3 of S3,S1"},
+		{"bare.jsonl", `["S2", "S3"]` + "\r\n" + `["S3"]` + "\r\n", "S2 of S2,S3|S3 of S3"},
+		{"two and none.jsonl", `["S2", "S3"]` + "\n[]\n", "S2 of S2,S3| of "},
 		{"comments.txt", "-- One\nS2\n\n-- Two\nS3\n", "for 2 examples"},
 		{"long queries.txt", "S2\nFROM t\n\nS3\nFROM t\n", "for 2 examples"},
 	} {

@@ -40,7 +40,7 @@ var (
 		{roleDatabase, regexp.MustCompile(`^(db|database)_?(id|name)?$`)},
 		{roleGold, regexp.MustCompile(`(^|_)(gold(en)?(sql|query)?|gt|ground_?truth|truth|true|labels?|targets?|ref|references?|expected|alternatives)(_|$)`)},
 		{roleDecisive, regexp.MustCompile(`^(predicted_?sql|pred_?sql|prediction|generated_?query|filtered_resps)$`)},
-		{roleOther, regexp.MustCompile(`(^|_)(toks|tokens?|ids?|time|seconds|scores?|errors?|reason|reasoning|reasoning_content|thinking|thoughts?|explanation|logprobs|type|status|count|len|length|hash|correct|category|skeleton)$`)},
+		{roleOther, regexp.MustCompile(`(^|_)(toks|tokens?|ids?|time|seconds|cost|scores?|errors?|reason|reasoning|reasoning_content|thinking|thoughts?|explanation|logprobs|type|status|count|len|length|hash|correct|category|skeleton)$`)},
 		{roleAnswer, regexp.MustCompile(`(^|_)(pred|preds|predict|predicted|predictions?|generated|generations?|hyp|hypothesis|candidates?)(_|$)`)},
 		{roleReply, regexp.MustCompile(`(^|_)(responses?|resps|reply|outputs?|completions?|answers?|result|content|text)$`)},
 		{roleOther, regexp.MustCompile(`(^|_)(prompts?|question|inputs?|instructions?|evidence|hint|schema|context|arguments|request|demonstrations|shots?)(_|$)|^(code|details|doc|system|user|difficulty|hardness|model|role|summary)$`)},

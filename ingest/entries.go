@@ -105,7 +105,7 @@ func (s *Selection) jsonEntries(text *textFile, emit func(*record) bool) error {
 	// A value waits for the next, which tells whether it is alone in its file.
 	var waiting jsonValue
 	count := 0
-	for value, err := range jsonValues(text, everyContainer) {
+	for value, err := range jsonValues(s.enclosingLists(text), everyContainer) {
 		if err != nil || count > 0 && !s.emitValue(waiting, false, emit) {
 			return err
 		}
@@ -124,7 +124,7 @@ func (s *Selection) emitValue(value jsonValue, alone bool, emit func(*record) bo
 		rows = s.rowsWithin(value.Result, alone)
 	}
 	if rows == nil {
-		return value.Raw == "{}" || emit(s.jsonEntry("line", value.line, "", value.Result))
+		return alone && value.Raw == "{}" || emit(s.jsonEntry("line", value.line, "", value.Result))
 	}
 	count := 0
 	for key, row := range rows {

@@ -98,6 +98,7 @@ func TestDialogues(t *testing.T) {
 		"S0\nS1\n\n\nS3\n":                    "S0|S1||S3",
 		`[["S0"], ["S2", "S3"]]`:              "S0||S2|S3",
 		"\nS2\nS3\n":                          "||S2|S3",
+		`["S0"]` + "\n" + `["S2", "S3"]`:      "S0||S2|S3",
 		`{"pred": []} {"pred": ["S2", "S3"]}`: "||S2|S3",
 		// One turn short, these files have as many lines as there are examples.
 		"S0\nS1\n\nS2\n": "S0|S1|S2|",
