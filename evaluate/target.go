@@ -153,7 +153,8 @@ func (e *evaluation) openDatabases(ctx context.Context, target *target, id strin
 				e.source.Dialect.Title(), id, own.Title())
 		}
 	}
-	if target.server != nil {
+	// A row whose statements fail has no tables on a server, and its gold fails here.
+	if target.server != nil && (s.gold == nil || e.source.Fault(ctx, id) == nil) {
 		database, err := target.server.Database(ctx, id)
 		if err != nil {
 			return nil, err
