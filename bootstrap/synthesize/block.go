@@ -285,6 +285,14 @@ func (b *block) isSingle(m *member) bool {
 	return labels == 2
 }
 
+// isNamed reports whether a condition gives a member's whole name, which few rows share.
+func (b *block) isNamed(m *member) bool {
+	return len(m.label) == 1 && !m.label[0].shared && slices.ContainsFunc(m.conditions, func(condition expression) bool {
+		c, _ := b.pinned(condition)
+		return c == m.label[0]
+	})
+}
+
 // repeats reports whether the joins may give a member's row more than once.
 func (b *block) repeats(m, from *member) bool {
 	return slices.ContainsFunc(m.edges, func(e edge) bool {

@@ -71,6 +71,8 @@ type column struct {
 	role        role
 	// unit is what a measure counts, such as "pages".
 	unit string
+	// claim is a flag's name as it was declared, such as "is active".
+	claim string
 	// event is the verb of a date or a year, such as "were born".
 	event   string
 	quality *quality
@@ -81,6 +83,8 @@ type column struct {
 	values []dataset.Value
 	// unique says that no two sampled rows share a value, and varied that they do not all.
 	unique, varied bool
+	// shared says that many of its values repeat, and not just a placeholder.
+	shared         bool
 	nullable       bool
 	numeric, whole bool
 	// timed marks a date with a time of day.
@@ -175,7 +179,7 @@ func (c *column) isOpaqueType(dialect dataset.Dialect) bool {
 type census struct{ filled, numbers, whole, years, truths, dates, digits, blobs, long int }
 
 func (c *column) count() (found census) {
-	distinct := map[string]bool{}
+	distinct, repeated := map[string]int{}, 0
 	for _, row := range c.table.rows {
 		cell := row[c.position]
 		if cell == nil {
@@ -183,7 +187,10 @@ func (c *column) count() (found census) {
 		}
 		spelled := spell(cell)
 		found.filled++
-		distinct[spelled] = true
+		distinct[spelled]++
+		if distinct[spelled] == 2 {
+			repeated++
+		}
 		if _, isTruth := truths[strings.ToLower(spelled)]; isTruth {
 			found.truths++
 		}
@@ -202,6 +209,7 @@ func (c *column) count() (found census) {
 	}
 	c.unique = len(distinct) == found.filled
 	c.varied = len(distinct) > 1
+	c.shared = repeated > 0 && (5*repeated >= len(distinct) || len(distinct) < 20)
 	c.nullable = found.filled < len(c.table.rows) || !c.NotNull && c.table.size > len(c.table.rows)
 	return found
 }
@@ -280,10 +288,7 @@ func (c *column) roleOfNumbers(words []string) role {
 		return ordinal
 	}
 	c.quality = qualities[c.short]
-	if len(words) > 2 && words[1] == "in" || last == "kg" || last == "cm" {
-		c.quality = qualities[strings.Fields(c.short)[0]]
-	}
-	if c.whole && english.IsPlural(c.short) && !massWords[last] && !rateWords[words[0]] && words[0] != "total" && len(words) < 3 {
+	if c.whole && english.IsPlural(c.short) && !massWords[last] && (!unitWords[last] || last == c.short) && !rateWords[words[0]] && words[0] != "total" && len(words) < 3 {
 		c.unit = c.short
 	}
 	return measure
@@ -296,6 +301,8 @@ func countedThings(words []string) string {
 		return english.Plural(strings.Join(words[2:], " "))
 	case last > 0 && words[0] == "number":
 		return english.Plural(strings.Join(words[1:], " "))
+	case last == 1 && english.IsPlural(words[0]) && isAdjective(words[1]):
+		return strings.Join(words, " ")
 	case last > 0 && words[last] == "count":
 		return english.Plural(strings.Join(words[:last], " "))
 	}
@@ -310,8 +317,16 @@ func (c *column) rename() {
 		c.name = "number of " + c.unit
 	case c.role == identifier && c.parent != nil && !identifierWords[last] && last != "number" && last != "code":
 		c.name += " id"
-	case c.role == flag && last != "flag":
-		c.name = strings.TrimSuffix(c.name, " yn") + " flag"
+	case c.role == flag:
+		c.claim, c.name = c.name, strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(c.name, "is "), " yn"), " flag")+" flag"
+	case c.role == text && agents[c.name] != "":
+		c.name = agents[c.name]
+	case c.isLabel() && stemsOf(c.name) == stemsOf(c.table.noun) && len(c.table.label) == 1:
+		c.short = "name"
+		return
+	case c.role == measure && unitWords[last] && last != c.short && !strings.HasSuffix(c.short, " of "+last):
+		c.dropUnit(last)
+		return
 	case c.role == date && (last == "on" || last == "at") && last != c.name:
 		c.name = c.name[:len(c.name)-len(last)] + "date"
 	case c.role == date && (last == "start" || last == "end" || english.IsParticiple(c.name) && last == c.name):
@@ -322,6 +337,16 @@ func (c *column) rename() {
 		return
 	}
 	c.short = c.name
+}
+
+// dropUnit makes "weight in kg" of "weight kg", and "weight" for short.
+func (c *column) dropUnit(unit string) {
+	short := strings.TrimSuffix(strings.TrimSuffix(c.short, " "+unit), " in")
+	c.name = short + " in " + unit
+	c.short = c.name
+	if !slices.ContainsFunc(c.table.columns, func(other *column) bool { return other != c && strings.HasPrefix(other.short, short) }) {
+		c.short, c.quality = short, qualities[short]
+	}
 }
 
 func (t *table) findKey() {
@@ -390,7 +415,7 @@ func (c *column) isWords() bool { return c.role == text && c.Labels == nil && le
 func (c *column) isKind() bool {
 	switch c.role {
 	case text, code, flag, year, ordinal:
-		return !c.isLabel() && c != c.table.key && c.varied && len(c.values) > 0 && (!c.unique || kindWords[lastWord(c.name)])
+		return !c.isLabel() && c != c.table.key && c.varied && len(c.values) > 0 && (c.shared || kindWords[lastWord(c.name)])
 	}
 	return false
 }

@@ -44,7 +44,7 @@ func (s *speaker) totals(b *block, items []expression) request {
 	require(!slices.ContainsFunc(items, func(item expression) bool { return !hasAggregate(item) }), "it shows a column beside an aggregate")
 	m := s.tallied(b, nil, items...)
 	e := s.subject(b, m)
-	require(!s.strict || !e.single, "it sums up one row")
+	require(!s.strict || !e.single && !b.isNamed(m), "it sums up one row")
 	e.single, e.proper = false, ""
 	things := s.phrase(e, true)
 	terms := s.terms(b, m, items)
@@ -54,6 +54,9 @@ func (s *speaker) totals(b *block, items []expression) request {
 		}
 	}
 	first := aggregate(items[0])
+	if summed, isSum := strings.CutPrefix(terms[0], "total "); isSum && len(items) == 1 && first != nil && first.Name == "SUM" && s.chance(0.25) {
+		terms[0] = "sum of the " + english.Plural(summed)
+	}
 	switch {
 	case len(items) > 1 && slices.Contains(terms, "number"):
 		others := english.List(those(terms, func(term string) bool { return term != "number" }), "and")
@@ -148,10 +151,12 @@ func (s *speaker) groups(b *block, query *sqlparse.Query) request {
 	} else {
 		things = s.phrase(g.rows, true)
 	}
+	s.owner = g.owner
 	for _, condition := range operands(b.Having, sqlparse.And) {
 		g.group.traits = append(g.group.traits, s.groupTrait(g, condition))
 	}
 	rank, tail := s.ranking(b, g.counted, query)
+	s.owner = nil
 	tail += b.inclusion()
 	var r request
 	if isListed {
@@ -236,7 +241,8 @@ func (s *speaker) chosenGroups(g grouping, query *sqlparse.Query, rank *ranking,
 	require(len(g.plain) > 0, "it does not show its groups")
 	require(!s.strict || g.owner != nil || g.column(g.plain[0]) == nil || g.column(g.plain[0]).role != flag, "it chooses between yes and no")
 	v.tail = tail
-	if rank != nil && g.owner == nil && query.Offset == nil && g.countsRows(g.key(query.OrderBy[0].Expression), g.counted) {
+	if rank != nil && g.owner == nil && slices.Equal(g.owners(g.plain...), []*member{g.counted}) && query.Offset == nil &&
+		g.countsRows(g.key(query.OrderBy[0].Expression), g.counted) {
 		rank.adjective = s.say(map[bool]string{true: "most", false: "least"}[query.OrderBy[0].Descending] + " {common|common|frequent}")
 		// The noun alone must then say whose it is.
 		if key := g.column(g.plain[0]); key == nil || s.namesakes[key.short] > 1 || s.chance(0.5) {

@@ -59,6 +59,7 @@ var (
 	massWords = english.NewSet("earnings sales assets profits savings expenses costs fees wages taxes revenues details degrees inches dollars")
 	// kindWords name what rows are grouped by, even where no two rows share one.
 	kindWords = english.NewSet("type status category kind class genre country nationality city state gender sex color colour region language")
+	unitWords = english.NewSet("kg lb lbs cm km mm mph kph inches miles feet meters metres usd eur dollar dollars euros cents minutes seconds millions million billion billions")
 	flagWords = english.NewSet("is has yn flag if whether can")
 	// secretWords, anywhere in a name, keep a column's cells out of the pairs.
 	secretWords = english.NewSet("password passwd pwd secret token hash salt ssn pin cvv iban apikey passport")
@@ -73,6 +74,20 @@ var synonyms = pairs(`sex=gender, gender=sex, last name=surname|family name, sur
 	phone=phone number, phone number=phone, email=email address, email address=email, date of birth=birth date|birthday,
 	birth date=date of birth|birthday, price=cost, cost=price, salary=pay, type=kind, nationality=country, zip code=postal code,
 	postal code=zip code, duration=length, birth year=year of birth, quantity=amount`)
+
+// agents gives the noun for a column such as "directed by". A question may use either.
+var agents = pairs(`directed by=director, written by=writer, produced by=producer, composed by=composer, owned by=owner, published by=publisher,
+	made by=manufacturer, created by=creator, managed by=manager, operated by=operator, designed by=designer, built by=builder, founded by=founder`)
+
+// deedOf returns "directed by" for "director", or "".
+func deedOf(agent string) string {
+	for deed, noun := range agents {
+		if noun == agent || agent == "author" && noun == "writer" {
+			return deed
+		}
+	}
+	return ""
+}
 
 // A quality is a measure that has words of its own, so that a question need not name its column.
 type quality struct {

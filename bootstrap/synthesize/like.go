@@ -3,6 +3,7 @@ package synthesize
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ const modelExamples = 20_000
 type modelSet struct {
 	examples []*example
 	byShape  map[string][]*example
+	shapes   []string
 	// frequent holds the words that a third of its questions have, which are its manner and not its subject.
 	frequent map[string]bool
 	// excluded counts its examples on the target database.
@@ -78,6 +80,7 @@ func readModelSet(ctx context.Context, source *ingest.Source, target *catalog, i
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case len(set.examples) > 0:
+		set.shapes = slices.Sorted(maps.Keys(set.byShape))
 		set.findFrequent()
 		return set, nil
 	case unreadable != nil:

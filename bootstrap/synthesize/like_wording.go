@@ -86,8 +86,9 @@ func (set *modelSet) align(e *example) *wording {
 		require(s.slot > 0 || i < opening || portableWords[s.word] || set.frequent[s.word] || hasTime && timeWords[s.word] ||
 			hasName && namingWords[s.word] || slices.Contains(m.counts, s.word), "it has a word of its own subject")
 	}
-	require(!slices.Contains([]string{"who", "where", "whose"}, w.words[0].word), "it asks for a person or a place")
+	require(len(w.words) > 2 && !slices.Contains([]string{"who", "where", "whose"}, w.words[0].word), "it asks for a person or a place")
 	w.checkNeighbours(m)
+	w.checkCues(m.query)
 	slices.SortFunc(w.slots, func(one, other slot) int { return one.start - other.start })
 	return w
 }
@@ -216,6 +217,7 @@ func (w *wording) checkNeighbours(m *move) {
 		case s.columns != nil:
 			isTally := m.uses[s.columns[0]]&tallied != 0 && m.uses[s.columns[0]]&shown == 0
 			require(!isCounted || isTally, "it counts what a column measures")
+			require(!placingWords[before.word] || before.word == "by" || m.uses[s.columns[0]]&matched == 0, "its column is a place")
 			require(!followsValue || strings.TrimSpace(w.question[w.words[i-1].end:s.start]) != "" || s.columns[0].isLabel(), "a column is its value's unit")
 		case s.table != nil:
 			require(!placingWords[before.word] || len(m.links) == 0 && before.word != "by", "it places one table in another")

@@ -174,7 +174,7 @@ func (s *speaker) parallelArms(left, right *block, operator sqlparse.SetOperator
 		return r, false
 	}
 	m := owners[0]
-	isEntity := slices.ContainsFunc(columns, (*column).singles)
+	isEntity := slices.ContainsFunc(columns, func(c *column) bool { return c.singles() || c.isLabel() })
 	isParallel := !right.isGrouped() && slices.Equal(columns, each(selected(right.Select), right.column))
 	first := s.subject(left, m)
 	var second entity
@@ -192,7 +192,7 @@ func (s *speaker) parallelArms(left, right *block, operator sqlparse.SetOperator
 	}
 	require(len(second.traits) > 0 && (len(first.traits) > 0 || operator == sqlparse.Except), "an arm has every row")
 	if isEntity {
-		e := entity{noun: m.noun, traits: []trait{s.bothArms(first, second, operator)}}
+		e := entity{noun: first.noun, traits: []trait{s.bothArms(first, second, operator)}}
 		return s.present(s.view(left, m, e, items), nil), true
 	}
 	one, other := s.phrase(first, true), s.phrase(second, true)

@@ -1,6 +1,7 @@
 package synthesize
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,8 @@ type speaker struct {
 	strict bool
 	// quote encloses the values of this question. It may be empty.
 	quote string
+	// owner is set while groups that are its rows are tested or ranked: "the author with the highest average book price".
+	owner *member
 }
 
 // A trait is what a condition says of a row, in the forms that a sentence may need.
@@ -201,6 +204,9 @@ func (s *speaker) entity(b *block, m *member) entity {
 		}
 		if t, says := s.neighbour(b, edge); says {
 			e.traits, e.proper = append(e.traits, t), ""
+			if edge.role != "" && !edge.up && e.noun == edge.role { // The trait names the role.
+				e.noun = m.table.noun
+			}
 		}
 	}
 	return e
@@ -339,6 +345,9 @@ func (s *speaker) belonging(parent entity, along edge) trait {
 	case along.role != "":
 	case parent.single, s.chance(0.4):
 		t = doing(s.say("{belong to|belong to|belong to|are for|are associated with} $1", s.indefinite(parent)))
+	}
+	if deed := deedOf(parent.noun); deed != "" && s.chance(0.5) {
+		t = doing(s.say("{are|were} $1 $2", deed, cmp.Or(parent.proper, s.indefinite(parent))))
 	}
 	if parent.proper != "" {
 		t.whose = parent.noun + " is " + parent.proper

@@ -108,7 +108,7 @@ func (s *speaker) overQuery(b *block, query, inner *sqlparse.Query) request {
 	}
 	require(called.Name != "COUNT" && len(those(sqlparse.Outputs(inner), func(output sqlparse.Output) bool { return hasAggregate(output.Expression) })) == 1,
 		"there are no words for a subquery in its FROM")
-	return request{phrase: "the " + strings.TrimSuffix(s.statisticWord(b, called), " of the") + " of " + things}
+	return request{phrase: "the " + s.statisticWord(b, called) + " of " + things}
 }
 
 // A view is an entity with what is asked of it.
@@ -197,6 +197,9 @@ func (s *speaker) best(b *block, subject *member, key expression, descending boo
 		templates, name = [2]string{"the {fewest|fewest|least} $1", "the most $1"}, things
 	case hasAggregate(key):
 		templates = [2]string{"the {lowest|smallest} $1", "the {highest|largest|greatest} $1"}
+		if word, rest, _ := strings.Cut(name, " "); strings.HasSuffix(word, "est") {
+			name = map[bool]string{true: "minimum ", false: "maximum "}[word == "lowest" || word == "smallest" || word == "earliest"] + rest
+		}
 	case c == nil:
 	case c.isTime():
 		templates = [2]string{"the earliest $1", "the {latest|most recent} $1"}

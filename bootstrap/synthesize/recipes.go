@@ -216,7 +216,10 @@ func (k *sketch) summarize(m *member) {
 	if !isCount {
 		c := k.quantity(m)
 		require(c.isMeasure(), "only measures compare groups")
-		key = k.statistic(m, c)
+		key = call("AVG", k.reference(m, c))
+		if c.isSummable() && k.chance(0.5) {
+			key = call("SUM", k.reference(m, c))
+		}
 	} else if form == 0 && k.chance(0.08) {
 		key = countDistinct(k.any(m, (*column).isKind))
 	}
@@ -390,11 +393,19 @@ func (w *writer) setOperation() *sqlparse.Query {
 	isNarrowed := one != left.subject || operator != sqlparse.Except || w.chance(0.25)
 	if isNarrowed || other == right.subject || w.chance(0.6) {
 		c := right.choose(other, right.filterWeight(other))
-		right.where(right.conditionOn(other, c, true))
-		if isNarrowed && one.table == other.table {
-			left.where(left.conditionOn(one, c, true))
-		} else if isNarrowed {
+		switch {
+		case !isNarrowed:
+			right.where(right.conditionOn(other, c, true))
+		case one.table != other.table:
 			left.where(left.condition(one, true))
+			right.where(right.conditionOn(other, c, true))
+		case c.isOrdered() && c.role != year && !c.timed: // Two bounds on one side would say the same.
+			left.where(binary(left.reference(one, c), sqlparse.Greater, w.blank()))
+			right.where(binary(right.reference(other, c), sqlparse.Less, w.blank()))
+		default:
+			require(!c.timed || c.role != date, "nobody asks for two moments")
+			left.where(binary(left.reference(one, c), sqlparse.Equal, w.blank()))
+			right.where(binary(right.reference(other, c), sqlparse.Equal, w.blank()))
 		}
 	}
 	return &sqlparse.Query{Body: &sqlparse.SetOperation{Operator: operator, Left: left.done().Body, Right: right.done().Body}}

@@ -39,18 +39,18 @@ type reworder struct {
 	schema   *labels.Block
 }
 
-// reword replaces the questions whose rewording passes, and counts them.
-func (o *Options) reword(ctx context.Context, pairs []Pair, database engine.Database, schema *dataset.Schema) (count int, err error) {
+// reword replaces the questions whose rewording passes.
+func (o *Options) reword(ctx context.Context, pairs []Pair, database engine.Database, schema *dataset.Schema) error {
 	o.LLM.Seed = o.Seed
 	model, release, err := prompted.ModelOptions{Model: o.Model, LLM: o.LLM, NoCache: o.NoCache}.OpenModel(ctx, o.Progress)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer release()
 	r := reworder{model: model, database: database, judge: evaluate.Judge{Rule: evaluate.Strict, Limits: o.Limits}}
 	layout := labels.Layout{Template: answerPrompt, Values: labels.NoValues}
 	if r.builder, err = labels.NewBuilder(labels.Options{Layout: layout, Dialect: database.Dialect(), NoMarkers: true}); err != nil {
-		return 0, err
+		return err
 	}
 	r.schema = r.builder.Block(schema)
 	workers := 1
@@ -66,9 +66,9 @@ func (o *Options) reword(ctx context.Context, pairs []Pair, database engine.Data
 	var rewordings []string
 	for rewording, err := range parallel.Map(ctx, workers, parallel.Values(pairs), r.reword) {
 		if err != nil && !o.NoCache && o.Model == nil {
-			return 0, fmt.Errorf("%w\nthe replies so far are in the cache: run the same command to resume", err)
+			return fmt.Errorf("%w\nthe replies so far are in the cache: run the same command to resume", err)
 		} else if err != nil {
-			return 0, err
+			return err
 		}
 		rewordings = append(rewordings, rewording)
 		bar.Add(1)
@@ -76,11 +76,10 @@ func (o *Options) reword(ctx context.Context, pairs []Pair, database engine.Data
 	for i, rewording := range rewordings {
 		if key := evaluate.QuestionKey(rewording); rewording != "" && !asked[key] {
 			asked[key] = true
-			pairs[i].Question, pairs[i].Reworded = rewording, true
-			count++
+			pairs[i].Question, pairs[i].Wording = rewording, FromModel
 		}
 	}
-	return count, nil
+	return nil
 }
 
 // reword returns "" where the model's own answer to its rewording does not give the query's rows.

@@ -26,7 +26,8 @@ const (
 	// A source is dry after so many of its places in a row gave less than one pair in twenty.
 	dryPlaces = 200
 	// A query over more than cheapRows is run less often, and gets more wordings when it is.
-	cheapRows = 4000
+	cheapRows    = 4000
+	enoughShapes = 260
 	// resultRows is more than anyone asks to see.
 	resultRows = 10_000
 	// slowAfter is the number of timeouts after which a table is only searched by one plain condition.
@@ -116,7 +117,11 @@ func (s *search) add(f finding) (added []string) {
 		}
 		s.questions[key], s.shapes[f.shape] = true, true
 		s.wordings[f.sql]++
-		s.pairs = append(s.pairs, Pair{DatabaseID: s.schema.ID, Question: question, SQL: f.sql, Origin: f.origin, ownWords: f.ownWords && i == 0})
+		pair := Pair{DatabaseID: s.schema.ID, Question: question, SQL: f.sql, Origin: f.origin, Wording: FromRules}
+		if f.ownWords && i == 0 {
+			pair.Wording = FromLike
+		}
+		s.pairs = append(s.pairs, pair)
 		added = append(added, question)
 		for _, c := range f.columns {
 			delete(s.unused, c)
@@ -216,17 +221,21 @@ type draft struct {
 // drafter returns what writes the drafts of one place. It keeps to one kind of query while there
 // is hope for it, since the kinds that fail most would otherwise be the rarest.
 func (s *search) drafter(w *writer, origin Origin) func() draft {
-	count := 0
+	// Some places look for a shape that the pairs lack, and more of them where a plain database gives few.
+	count, wantsNewShape := 0, w.chance(0.05) || len(s.shapes) < min(enoughShapes, len(s.pairs)/7) && w.chance(0.3)
 	switch origin {
 	case FromQueries:
 		return func() draft { return draft{query: w.vary(pick(w.dice, s.log)), isLogged: true} }
 	case FromLike:
 		var shape string
 		return func() draft {
-			if count%(drafts/2) == 0 {
+			if wantsNewShape && count < drafts/2 {
+				shape = pick(w.dice, s.like.shapes)
+			} else if count%(drafts/2) == 0 {
 				shape = pick(w.dice, s.like.examples).shape
 			}
 			count++
+			require(!wantsNewShape || count > drafts/2 || !s.shapes[shape], "its shape is known")
 			e := pick(w.dice, s.like.byShape[shape])
 			// An example whose own words can come along gets further chances.
 			for range 2 {
@@ -239,7 +248,6 @@ func (s *search) drafter(w *writer, origin Origin) func() draft {
 		}
 	}
 	var kind recipe
-	wantsNewShape := w.chance(0.08)
 	return func() draft {
 		if count%(drafts/3) == 0 || wantsNewShape {
 			kind = pickBy(w.dice, recipes, func(r recipe) float64 { return r.weight })

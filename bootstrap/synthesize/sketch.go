@@ -210,7 +210,7 @@ func (k *sketch) filterWeight(m *member) func(*column) float64 {
 			return 3
 		case c.isKind():
 			return 4
-		case k.broad && m == k.subject && (c.unique || c.singles()) || c.role >= ordinal:
+		case k.broad && m == k.subject && (!c.shared || c.isLabel()) || c.role >= ordinal:
 			return 0
 		case c.isLabel() && m != k.subject:
 			return 8

@@ -55,14 +55,15 @@ func DefaultOptions() Options {
 	return Options{Count: 2000, Limits: engine.Limits{Timeout: 10 * time.Second}, Deadline: 5 * time.Minute, LLM: llm.DefaultOptions()}
 }
 
-// An Origin says where a pair's query came from.
+// An Origin says where a pair's query or its question came from.
 type Origin string
 
-// The three sources.
+// The origins. No query is FromModel, and no question FromQueries.
 const (
 	FromRules   Origin = "rules"
 	FromLike    Origin = "like"
 	FromQueries Origin = "queries"
+	FromModel   Origin = "model"
 )
 
 // A Pair is one line of the data set.
@@ -70,11 +71,9 @@ type Pair struct {
 	DatabaseID string `json:"db_id"`
 	Question   string `json:"question"`
 	SQL        string `json:"sql"`
-	Origin     Origin `json:"origin"`
-	// Reworded says that the question is a model's.
-	Reworded bool `json:"reworded,omitempty"`
-
-	ownWords bool
+	// Origin is that of the query, and Wording that of the question.
+	Origin  Origin `json:"origin"`
+	Wording Origin `json:"wording"`
 }
 
 // Skipped is a logged statement that gave no pair.
@@ -87,13 +86,16 @@ type Result struct {
 	Shapes int
 	// Columns counts those of the tables that have rows, and UsedColumns those of them that a query names.
 	Columns, UsedColumns int
-	// MovedWordings counts the questions in the words of Like, and Reworded those that the model's replaced.
-	MovedWordings, Reworded int
 	// Logged counts the statements of Queries that gave a pair.
 	Logged  int
 	Skipped []Skipped
 	// Warnings also say why there are fewer pairs than were asked for.
 	Warnings []string
+}
+
+// Worded counts the questions of one origin.
+func (r *Result) Worded(by Origin) int {
+	return len(those(r.Pairs, func(pair Pair) bool { return pair.Wording == by }))
 }
 
 // Write writes the pairs as JSON Lines.
@@ -145,7 +147,7 @@ func Run(ctx context.Context, location string, o Options) (*Result, error) {
 		return nil, err
 	}
 	if o.usesModel() {
-		if j.result.Reworded, err = o.reword(ctx, j.result.Pairs, database, schema); err != nil {
+		if err := o.reword(ctx, j.result.Pairs, database, schema); err != nil {
 			return nil, err
 		}
 	}
@@ -234,7 +236,6 @@ func (j *job) search(ctx context.Context) error {
 func (j *job) conclude(s *search, isLate bool) error {
 	r := &j.result
 	r.Pairs, r.Shapes, r.UsedColumns, r.Logged = s.pairs, len(s.shapes), r.Columns-len(s.unused), len(s.log)
-	r.MovedWordings = len(those(s.pairs, func(pair Pair) bool { return pair.ownWords }))
 	if timeouts := s.timeouts.Load(); timeouts > 0 {
 		j.warnf("%d queries took longer than --timeout and were left out, so another run may give other pairs", timeouts)
 	}

@@ -19,7 +19,7 @@ func (s *speaker) name(m *member, c *column, subject *member) string {
 	}
 	isPlainlyItsOwn := strings.HasPrefix(stemsOf(c.name), stemsOf(m.noun)) || s.namesakes[c.short] == 1 && m.noun == m.table.noun && !c.isLabel()
 	switch {
-	case m == subject && c.name != c.short && s.chance(0.25):
+	case m == subject && c.name != c.short && c.name != m.noun && s.chance(0.25):
 		return c.name
 	case m == subject:
 		return name
@@ -175,7 +175,7 @@ func (s *speaker) statisticWord(b *block, called *sqlparse.Call) string {
 		return s.say(map[string]string{"MAX": "{latest|most recent}", "MIN": "earliest"}[called.Name])
 	}
 	return s.say(map[string]string{
-		"AVG": "{average|average|average|mean}", "SUM": "{total|total|total|sum of the|combined}",
+		"AVG": "{average|average|average|mean}", "SUM": "{total|total|total|total|combined}",
 		"MAX": "{maximum|maximum|highest|largest|greatest|max}", "MIN": "{minimum|minimum|lowest|smallest|min}",
 	}[called.Name])
 }
@@ -193,7 +193,11 @@ func (s *speaker) aggregate(b *block, subject *member, called *sqlparse.Call) st
 		}
 	}
 	term := s.term(b, subject, argument)
-	switch m, c := b.locate(argument); {
+	m, c := b.locate(argument)
+	if c != nil && s.owner != nil {
+		term = s.name(m, c, s.owner)
+	}
+	switch {
 	case called.Name == "COUNT" && !called.Distinct:
 		return "number of known " + english.Plural(term)
 	case called.Name == "COUNT" && c != nil && c == m.key:
@@ -217,7 +221,7 @@ func (s *speaker) terms(b *block, subject *member, items []expression) (terms []
 	}
 	for i, item := range items {
 		if i+1 < len(items) && isStatistic(item) && isStatistic(items[i+1]) && b.same(aggregate(item).Arguments[0], aggregate(items[i+1]).Arguments[0]) {
-			terms = append(terms, strings.Replace(s.statisticWord(b, aggregate(item)), "sum of the", "total", 1))
+			terms = append(terms, s.statisticWord(b, aggregate(item)))
 		} else {
 			terms = append(terms, s.term(b, subject, item))
 		}

@@ -138,6 +138,8 @@ func (s *speaker) equality(b *block, m *member, operand expression, value string
 		if c.short == "nationality" || c.short == "hometown" || len(m.label) == 2 || hasAge(m.table) {
 			t.many = s.say("{are from|are from|come from} $1", value)
 		}
+	case c != nil && c.role == text && deedOf(c.short) != "" && s.chance(0.6):
+		t.many = s.say("{are|were} $1 $2", deedOf(c.short), value)
 	case c != nil && c.role == text && c.short == "type" && s.chance(0.4):
 		t.many = s.say("are of {the |}type $1", value)
 	case !strings.HasPrefix(value, "either ") && (c == nil || !c.isOrdered()) && s.chance(0.7):
@@ -206,7 +208,7 @@ func adjectiveOf(c *column, cell string) string {
 	switch last := lastWord(strings.TrimSuffix(c.short, " code")); {
 	case last == "sex" || last == "gender":
 		return sexes[strings.ToLower(cell)]
-	case !slices.Contains([]string{"type", "status", "category", "kind", "genre", "color", "colour"}, last) || c.isLabel(),
+	case !slices.Contains([]string{"type", "status", "category", "kind", "genre", "color", "colour", "language", "brand", "make"}, last) || c.isLabel(),
 		!plainWord.MatchString(cell), portableWords.HasAny(strings.Fields(strings.ToLower(cell))),
 		slices.ContainsFunc(c.table.columns, func(other *column) bool { return other != c && slices.Contains(other.values, any(cell)) }):
 		return ""
@@ -234,15 +236,15 @@ func isAdjective(word string) bool {
 }
 
 func (s *speaker) flagged(c *column, isSet bool, value string, operator sqlparse.Operator) trait {
-	words := those(strings.Fields(c.name), func(word string) bool { return !flagWords[word] })
+	words := those(strings.Fields(c.claim), func(word string) bool { return !flagWords[word] })
 	quality := strings.Join(withoutNoun(words, c.table.noun), " ")
 	switch {
 	case quality == "":
-	case strings.HasPrefix(c.name, "has ") && isSet:
+	case strings.HasPrefix(c.claim, "has ") && isSet:
 		return doing("have " + english.Indefinite(quality))
-	case strings.HasPrefix(c.name, "has "):
+	case strings.HasPrefix(c.claim, "has "):
 		return doing("have no " + quality)
-	case !strings.HasPrefix(c.name, "is ") && (strings.Contains(quality, " ") || !isAdjective(quality)):
+	case !strings.HasPrefix(c.claim, "is ") && (strings.Contains(quality, " ") || !isAdjective(quality)):
 	case isSet && isAdjective(quality):
 		t := doing("are " + quality).whole()
 		t.before = quality

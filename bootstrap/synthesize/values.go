@@ -209,7 +209,8 @@ func (d *drawing) differentCell(m *member, c *column, operator sqlparse.Operator
 			sqlparse.NotEqual: order != 0, sqlparse.Equal: true, like: true,
 		}[operator]
 		isNew := !slices.ContainsFunc(d.drawn, func(earlier drawn) bool { return earlier.column == c && earlier.text == spell(cell) })
-		if passes && isNew && len(spell(cell)) <= longestValue {
+		isTrivial := c.isMeasure() && c.unit == "" && c.numeric && number(cell) == 0
+		if passes && isNew && !isTrivial && len(spell(cell)) <= longestValue {
 			_, isFraction := cell.(float64)
 			require(!isFraction || len(spell(cell)) < 10, "nobody asks for so many digits")
 			return cell

@@ -46,11 +46,15 @@ func IsParticiple(word string) bool {
 
 var participles = NewSet("paid made built sold born sent held won lost taken given written due left spent shown known became")
 
+// heads are the noun even after a preposition: "valid from date".
+var heads = NewSet("date dates time times id ids code codes flag flags record records")
+
 // inflect changes the noun of a phrase in lower case: "dates of birth", "amounts paid".
 func inflect(phrase string, change func(string) string) string {
 	words := strings.Split(phrase, " ")
 	noun := len(words) - 1
-	if before := slices.IndexFunc(words[1:], func(word string) bool { return Prepositions[word] }); before >= 0 {
+	before := slices.IndexFunc(words[1:], func(word string) bool { return Prepositions[word] })
+	if before >= 0 && (words[before+1] == "of" || !heads[words[noun]]) {
 		noun = before
 	}
 	if noun > 0 && IsParticiple(words[noun]) {

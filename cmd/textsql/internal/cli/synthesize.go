@@ -53,10 +53,10 @@ Every pair runs, finds rows and passes audit. The database is only read. The pai
 func printSynthesized(out io.Writer, result *synthesize.Result, o synthesize.Options) {
 	fmt.Fprintf(out, "Wrote %d pairs in %d shapes. They use %d of the %d columns of tables with rows.\n", len(result.Pairs), result.Shapes, result.UsedColumns, result.Columns)
 	if o.Like != "" {
-		fmt.Fprintf(out, "%d questions keep the wording of %s.\n", result.MovedWordings, o.Like)
+		fmt.Fprintf(out, "%d questions keep the wording of %s.\n", result.Worded(synthesize.FromLike), o.Like)
 	}
 	if o.LLM.Model != "" {
-		fmt.Fprintf(out, "%d questions are the model's rewordings.\n", result.Reworded)
+		fmt.Fprintf(out, "%d questions are the model's rewordings.\n", result.Worded(synthesize.FromModel))
 	}
 	if o.Queries != "" {
 		fmt.Fprintf(out, "%d statements of %s gave a pair, and %d were left out.\n", result.Logged, o.Queries, len(result.Skipped))
