@@ -133,7 +133,7 @@ func (c *catalog) tableOfQuery(relation *sqlparse.Relation) *table {
 	for position := range relation.Width() {
 		declared.Columns = append(declared.Columns, dataset.Column{Name: cmp.Or(relation.ColumnName(position), "value")})
 	}
-	return c.newTable(declared)
+	return c.newTable(declared, declared.Name)
 }
 
 // equated returns the two columns of a condition a = b.

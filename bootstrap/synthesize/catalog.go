@@ -84,24 +84,27 @@ type column struct {
 	// unique says that no two sampled rows share a value, and varied that they do not all.
 	unique, varied bool
 	// shared says that many of its values repeat, and not just a placeholder.
-	shared         bool
-	nullable       bool
-	numeric, whole bool
+	shared bool
+	// sparse says that the sample has a NULL, and nullable that the table may.
+	sparse, nullable bool
+	numeric, whole   bool
 	// timed marks a date with a time of day.
 	timed bool
 }
 
 func newCatalog(schema *dataset.Schema, dialect dataset.Dialect) *catalog {
 	c := &catalog{schema: schema, dialect: dialect, words: vocabulary{}, declared: map[*dataset.Table]*table{}, namesakes: map[string]int{}}
-	for _, declared := range schema.Tables {
-		for _, word := range splitName(declared.Name) {
+	names := each(schema.Tables, func(declared dataset.Table) string { return declared.Name })
+	prefix := gluedPrefix(names)
+	for _, name := range names {
+		for _, word := range splitName(name[prefix:]) {
 			c.words[word] = true
 			c.words[english.Singular(word)] = true
 		}
 	}
 	nouns := map[string]int{}
 	for i := range schema.Tables {
-		t := c.newTable(&schema.Tables[i])
+		t := c.newTable(&schema.Tables[i], names[i][prefix:])
 		t.position = i
 		c.tables = append(c.tables, t)
 		c.declared[t.Table] = t
@@ -115,8 +118,9 @@ func newCatalog(schema *dataset.Schema, dialect dataset.Dialect) *catalog {
 	return c
 }
 
-func (c *catalog) newTable(declared *dataset.Table) *table {
-	t := &table{Table: declared, noun: c.words.noun(declared.Name)}
+func (c *catalog) newTable(declared *dataset.Table, name string) *table {
+	t := &table{Table: declared, noun: c.words.noun(name)}
+	prefix := gluedPrefix(each(declared.Columns, func(column dataset.Column) string { return column.Name }))
 	for i := range declared.Columns {
 		owner := t.noun
 		for _, key := range declared.ForeignKeys {
@@ -124,14 +128,17 @@ func (c *catalog) newTable(declared *dataset.Table) *table {
 				owner = c.words.noun(key.Parent)
 			}
 		}
-		words := c.words.words(declared.Columns[i].Name, owner)
+		words := c.words.words(declared.Columns[i].Name[prefix:], owner)
 		t.columns = append(t.columns, &column{
 			Column: &declared.Columns[i], table: t, position: i,
 			name: strings.Join(words, " "), short: strings.Join(withoutNoun(words, t.noun), " "),
 		})
 	}
 	for _, one := range t.columns {
-		if slices.ContainsFunc(t.columns, func(other *column) bool { return other != one && other.name == one.short }) {
+		isVague := one.short == "number" || one.short == "value"
+		if slices.ContainsFunc(t.columns, func(other *column) bool {
+			return other != one && (other.name == one.short || isVague && lastWord(other.name) == one.short)
+		}) {
 			one.short = one.name
 		}
 	}
@@ -153,6 +160,7 @@ func (c *catalog) study() *catalog {
 	for _, t := range c.tables {
 		t.findLabel()
 		t.findBridge()
+		t.findTally()
 		for _, column := range t.columns {
 			column.rename()
 			c.namesakes[column.short]++
@@ -210,12 +218,16 @@ func (c *column) count() (found census) {
 	c.unique = len(distinct) == found.filled
 	c.varied = len(distinct) > 1
 	c.shared = repeated > 0 && (5*repeated >= len(distinct) || len(distinct) < 20)
-	c.nullable = found.filled < len(c.table.rows) || !c.NotNull && c.table.size > len(c.table.rows)
+	c.sparse = found.filled < len(c.table.rows)
+	c.nullable = c.sparse || !c.NotNull && c.table.size > len(c.table.rows)
 	return found
 }
 
 func (found *census) countText(cell string) {
 	_, notNumber := strconv.ParseFloat(strings.TrimSpace(cell), 64)
+	if len(cell) == len("2000") && notNumber == nil && "1000" <= cell && cell <= "2100" {
+		found.years++
+	}
 	switch {
 	case isoDate.MatchString(cell):
 		found.dates++
@@ -250,7 +262,7 @@ func (c *column) study(dialect dataset.Dialect) {
 	switch {
 	case c.isOpaqueType(dialect), sampled && (found.filled == 0 || found.blobs > 0 || 2*found.long > found.filled):
 		c.role = opaque
-	case c.numeric && namesYear && (all(found.years) || !sampled):
+	case namesYear && (all(found.years) || c.numeric && !sampled):
 		c.role = year
 	case identifierWords[last], words[0] == "id", declared == "uuid", isKey && c.numeric:
 		c.role = identifier
@@ -269,7 +281,7 @@ func (c *column) study(dialect dataset.Dialect) {
 
 // looksLikeFlag tells a column of 0 and 1 from a count that has stayed small, and one of F from a sex.
 func (c *column) looksLikeFlag(words []string) bool {
-	if !c.numeric {
+	if !c.numeric && len(c.values) > 0 && spell(c.values[0]) > "9" {
 		return !kindWords.HasAny(words)
 	}
 	return flagWords.HasAny(words) || isAdjective(words[len(words)-1]) || c.varied && !english.IsPlural(c.name) && !kindWords.HasAny(words)
@@ -282,7 +294,8 @@ func (c *column) roleOfNumbers(words []string) role {
 	case c.unit != "":
 		return measure
 	case rateWords.HasAny(words) && !codeWords[last], words[0] == "total", words[0] == "amount", last == "total":
-	case c.whole && codeWords[last], len(c.table.rows) == 0 && codeWords[last], secretWords.HasAny(words):
+	case c.whole && codeWords[last], len(c.table.rows) == 0 && codeWords[last], secretWords.HasAny(words),
+		c.whole && len(words) == 1 && !strings.ContainsAny(last, "aeiouy") && !unitWords[last] && !ordinalWords[last]:
 		return code
 	case ordinalWords[last], ordinalWords[words[0]] && len(words) > 1 && english.Prepositions[words[1]]:
 		return ordinal
@@ -312,10 +325,15 @@ func countedThings(words []string) string {
 // rename makes a noun of a name that is none, once its role is known.
 func (c *column) rename() {
 	last := lastWord(c.name)
+	first, rest, _ := strings.Cut(c.name, " ")
 	switch {
+	case first == "how" || first == "what" || first == "where" || first == "when":
+		c.name = strings.ReplaceAll(c.name, " ", "-") + " value"
+	case c.role == date && (first == "date" || first == "datetime") && rest != "" && !strings.HasPrefix(rest, "and ") && !english.Prepositions[strings.Fields(rest)[0]]:
+		c.name = rest + " date"
 	case c.role == measure && c.unit != "" && !strings.HasSuffix(c.name, " count"):
 		c.name = "number of " + c.unit
-	case c.role == identifier && c.parent != nil && !identifierWords[last] && last != "number" && last != "code":
+	case c.role == identifier && c.parent != nil && !strings.HasSuffix(last, "ssn") && !identifierWords[last] && last != "number" && last != "code":
 		c.name += " id"
 	case c.role == flag:
 		c.claim, c.name = c.name, strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(c.name, "is "), " yn"), " flag")+" flag"
@@ -331,6 +349,8 @@ func (c *column) rename() {
 		c.name = c.name[:len(c.name)-len(last)] + "date"
 	case c.role == date && (last == "start" || last == "end" || english.IsParticiple(c.name) && last == c.name):
 		c.name += " date"
+	case c.role == measure && english.IsParticiple(c.name) && last == c.name:
+		c.name = "amount " + c.name
 	case c.role == year && english.IsParticiple(last) && last == c.name:
 		c.name = "year " + c.name
 	default:
@@ -355,8 +375,18 @@ func (t *table) findKey() {
 		return
 	}
 	for _, c := range t.columns {
-		if t.key == nil && len(t.PrimaryKey) == 0 && c.short == "id" && c.unique {
+		if t.key == nil && len(t.PrimaryKey) == 0 && c.short == "id" && c.unique &&
+			!slices.ContainsFunc(t.ForeignKeys, func(key dataset.ForeignKey) bool { return slices.Contains(key.Columns, c.Name) }) {
 			t.key = c
+		}
+	}
+}
+
+// findTally notices a table such as degrees(year, degrees), whose row is not one of the things but their number.
+func (t *table) findTally() {
+	for _, c := range t.columns {
+		if c.role == measure && stemsOf(c.name) == stems(splitName(t.Name)) && c.whole {
+			t.noun, c.unit = english.Singular(c.name)+" record", english.Plural(c.name)
 		}
 	}
 }
@@ -375,7 +405,7 @@ func (t *table) findLabel() {
 	}
 	first, last := called("first name", "forename", "given name"), called("last name", "surname", "family name")
 	own := find(func(c *column) bool {
-		return c.unique && (stemsOf(c.name) == stemsOf(t.noun) || stemsOf(c.name) == stemsOf(lastWord(t.noun)) || c == t.key && c.short != "code")
+		return c.unique && !slices.Contains([]string{"address", "code"}, lastWord(t.noun)) && (stemsOf(c.name) == stemsOf(t.noun) || stemsOf(c.name) == stemsOf(lastWord(t.noun)) || c == t.key && c.short != "code")
 	})
 	other := find(func(c *column) bool {
 		return c.unique && len(t.rows) > 0 && nameWords[lastWord(c.name)] && !strings.Contains(c.name, "middle") && c.position < 3
@@ -413,11 +443,25 @@ func (c *column) isWords() bool { return c.role == text && c.Labels == nil && le
 
 // isKind reports whether the column sorts rows into kinds.
 func (c *column) isKind() bool {
-	switch c.role {
-	case text, code, flag, year, ordinal:
-		return !c.isLabel() && c != c.table.key && c.varied && len(c.values) > 0 && (c.shared || kindWords[lastWord(c.name)])
+	switch last := lastWord(c.name); c.role {
+	case code:
+		// Numbers that are stored as text are mostly measures.
+		if !codeWords[last] && !ordinalWords[last] && c.parent == nil && !c.numeric {
+			return false
+		}
+		fallthrough
+	case text, flag, year, ordinal:
+		return !c.isLabel() && c != c.table.key && c.varied && len(c.values) > 0 && (c.shared && !freeWords.HasAny(strings.Fields(c.short)) || kindWords[lastWord(c.name)])
 	}
 	return false
+}
+
+// interest is low for the columns that people seldom ask about.
+func (c *column) interest() float64 {
+	if c.isSecret() || upkeepWords.HasAny(strings.Fields(c.name)) {
+		return 0.1
+	}
+	return 1
 }
 
 // isPlain reports whether the column is neither a key nor unfit to be asked for.

@@ -3,6 +3,7 @@ package synthesize
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 )
 
@@ -26,6 +27,8 @@ func attempt(work func()) (err error) {
 		case nil:
 		case refusal:
 			err = cause
+		case runtime.Error: // One odd query of a log or of another set must not end the job.
+			err = refusal("its form was not foreseen: " + cause.Error())
 		default:
 			panic(cause)
 		}

@@ -78,6 +78,10 @@ func (s *speaker) totals(b *block, items []expression) request {
 	if len(e.traits) > 0 {
 		direct := s.say("How many $1 $2?", english.Plural(e.noun), combined(e.traits, "", "and").many)
 		r.questions = append(r.questions, direct, direct, direct, direct)
+		if owner := e.traits[0].owner; owner != "" && len(e.traits) == 1 {
+			direct = s.say("How many $1 does $2 have?", english.Plural(e.noun), owner)
+			r.questions = append(r.questions, direct, direct, direct, direct)
+		}
 		if len(e.traits) > 1 || len(things) > 40 {
 			r.questions[0] = s.say("How many $1 are there$2?", english.Plural(e.noun), s.modifiers(e.traits, true))
 		}
@@ -120,6 +124,10 @@ func (s *speaker) grouping(b *block, query *sqlparse.Query) grouping {
 		owners := b.owners(item)
 		isKey := slices.ContainsFunc(keys, func(key expression) bool { return b.same(key, item) })
 		require(isKey || g.owner != nil && len(owners) == 1 && g.owner.determines(owners[0]), "it shows a column that its groups do not fix")
+	}
+	for _, condition := range g.counted.conditions {
+		c, _ := b.pinned(condition)
+		require(!s.strict || c == nil || c.role != identifier && c.isKind(), "few rows are left to group")
 	}
 	for _, m := range b.owners(keys...) {
 		m.shown = true
@@ -176,6 +184,11 @@ func (s *speaker) groups(b *block, query *sqlparse.Query) request {
 func (s *speaker) groupTrait(g grouping, condition expression) trait {
 	t := s.trait(g.block, g.counted, condition)
 	comparison, ok := condition.(*sqlparse.Binary)
+	isCeiling := ok && (comparison.Operator == sqlparse.Less || comparison.Operator == sqlparse.LessOrEqual) && g.countsRows(comparison.Left, g.counted)
+	if s.strict && isCeiling && g.owner != nil {
+		path, _ := g.owner.path(g.counted, nil)
+		require(len(path) == 1 && len(g.rows.traits) == 0 && len(path[0].childRows) >= g.owner.size, "the join drops the rows that have none")
+	}
 	if ok && g.owner == nil && g.countsRows(comparison.Left, g.counted) && comparison.Operator.IsComparison() && s.chance(0.35) {
 		return doing(s.say("{are shared by|appear in|are common to} ") + strings.TrimPrefix(t.many, "have "))
 	}
@@ -194,7 +207,7 @@ func (s *speaker) eachGroup(g grouping, things, tail string) request {
 	if len(terms) > 1 && terms[0] == "number" {
 		figures = "the number of " + things + " and their " + english.List(terms[1:], "and")
 	}
-	isCount := len(terms) == 1 && terms[0] == "number"
+	isCount := len(terms) == 1 && terms[0] == "number" && g.Having == nil
 	r := request{tail: tail, plural: len(terms) > 1}
 	isNamed := g.owner == nil || len(g.plain) == 0 || slices.Equal(each(g.plain, g.column), g.owner.label)
 	if !isNamed || g.owner != nil && len(g.plain) > 0 && s.chance(0.45) {
@@ -203,7 +216,7 @@ func (s *speaker) eachGroup(g grouping, things, tail string) request {
 		if v.owner != "" {
 			asked = v.owner + " " + asked
 		}
-		r.phrase, r.plural = s.say("the $1 of each $2{ and|, and|, along with} $3", asked, group, strings.Replace(figures, " of "+things, s.say(" of {its |}")+things, 1)), true
+		r.phrase, r.plural = s.say("the $1 of each $2{ and|, and|, along with} $3", asked, group, strings.Replace(figures, " of "+things, s.say(" of {its |}")+things, 1)), false
 		r.questions = []string{s.say("For each $1, {show|list|give|find|return} {its|the} $2 and $3$4.", group, asked, figures, tail)}
 		if isCount {
 			r.questions = append(r.questions, s.say("How many $1 does each $2 have$3? {Show|List|Give} the $4 and the {number|count}.", things, group, tail, asked))
@@ -243,7 +256,7 @@ func (s *speaker) chosenGroups(g grouping, query *sqlparse.Query, rank *ranking,
 	v.tail = tail
 	if rank != nil && g.owner == nil && slices.Equal(g.owners(g.plain...), []*member{g.counted}) && query.Offset == nil &&
 		g.countsRows(g.key(query.OrderBy[0].Expression), g.counted) {
-		rank.adjective = s.say(map[bool]string{true: "most", false: "least"}[query.OrderBy[0].Descending] + " {common|common|frequent}")
+		rank.adjective = s.say(map[bool]string{true: "most", false: "least"}[query.OrderBy[0].Descending] + " {common|common|common|frequent|popular}")
 		// The noun alone must then say whose it is.
 		if key := g.column(g.plain[0]); key == nil || s.namesakes[key.short] > 1 || s.chance(0.5) {
 			v.noun = qualified(v.noun, g.counted.noun)

@@ -21,7 +21,7 @@ var abbreviations = pairs(`acc=account, acct=account, addr=address, amt=amount, 
 	dob=date of birth, doc=document, dst=destination, dt=date, emp=employee, enr=enrollment, fname=first name, govt=government, hr=hour, hrs=hours,
 	info=information, lat=latitude, lname=last name, lng=longitude, loc=location, lon=longitude, max=maximum, mgr=manager, min=minimum,
 	mname=middle name, msg=message, nbr=number, nm=name, no=number, nr=number, num=number, org=organization, pct=percentage, pos=position,
-	prod=product, prof=professor, pts=points, qty=quantity, src=source, stu=student, tel=telephone, tot=total, txn=transaction, yr=year, yrs=years`)
+	prod=product, prof=professor, pts=points, qty=quantity, src=source, stu=student, tel=telephone, ts=time, crtd=created, tot=total, txn=transaction, yr=year, yrs=years`)
 
 // idioms are whole names that have a plainer one.
 var idioms = pairs(`f name=first name, l name=last name, m name=middle name, name first=first name, name last=last name, long=longitude,
@@ -31,11 +31,14 @@ var idioms = pairs(`f name=first name, l name=last name, m name=middle name, nam
 var gluedWords = english.NewSet(`account address amount area author birth category city class code color company contact cost count country
 	course credit customer date day department description email employee end first full gender grade group height hire home hour id item job key
 	last level limit line list location manager middle month name number office order payment phone player point position postal price product
-	quantity rank rate rating region room salary sale sales school score ship size start state status stock street student team time title total
+	quantity rank rate rating region open close high low volume symbol source join active exchange sector currency tax transaction daily room salary sale sales school score ship size start state status stock street student team time title total
 	type unit user value weight year zip`)
 
+// afterInitial are the words that follow a table's initial in a name such as "dname".
+var afterInitial = english.NewSet("name no num number ssn code location type")
+
 // tablePrefixes say what kind of table it is, and not what it holds.
-var tablePrefixes = english.NewSet("ref tbl tb dim fact fct stg lkp lookup")
+var tablePrefixes = english.NewSet("ref tbl tb dim fact fct stg lkp lookup all")
 
 // verbs are names of tables whose rows have no noun of their own.
 var verbs = english.NewSet(`has is takes teaches undergoes prescribes likes follows writes plays works lives owns contains manages belongs
@@ -59,8 +62,12 @@ var (
 	massWords = english.NewSet("earnings sales assets profits savings expenses costs fees wages taxes revenues details degrees inches dollars")
 	// kindWords name what rows are grouped by, even where no two rows share one.
 	kindWords = english.NewSet("type status category kind class genre country nationality city state gender sex color colour region language")
-	unitWords = english.NewSet("kg lb lbs cm km mm mph kph inches miles feet meters metres usd eur dollar dollars euros cents minutes seconds millions million billion billions")
-	flagWords = english.NewSet("is has yn flag if whether can")
+	// freeWords name texts that sort no rows into kinds, even where they repeat.
+	freeWords = english.NewSet("details detail phone telephone fax email mobile url description comment comments note notes")
+	// upkeepWords mark the columns that a program keeps for itself.
+	upkeepWords = english.NewSet("update updated modified rowguid")
+	unitWords   = english.NewSet("kg lb lbs cm km mm mph kph mpg hp gdp inches miles feet meters metres usd eur dollar dollars euros cents minutes seconds millions million billion billions")
+	flagWords   = english.NewSet("is has yn flag if whether can")
 	// secretWords, anywhere in a name, keep a column's cells out of the pairs.
 	secretWords = english.NewSet("password passwd pwd secret token hash salt ssn pin cvv iban apikey passport")
 	placeWords  = english.NewSet("country city state nationality hometown region county continent province town location")
@@ -85,6 +92,18 @@ func deedOf(agent string) string {
 		if noun == agent || agent == "author" && noun == "writer" {
 			return deed
 		}
+	}
+	return ""
+}
+
+var journeys = pairs(`source={depart|leave|come} from $1, origin={depart|leave|come} from $1, departure={depart|leave} from $1,
+	destination={arrive at|arrive in|go to} $1, arrival={arrive at|arrive in} $1`)
+
+// journeyOf returns a template for a name such as "source airport", or "".
+func journeyOf(name string) string {
+	first, place, _ := strings.Cut(name, " ")
+	if place == "" || placeWords[place] || place == "airport" || place == "station" || place == "port" {
+		return journeys[first]
 	}
 	return ""
 }

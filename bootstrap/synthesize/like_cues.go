@@ -67,11 +67,11 @@ func (w *wording) checkCues(query *sqlparse.Query) {
 	for i, s := range w.words[1:] {
 		require(s.slot > 0 || s.word != w.words[i].word, "it stutters")
 	}
-	require(!slices.ContainsFunc([]string{"%", "$"}, func(unit string) bool { return strings.Contains(w.question, unit) }), "its value has a unit")
+	require(!slices.ContainsFunc([]string{"%", "$", "("}, func(unit string) bool { return strings.Contains(w.question, unit) }), "it has a unit or an aside")
 }
 
 // awkward finds a name that is half of a longer one, as in "phone number", or that serves as a verb.
-var awkward = regexp.MustCompile(`_ (numbers?|amounts?|counts?|values?|records?)\b|\b(they|we|it|be|been) _|_ (is|are|was|were) _ _? ?most|^in |\bfrom$|\bin$`)
+var awkward = regexp.MustCompile(`_ (numbers?|amounts?|counts?|values?|records?)\b|\b(they|we|it|be|been) _|_ (is|are|was|were) _ _? ?most|^in |\b(from|in|on|from there)$|whose( _)+ (or|and)\b`)
 
 func partsOf(query *sqlparse.Query) map[string]bool {
 	parts := map[string]bool{}

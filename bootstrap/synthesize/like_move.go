@@ -155,6 +155,7 @@ func (m *move) readNode(node sqlparse.Node) {
 	case *sqlparse.In:
 		if node.Query != nil {
 			m.tie(node.Operand, firstResult(node.Query))
+			m.note(node.Operand, tallied)
 		} else {
 			m.note(node.Operand, matched)
 		}
@@ -271,7 +272,7 @@ func (m *move) fits(own, c *column) bool {
 	case own == own.table.key:
 		return c == c.table.key
 	case has(groupedBy | tallied):
-		return c.isKind()
+		return c.isKind() && (c.role != flag || !has(tallied))
 	case has(matched):
 		return c.isKind() || c.role == text || c.whole && c.isOrdered() && !c.unique
 	}
@@ -290,7 +291,7 @@ func (m *move) placeColumns() {
 			continue
 		}
 		c := pickBy(m.dice, m.tableFor[own.table].columns, func(c *column) float64 {
-			weight := weightOf(!taken[c] && m.fits(own, c))
+			weight := weightOf(!taken[c] && m.fits(own, c)) * c.interest()
 			if m.unused[c] || c.short == own.short {
 				return 4 * weight
 			}

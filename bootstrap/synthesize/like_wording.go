@@ -85,6 +85,9 @@ func (set *modelSet) align(e *example) *wording {
 	for i, s := range w.words {
 		require(s.slot > 0 || i < opening || portableWords[s.word] || set.frequent[s.word] || hasTime && timeWords[s.word] ||
 			hasName && namingWords[s.word] || slices.Contains(m.counts, s.word), "it has a word of its own subject")
+		isNoun := i > 0 && slices.Contains([]string{"per", "each", "every", "an", "a"}, w.words[i-1].word) && s.word != "different"
+		require(s.slot > 0 || !isNoun || !slices.ContainsFunc(e.catalog.tables, func(t *table) bool { return strings.Contains(stemsOf(t.noun), s.stem) }),
+			"it has a word of its own subject")
 	}
 	require(len(w.words) > 2 && !slices.Contains([]string{"who", "where", "whose"}, w.words[0].word), "it asks for a person or a place")
 	w.checkNeighbours(m)
@@ -180,7 +183,7 @@ func (w *wording) markNames(m *move) {
 			s := *found
 			if s.table != nil {
 				require(len(s.columns) == 0 || len(s.columns) == 1 && s.columns[0].isLabel(), "a column is named like a table")
-				s.columns = nil
+				s.columns, s.full = nil, false
 			}
 			s.start, s.end = run[0].start, run[length-1].end
 			s.plural = english.IsPlural(strings.Join(each(run, func(s span) string { return s.word }), " "))
@@ -245,11 +248,18 @@ func (w *wording) fill(m *move, values []drawn) string {
 	for own, l := range m.linkFor {
 		require(l.role == "" && (own.oneToOne == l.oneToOne), "a link must be named")
 	}
+	// "Singers without a concert" is not their countries less those of the others.
+	if _, isSetOperation := m.query.Body.(*sqlparse.SetOperation); isSetOperation {
+		results := those(m.used, func(c *column) bool { return m.uses[c]&shown != 0 })
+		isEntity := func(c *column) bool { return c.isLabel() || c == c.table.key }
+		require(slices.ContainsFunc(results, func(c *column) bool { return isEntity(m.columnFor[c]) }) || len(results) == 1 && !isEntity(results[0]),
+			"its arms must name rows")
+	}
 	var question strings.Builder
 	done := 0
 	for i, s := range w.slots {
 		between := whoOrThat.ReplaceAllString(placeOfEach.ReplaceAllString(w.question[done:s.start], "for $1"), " that")
-		followsTable := i > 0 && w.slots[i-1].table != nil && strings.Trim(between, "'’s ") == ""
+		followsTable := i > 0 && s.columns != nil && w.slots[i-1].table != nil && strings.Trim(between, "'’s ") == ""
 		text := w.replacement(m, s, values, followsTable || strings.HasPrefix(w.question[s.end:], " of "))
 		if s.value != "" && !inQuotation.MatchString(between) {
 			if _, isText := m.drawnFor(s, values).value.(*sqlparse.Literal); isText && strings.Trim(text, "0123456789.-") != "" {
@@ -258,6 +268,10 @@ func (w *wording) fill(m *move, values []drawn) string {
 		}
 		if place := article.FindStringSubmatchIndex(between); place != nil {
 			between = between[:place[3]] + english.Article(text)[1:] + " "
+		}
+		if followsTable {
+			noun := m.tableFor[w.slots[i-1].table].noun
+			text = strings.Join(withoutNoun(withoutNoun(strings.Fields(text), noun), strings.Fields(noun)[0]), " ")
 		}
 		question.WriteString(between + text)
 		done = s.end
@@ -276,16 +290,18 @@ func (w *wording) replacement(m *move, s slot, values []drawn, isQualified bool)
 	case s.value != "":
 		return m.drawnFor(s, values).text
 	case s.table != nil:
+		require(!strings.Contains(m.tableFor[s.table].noun, "-"), "the table has no noun")
 		return counted(m.tableFor[s.table].noun, s.plural)
 	}
 	c := m.columnFor[s.columns[0]]
 	for _, other := range s.columns {
-		require(m.columnFor[other].short == c.short, "one name stands for several columns")
+		require(m.columnFor[other].short == c.short && (other == s.columns[0] || isQualified), "one name stands for several columns")
 	}
 	name := c.short
-	if s.full || !isQualified && len(m.tableFor) > 1 && m.namesakes[c.short] > 1 {
+	if len(s.columns) == 1 && s.full || !isQualified && len(m.tableFor) > 1 && m.namesakes[c.short] > 1 {
 		name = c.name
-		if !strings.Contains(stemsOf(name), stemsOf(lastWord(c.table.noun))) {
+		isNamed := len(m.tableFor) == 1 && len(w.unnamed) == 0 && slices.ContainsFunc(w.slots, func(other slot) bool { return other.table != nil })
+		if !isNamed && !english.NewSet(stemsOf(c.table.noun)).HasAny(strings.Fields(stemsOf(name))) {
 			name = c.table.noun + " " + name
 		}
 	}

@@ -59,7 +59,8 @@ func newLink(from, to []*column) *link {
 
 // isLive reports whether a join along the link can find rows, and each child once.
 func (l *link) isLive() bool {
-	return !l.loose && len(l.childRows) > 0 && (l.matched > 0 || l.parent.size > len(l.parent.rows))
+	isCalendar := len(l.from) == 1 && l.from[0].role == date
+	return !l.loose && !isCalendar && len(l.childRows) > 0 && (l.matched > 0 || l.parent.size > len(l.parent.rows))
 }
 
 func (t *table) columnsNamed(names []string) (columns []*column) {
@@ -105,6 +106,9 @@ func (l *link) add() {
 	l.parent.children = append(l.parent.children, l)
 	for i, c := range l.from {
 		c.parent = l
+		if c != c.table.key {
+			c.short = c.name // Of film_category, category_id is not "the id".
+		}
 		if c.numeric && c.role != year || l.to[i].role == identifier {
 			c.role = identifier
 		}
@@ -167,15 +171,25 @@ func linkBetween(one, other *column) *link {
 
 func (l *link) findRole() {
 	words := strings.Fields(l.from[0].name)
+	// club_id_1 and club1_id are the first club.
+	if i := slices.IndexFunc(words, func(word string) bool { return word == "1" || word == "2" || word == "3" }); i > 0 {
+		words = slices.Concat([]string{ordinals[words[i][0]-'1']}, words[:i], words[i+1:])
+	}
 	for len(words) > 1 && (identifierWords[words[len(words)-1]] || slices.Contains([]string{"code", "number", "name"}, words[len(words)-1])) {
 		words = words[:len(words)-1]
 	}
 	role, last := strings.Join(words, " "), words[len(words)-1]
 	needed := l.child == l.parent || slices.ContainsFunc(l.child.parents, func(other *link) bool { return other != l && other.parent == l.parent })
 	resembles := strings.Contains(stemsOf(l.parent.noun+" "+l.to[0].name), stemsOf(last))
+	deed := slices.IndexFunc(words, english.IsParticiple)
 	switch {
 	case !needed && (resembles || l.oneToOne || len(l.from) > 1 || len(role) < 4 || english.Prepositions[last]):
 	case stemsOf(role) == stemsOf(l.parent.noun):
+	case deed >= 0 && deed+1 < len(words) && words[deed+1] == "by": // reported_by_staff_id is the reporting staff member.
+		l.role = strings.TrimSuffix(strings.Join(words[:deed+1], " "), "ed")
+		l.role += map[bool]string{true: "ing ", false: "-by "}[strings.HasSuffix(words[deed], "ed")] + l.parent.noun
+	case deed >= 0 && deed+1 < len(words) && words[deed+1] == "to":
+		l.role = strings.Join(words[:deed+1], " ") + " " + l.parent.noun
 	case abbreviates(last, l.parent.noun) || len(words) > 1 && len(last) < 3 && !english.Prepositions[last]:
 		l.role = strings.TrimSuffix(role, last) + l.parent.noun
 	case english.Prepositions[last] || english.IsParticiple(last) || slices.Contains([]string{"source", "destination", "origin", "home", "away", "parent"}, last):

@@ -1,6 +1,7 @@
 package synthesize
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ func splitName(name string) []string {
 	spaced := wordStart.ReplaceAllString(strings.NewReplacer("%", " percent ", "#", " number ").Replace(name), "$1$3$5 $2$4$6")
 	words := wordRun.FindAllString(strings.ToLower(spaced), -1)
 	if words == nil {
-		return []string{name}
+		return []string{cmp.Or(strings.TrimSpace(name), "value")}
 	}
 	return words
 }
@@ -58,8 +59,8 @@ func (v vocabulary) words(name, owner string) []string {
 			parts = append(parts, unglued...)
 		case len(word) > 2 && strings.HasSuffix(word, "id") && !notIdentifiers.MatchString(word):
 			parts = append(parts, strings.TrimSuffix(word, "id"), "id")
-		case len(word) == 5 && word[1:] == "name" && abbreviations[word] == "":
-			parts = append(parts, word[:1], "name")
+		case afterInitial[word[1:]] && abbreviations[word] == "":
+			parts = append(parts, word[:1], word[1:])
 		default:
 			parts = append(parts, word)
 		}
@@ -121,10 +122,30 @@ func (v vocabulary) noun(name string) string {
 		return noun + " member"
 	case verbs[words[0]], english.Prepositions[last]:
 		return strings.Join(words, "-") + " record"
-	case english.IsParticiple(last), english.Uncountable[last] && last != "aircraft" && last != "series":
+	case english.IsParticiple(last) && !english.IsPlural(noun), strings.HasSuffix(last, "ily") && last != "family", strings.HasSuffix(last, "thly"), english.Uncountable[last] && last != "aircraft" && last != "series":
 		return noun + " record"
 	}
 	return english.Singular(noun)
+}
+
+// gluedPrefix returns the length of what all the names start with and that is no word of its own, as in sbcustname and sbcustcity.
+func gluedPrefix(names []string) int {
+	if len(names) < 3 || slices.ContainsFunc(names, func(name string) bool {
+		return strings.ContainsFunc(name, func(letter rune) bool { return letter > 'z' || letter == '_' || letter == ' ' })
+	}) {
+		return 0
+	}
+	length := 0
+	for !slices.ContainsFunc(names, func(name string) bool {
+		return len(name) <= length+2 || !strings.EqualFold(name[:length+1], names[0][:length+1])
+	}) {
+		length++
+	}
+	prefix := strings.ToLower(names[0][:length])
+	if length < 2 || gluedWords[prefix] || !slices.ContainsFunc(names, func(name string) bool { return gluedWords[english.Singular(strings.ToLower(name[length:]))] }) {
+		return 0
+	}
+	return length
 }
 
 // stems spells a phrase so that its singular and plural are equal.
@@ -142,8 +163,11 @@ func lastWord(phrase string) string { return phrase[strings.LastIndexByte(phrase
 
 // withoutNoun takes a table's noun, or the end of that, from the start of a column's words: "customer name" is "name".
 func withoutNoun(words []string, noun string) []string {
+	if bare, isAdded := strings.CutSuffix(noun, " member"); isAdded && len(words) > 1 && words[0] == bare && words[1] != "member" {
+		noun = bare
+	}
 	for nouns := strings.Fields(noun); len(nouns) > 0; nouns = nouns[1:] {
-		if len(words) > len(nouns) && stems(words[:len(nouns)]) == stems(nouns) && !english.Prepositions[words[len(nouns)]] {
+		if len(words) > len(nouns) && stems(words[:len(nouns)]) == stems(nouns) && !english.Prepositions[words[len(nouns)]] && words[len(nouns)] > ":" {
 			return words[len(nouns):]
 		}
 	}

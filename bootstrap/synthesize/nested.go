@@ -57,6 +57,7 @@ func (s *speaker) compareWithQuery(b *block, m *member, left expression, operato
 		return than(s.query(query).nested())
 	}
 	e := s.subject(others, owner)
+	require(!s.strict || function != "" || e.single, "it compares with any one of several rows")
 	isWhole, isExtreme := len(e.traits) == 0, function == "MAX" || function == "MIN"
 	switch {
 	case isExtreme && isWhole && operator == sqlparse.Equal:
@@ -116,6 +117,8 @@ func (s *speaker) linked(c *column, query *sqlparse.Query, lacks bool) (t trait,
 		return t, false
 	}
 	l := linkBetween(c, result)
+	rereads := l != nil && l.child != l.parent && slices.ContainsFunc(others.members, func(other *member) bool { return other.table == c.table })
+	require(!s.strict || !rereads, "its subquery reads its own table again")
 	switch {
 	case result == c && c.singles() && !others.isGrouped():
 		e := s.entity(others, m)

@@ -27,6 +27,8 @@ type trait struct {
 	many, one string
 	// whose is "price is above 10", and before an adjective such as "female". Either may be empty.
 	whose, before string
+	// owner is the one row that the trait says its row belongs to, if any.
+	owner string
 	// compound marks a phrase with several verbs.
 	compound bool
 }
@@ -39,6 +41,8 @@ func doing(phrase string) trait {
 	switch {
 	case singularVerbs[verb] != "":
 		verb = singularVerbs[verb]
+	case verb == "go" || verb == "match":
+		verb += "es"
 	case !english.IsParticiple(verb):
 		verb += "s"
 	}
@@ -116,6 +120,8 @@ type entity struct {
 	// single says that the traits leave one row, and proper is its name if they say nothing else.
 	single bool
 	proper string
+	// place is its city or country, if that is all they say.
+	place string
 }
 
 func counted(noun string, plural bool) string {
@@ -195,6 +201,11 @@ func (s *speaker) entity(b *block, m *member) entity {
 			e.proper = name
 		}
 	}
+	if len(m.conditions) == 1 && len(m.edges) == 1 {
+		if c, value := b.pinned(m.conditions[0]); c != nil && placeWords[c.short] && s.chance(0.6) {
+			e.place = s.say("{|$1 }$2", c.short, s.value(value))
+		}
+	}
 	for _, condition := range conditions {
 		e.traits = append(e.traits, s.trait(b, m, condition))
 	}
@@ -247,7 +258,11 @@ func (s *speaker) properName(b *block, m *member) (name string, rest []expressio
 	if parts == nil || len(parts) == 2 && s.chance(0.3) {
 		return "", nil
 	}
-	return s.text(strings.Join(parts, " ")), rest
+	name = strings.Join(parts, " ")
+	if s.quote == "" && name == strings.ToLower(name) { // Nothing else would show that it is a name.
+		s.quote = `"`
+	}
+	return s.text(name), rest
 }
 
 // neighbour says what lies along an edge. A join that only fetches columns says nothing.
@@ -348,6 +363,14 @@ func (s *speaker) belonging(parent entity, along edge) trait {
 	}
 	if deed := deedOf(parent.noun); deed != "" && s.chance(0.5) {
 		t = doing(s.say("{are|were} $1 $2", deed, cmp.Or(parent.proper, s.indefinite(parent))))
+	}
+	if journey := journeyOf(along.role); journey != "" && s.chance(0.6) {
+		plain := parent
+		plain.noun = along.parent.noun
+		t = doing(s.say(journey, cmp.Or(parent.place, s.indefinite(plain))))
+	}
+	if parent.single && along.role == "" {
+		t.owner = s.definite(parent)
 	}
 	if parent.proper != "" {
 		t.whose = parent.noun + " is " + parent.proper

@@ -40,7 +40,7 @@ func (c *catalog) word(query *sqlparse.Query, d dice, strict bool) string {
 			map[bool]string{true: "List", false: "Find"}[r.plural], r.nested()))
 	}
 	question := strings.Join(each(sentences, english.Capitalize), " ")
-	require(!strict || len(question) <= 230, "the question is too long")
+	require(!strict || len(question) <= 200, "the question is too long")
 	return question
 }
 
@@ -88,6 +88,10 @@ func (s *speaker) block(b *block, query *sqlparse.Query) request {
 	for _, m := range b.owners(slices.Concat(items, keys, operands(b.Having, sqlparse.And))...) {
 		m.shown = true
 	}
+	if s.strict {
+		b.checkJoins()
+		b.checkOrder(query, items, keys)
+	}
 	switch {
 	case b.isGrouped():
 		return s.groups(b, query)
@@ -95,6 +99,29 @@ func (s *speaker) block(b *block, query *sqlparse.Query) request {
 		return s.totals(b, items)
 	}
 	return s.listing(b, query, items, keys)
+}
+
+// checkJoins refuses a parent that is joined for nothing, and rows that only share a parent.
+func (b *block) checkJoins() {
+	for _, m := range b.members {
+		isIdle := len(m.edges) == 1 && !m.edges[0].up && !m.shown && m.conditions == nil && !slices.Contains(b.owners(slices.Concat(b.GroupBy, b.loose)...), m)
+		require(!isIdle || m.edges[0].isBridged(), "it joins a table for nothing")
+		isTwin := slices.ContainsFunc(b.members, func(other *member) bool { return other != m && other.noun == m.noun })
+		require(!isTwin, "it joins a table twice in one role")
+		children := those(m.edges, edge.multiplies)
+		require(len(children) < 2 || !slices.ContainsFunc(children, func(e edge) bool { return e.other.shown }), "it pairs rows that only share a parent")
+	}
+}
+
+// checkOrder refuses an order that nobody would ask for.
+func (b *block) checkOrder(query *sqlparse.Query, items, keys []expression) {
+	require(len(keys) == 0 || b.isGrouped() || !slices.ContainsFunc(items, hasAggregate), "it sorts one row")
+	for _, key := range keys {
+		isShown, c := slices.ContainsFunc(items, func(item expression) bool { return b.same(item, key) }), b.column(key)
+		require(isShown || !b.Distinct, "it sorts by what DISTINCT drops")
+		require(!isShown || len(items) > 1 || wholeNumber(query.Limit) != 1, "MIN or MAX says the same")
+		require(c == nil || c.role != text || c.isLabel() && (query.Limit == nil || len(b.members) == 1) || query.Limit == nil && (isShown || c.isKind()), "nobody sorts by such a text")
+	}
 }
 
 // overQuery words the count of a subquery's rows, or a statistic of its one figure.
@@ -123,7 +150,7 @@ type view struct {
 	further []string
 	// whole stands for a star.
 	whole, distinct bool
-	// ask opens a question for the one column, as "How old is".
+	// ask is a template for one row, such as "How old is $1".
 	ask  string
 	tail string
 }
@@ -148,10 +175,29 @@ func (s *speaker) view(b *block, subject *member, e entity, items []expression) 
 	if len(owner.label) == 2 && len(columns) > 1 && isOwn && slices.Equal(columns[:2], owner.label) && s.chance(0.7) {
 		v.asked = append([]string{s.say("{first and last name|first and last name|full name|name}")}, v.asked[2:]...)
 	}
-	if len(columns) == 1 && columns[0] != nil && columns[0].quality != nil && isOwn {
-		v.ask = columns[0].quality.ask
+	if len(columns) == 1 && columns[0] != nil && isOwn {
+		v.ask = columns[0].question()
+	}
+	if v.named && owner.isPeople() {
+		v.ask = "Who is $1"
 	}
 	return v
+}
+
+// question returns a template that asks for the column without its name, or "".
+func (c *column) question() string {
+	deed, isPassive := strings.CutPrefix(c.event, "were ")
+	switch {
+	case c.quality != nil && c.quality.ask != "":
+		return c.quality.ask + " $1"
+	case c.isTime() && isPassive && c.hasOwnEvent():
+		return "When was $1 " + deed
+	case c.role == text && placeWords[c.short] && c.table.isPeople():
+		return "{Which|What} " + c.short + " is $1 from"
+	case c.role == text && placeWords[c.short]:
+		return "{Which|What} " + c.short + " is $1 {in|located in}"
+	}
+	return ""
 }
 
 // A ranking is an order with a limit.
@@ -174,7 +220,7 @@ func (s *speaker) ranking(b *block, subject *member, query *sqlparse.Query) (ran
 		rank.adjective = s.say(map[bool]string{true: c.quality.most, false: c.quality.least}[descending])
 	} else if c != nil && c.isTime() && c.event == "were born" {
 		rank.adjective = map[bool]string{true: "youngest", false: "oldest"}[descending]
-	} else if c != nil && c.isTime() && len(those(subject.columns, (*column).isTime)) == 1 && len(subject.label) < 2 && !hasAge(subject.table) {
+	} else if c != nil && c.isTime() && len(those(subject.columns, (*column).isTime)) == 1 && !subject.isPeople() {
 		rank.adjective = s.say(map[bool]string{true: "{most recent|latest|newest}", false: "earliest"}[descending])
 	}
 	if skipped := wholeNumber(query.Offset); query.Offset != nil && skipped != 0 {
@@ -273,7 +319,10 @@ func (s *speaker) present(v view, rank *ranking) request {
 		return r
 	}
 	if v.ask != "" && !plural {
-		r.questions = append(r.questions, v.ask+" "+whom+v.tail+"?")
+		r.questions = append(r.questions, s.say(v.ask+"$2?", whom, v.tail))
+	}
+	if v.proper != "" && !v.whole && v.owner == "" && len(v.asked) == 1 && s.chance(0.3) {
+		r.questions = append(r.questions, s.say("What is {|the $1 }$2's $3?", v.noun, v.proper, asked))
 	}
 	if which := s.which(v, rank, plural); which != "" && !v.whole && !v.distinct && v.owner == "" {
 		if v.asked != nil && (!v.named || s.chance(0.15)) {
@@ -326,6 +375,8 @@ func (s *speaker) listing(b *block, query *sqlparse.Query, items, keys []express
 		}
 		own := those(items, func(item expression) bool { return slices.Equal(b.owners(item), []*member{m}) })
 		require(len(own) > 0 && query.Limit == nil && !m.told, "its rows are pairs of unrelated rows")
+		path, _ := subject.path(m, nil)
+		require(!s.strict || len(path) == 1 || len(path) == 2 && !path[0].up && path[0].isBridged() && path[1].link == path[0].across(), "words cannot show its path")
 		items = those(items, func(item expression) bool { return !slices.Contains(own, item) })
 		further = append(further, s.say("the $1 of $2 $3", english.List(each(s.terms(b, m, own), english.Plural), "and"),
 			map[bool]string{true: "its", false: "their"}[b.isSingle(subject)], s.phrase(s.entity(b, m), true)))

@@ -368,6 +368,7 @@ func (w *writer) setOperation() *sqlparse.Query {
 	t := w.anyTable(nil)
 	left, right := w.sketch(t), w.sketch(t)
 	operator := []sqlparse.SetOperator{sqlparse.Intersect, sqlparse.Except, sqlparse.Union}[w.index(4.5, 4, 1.5)]
+	left.broad, right.broad = true, true
 	one, other := left.subject, right.subject
 	var shown []*column
 	if hasChildren(t) && w.chance(0.55) {

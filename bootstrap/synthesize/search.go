@@ -42,8 +42,9 @@ type search struct {
 	verdicts    lazy.Map[string, string]
 	timeouts    atomic.Int64
 	like        *modelSet
-	// log holds the logged queries that gave a pair.
-	log []string
+	// log holds the logged queries that could be worded, and logged counts those that gave a pair.
+	log    []string
+	logged int
 
 	pairs     []Pair
 	questions map[uint64]bool
@@ -64,6 +65,7 @@ type finding struct {
 	columns  []*column
 	// refusal says why a logged query gave none.
 	refusal error
+	hasRun  bool
 }
 
 func newSearch(c *catalog, database engine.Database, o *Options) *search {
@@ -147,8 +149,12 @@ func (s *search) wordLog(ctx context.Context, statements []string) (skipped []Sk
 			})
 		})
 		for i, f := range found {
-			if f.refusal == nil {
+			// A query that finds nothing today may do so with other values.
+			if f.hasRun {
 				s.log = append(s.log, batch[i])
+			}
+			if f.refusal == nil {
+				s.logged++
 			} else {
 				skipped = append(skipped, Skipped{batch[i], f.refusal.Error()})
 			}
@@ -269,7 +275,8 @@ func (s *search) draftCovering(w *writer, c *column) draft {
 
 // try fills one place. Unless it persists, a second draft is made only of a query with parameters.
 func (s *search) try(ctx context.Context, w *writer, origin Origin, persists bool, write func() draft) (f finding, err error) {
-	for drafted, ran := 0, 0; drafted < drafts && ran < runs && err == nil; drafted++ {
+	ran := 0
+	for drafted := 0; drafted < drafts && ran < runs && err == nil; drafted++ {
 		var d draft
 		var tables []*table
 		f = finding{origin: origin}
@@ -279,6 +286,7 @@ func (s *search) try(ctx context.Context, w *writer, origin Origin, persists boo
 		})
 		if f.refusal == nil {
 			ran++
+			f.hasRun = true
 			var flaw string
 			if flaw, err = s.verdict(ctx, f.sql, d.query, tables); flaw == "" && err == nil {
 				return f, nil
@@ -290,7 +298,7 @@ func (s *search) try(ctx context.Context, w *writer, origin Origin, persists boo
 		}
 		err = errors.Join(err, ctx.Err())
 	}
-	return finding{origin: origin, refusal: f.refusal}, err
+	return finding{origin: origin, refusal: f.refusal, hasRun: ran > 0}, err
 }
 
 // prepare prints and words a draft, and refuses it if it is not worth running. It returns its tables, the largest first.

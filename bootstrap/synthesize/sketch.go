@@ -105,9 +105,9 @@ func (k *sketch) choose(m *member, weight func(*column) float64) *column {
 		case k.taken[c]:
 			return 0
 		case k.unused[c]:
-			return 2 * weight(c)
+			return 2 * weight(c) * c.interest()
 		}
-		return weight(c)
+		return weight(c) * c.interest()
 	})
 	k.taken[chosen] = true
 	return chosen
@@ -248,7 +248,7 @@ func (k *sketch) conditionOn(m *member, c *column, plain bool) expression {
 	switch form = k.Float64(); {
 	case c.isWords() && len(spell(c.values[0])) > 3 && form < 0.2 && (!c.isKind() || len(spell(c.values[0])) > 12):
 		return &sqlparse.Like{Operator: "LIKE", Operand: operand(), Pattern: quoted(k.say("{%word%|%word%|%word%|word%|w%|%w%|%word}"))}
-	case plain || form < 0.8:
+	case plain || form < 0.8 || c.role == identifier || c.role == measure:
 		return equal()
 	case form < 0.88:
 		return binary(equal(), sqlparse.Or, equal())
@@ -296,12 +296,12 @@ func (k *sketch) narrow(m *member, weights ...float64) {
 		k.where(binary(k.condition(m, true), sqlparse.Or, k.condition(m, true)))
 		return
 	}
-	for range count {
+	for i := range count {
 		bridges := those(liveChildren(m.table), func(l *link) bool { return l.isBridged() && l.child.pairsOnce && l.across().isLive() })
 		own := 0.05 + 2*float64(min(2, len(those(m.columns, (*column).isPlain))))
 		switch k.index(own, 1.1*float64(min(1, len(liveParents(m.table)))), 0.6*float64(min(1, len(bridges)))) {
 		case 0:
-			k.where(k.condition(m, false))
+			k.where(k.condition(m, i > 0))
 		case 1:
 			parent := k.parent(m)
 			if len(liveParents(parent.table)) > 0 && k.chance(0.15) {

@@ -235,7 +235,7 @@ func (j *job) search(ctx context.Context) error {
 
 func (j *job) conclude(s *search, isLate bool) error {
 	r := &j.result
-	r.Pairs, r.Shapes, r.UsedColumns, r.Logged = s.pairs, len(s.shapes), r.Columns-len(s.unused), len(s.log)
+	r.Pairs, r.Shapes, r.UsedColumns, r.Logged = s.pairs, len(s.shapes), r.Columns-len(s.unused), s.logged
 	if timeouts := s.timeouts.Load(); timeouts > 0 {
 		j.warnf("%d queries took longer than --timeout and were left out, so another run may give other pairs", timeouts)
 	}

@@ -23,12 +23,14 @@ func (s *speaker) name(m *member, c *column, subject *member) string {
 		return c.name
 	case m == subject:
 		return name
+	case c.parent != nil && c.parent.role == "" && c.role == identifier:
+		return c.name
 	case isPlainlyItsOwn && (c.name != c.short || stemsOf(c.name) == stemsOf(m.noun) || s.chance(0.4)):
 		return c.name
 	case stemsOf(c.name) == stemsOf(m.table.noun):
 		return m.noun
-	case strings.Contains(name, " of "):
-		return m.noun + "'s " + name
+	case s.namesakes[c.short] == 1 && m.noun == m.table.noun && slices.Contains(strings.Fields(m.noun), strings.Fields(c.name)[0]):
+		return c.name
 	}
 	return m.noun + " " + name
 }
@@ -76,8 +78,11 @@ func (s *speaker) term(b *block, subject *member, e expression) string {
 	case *sqlparse.Cast:
 		return s.term(b, subject, e.Operand)
 	case *sqlparse.Subquery:
-		return strings.TrimPrefix(s.query(e.Query).nested(), "the ")
+		return "overall " + strings.TrimPrefix(s.query(e.Query).nested(), "the ")
 	case *sqlparse.Binary:
+		if part, whole := percentage(e); part != nil {
+			return inner(part) + " as a percentage of the " + inner(whole)
+		}
 		if word := arithmetic[e.Operator]; word != "" {
 			return strings.Join(each(operands(e, e.Operator), inner), s.say(" "+word+" "))
 		}
@@ -96,6 +101,25 @@ func (s *speaker) term(b *block, subject *member, e expression) string {
 	}
 	refuse("there are no words for %.40s", sqlparse.Print(e, s.dialect))
 	return ""
+}
+
+// percentage reads a * 100 / b, 100 * a / b and a / b * 100.
+func percentage(e *sqlparse.Binary) (part, whole expression) {
+	left, ok := e.Left.(*sqlparse.Binary)
+	isHundred := func(factor expression) bool {
+		value, _ := constant(factor)
+		return value == "100" || value == "100.0"
+	}
+	switch {
+	case !ok:
+	case e.Operator == sqlparse.Multiply && left.Operator == sqlparse.Divide && isHundred(e.Right):
+		return left.Left, left.Right
+	case e.Operator == sqlparse.Divide && left.Operator == sqlparse.Multiply && isHundred(left.Right):
+		return left.Left, e.Right
+	case e.Operator == sqlparse.Divide && left.Operator == sqlparse.Multiply && isHundred(left.Left):
+		return left.Right, e.Right
+	}
+	return nil, nil
 }
 
 func (s *speaker) value(e expression) string {
@@ -166,7 +190,7 @@ func (b *block) countsRows(e expression, m *member) bool {
 	if called.Distinct {
 		return owner == m && c == m.key
 	}
-	return c != nil && (!c.nullable || c.parent != nil && owner.optional) && (owner == m || !owner.optional)
+	return c != nil && (!c.sparse || c.parent != nil && owner.optional) && (owner == m || !owner.optional)
 }
 
 // statisticWord returns "average" or "highest".
@@ -208,7 +232,7 @@ func (s *speaker) aggregate(b *block, subject *member, called *sqlparse.Call) st
 		term = "distinct " + term
 	}
 	word := s.statisticWord(b, called)
-	if strings.HasPrefix(term, word+" ") {
+	if strings.HasPrefix(term+" ", word+" ") {
 		word = map[string]string{"SUM": "sum of the", "AVG": "mean of the", "MAX": "highest", "MIN": "lowest"}[called.Name]
 	}
 	return word + " " + term
@@ -220,7 +244,10 @@ func (s *speaker) terms(b *block, subject *member, items []expression) (terms []
 		return aggregate(e) != nil && aggregate(e).Name != "COUNT" && !aggregate(e).Distinct
 	}
 	for i, item := range items {
-		if i+1 < len(items) && isStatistic(item) && isStatistic(items[i+1]) && b.same(aggregate(item).Arguments[0], aggregate(items[i+1]).Arguments[0]) {
+		isShared := isStatistic(item) && !slices.ContainsFunc(items, func(other expression) bool {
+			return isStatistic(other) && !b.same(aggregate(item).Arguments[0], aggregate(other).Arguments[0])
+		})
+		if isShared && i+1 < len(items) && isStatistic(items[i+1]) {
 			terms = append(terms, s.statisticWord(b, aggregate(item)))
 		} else {
 			terms = append(terms, s.term(b, subject, item))

@@ -52,6 +52,7 @@ func (s *speaker) trait(b *block, m *member, condition expression) trait {
 	case *sqlparse.Binary:
 		switch {
 		case e.Operator == sqlparse.And:
+			require(!s.strict, "words cannot show how its conditions nest")
 			return combined(traits(sqlparse.And), "both ", "and")
 		case e.Operator == sqlparse.Or:
 			if operand, values := b.alternatives(e); values != nil {
@@ -118,6 +119,9 @@ func (s *speaker) among(b *block, m *member, operand expression, list []expressi
 	if len(list) == 2 && !negated && s.chance(0.3) {
 		values = "either " + values
 	}
+	if c := b.own(m, operand); c != nil && c.role == year && !negated {
+		return s.timed(b, m, operand, "in "+values)
+	}
 	return s.equality(b, m, operand, values, negated)
 }
 
@@ -135,9 +139,11 @@ func (s *speaker) equality(b *block, m *member, operand expression, value string
 	switch {
 	case c != nil && c.role == text && placeWords[c.short] && !c.isLabel() && s.chance(0.6):
 		t.many = s.say("are {from|in|located in} $1", value)
-		if c.short == "nationality" || c.short == "hometown" || len(m.label) == 2 || hasAge(m.table) {
+		if c.short == "nationality" || c.short == "hometown" || m.isPeople() {
 			t.many = s.say("{are from|are from|come from} $1", value)
 		}
+	case c != nil && c.role == text && journeyOf(c.short) != "" && !negated && s.chance(0.6):
+		t.many = s.say(journeyOf(c.short), value)
 	case c != nil && c.role == text && deedOf(c.short) != "" && s.chance(0.6):
 		t.many = s.say("{are|were} $1 $2", deedOf(c.short), value)
 	case c != nil && c.role == text && c.short == "type" && s.chance(0.4):
@@ -156,8 +162,8 @@ func (s *speaker) equality(b *block, m *member, operand expression, value string
 	return t
 }
 
-func hasAge(t *table) bool {
-	return slices.ContainsFunc(t.columns, func(c *column) bool { return c.short == "age" })
+func (t *table) isPeople() bool {
+	return len(t.label) == 2 || slices.ContainsFunc(t.columns, func(c *column) bool { return c.short == "age" })
 }
 
 func (s *speaker) compare(b *block, m *member, left expression, operator sqlparse.Operator, right expression) trait {
@@ -209,7 +215,7 @@ func adjectiveOf(c *column, cell string) string {
 	case last == "sex" || last == "gender":
 		return sexes[strings.ToLower(cell)]
 	case !slices.Contains([]string{"type", "status", "category", "kind", "genre", "color", "colour", "language", "brand", "make"}, last) || c.isLabel(),
-		!plainWord.MatchString(cell), portableWords.HasAny(strings.Fields(strings.ToLower(cell))),
+		!plainWord.MatchString(cell), strings.Contains(strings.ToLower(cell), lastWord(c.table.noun)), portableWords.HasAny(strings.Fields(strings.ToLower(cell))),
 		slices.ContainsFunc(c.table.columns, func(other *column) bool { return other != c && slices.Contains(other.values, any(cell)) }):
 		return ""
 	}
@@ -277,10 +283,9 @@ func (s *speaker) timed(b *block, m *member, operand expression, when string) tr
 	if exact, isExact := strings.CutPrefix(when, "in "); isExact && c.role == year && !strings.HasPrefix(exact, "or ") {
 		t = attribute(name, "of "+exact, exact)
 	}
-	hasEvent := c.event != "" && !slices.ContainsFunc(c.table.columns, func(other *column) bool { return other != c && other.isTime() && other.event == c.event })
 	phrase := t.many
 	switch {
-	case hasEvent && s.chance(0.7):
+	case c.hasOwnEvent() && s.chance(0.7):
 		phrase = c.event + " " + when
 	case c.short == "year" && s.chance(0.6):
 		phrase = "are from " + strings.Replace(strings.TrimPrefix(when, "in "), "or after", "on or after", 1)
@@ -293,6 +298,11 @@ func (s *speaker) timed(b *block, m *member, operand expression, when string) tr
 	said := doing(phrase)
 	said.whose = t.whose
 	return said
+}
+
+// hasOwnEvent reports whether the verb of a date means no other date of its table.
+func (c *column) hasOwnEvent() bool {
+	return c.event != "" && !slices.ContainsFunc(c.table.columns, func(other *column) bool { return other != c && other.isTime() && other.event == c.event })
 }
 
 // measured words an inequality, or an equality with a measure.
@@ -364,7 +374,6 @@ func (s *speaker) pattern(b *block, m *member, e *sqlparse.Like) trait {
 		verb = "include "
 	}
 	does, name := doing(verb+value), english.Singular(s.term(b, m, e.Operand))
-	does.one = strings.Replace(does.one, "matchs ", "matches ", 1)
 	if e.Not {
 		does = does.negated()
 	}

@@ -42,7 +42,7 @@ func (c *column) isSecret() bool {
 func (c *column) canQuote(cell dataset.Value) bool {
 	switch cell := cell.(type) {
 	case string:
-		return cell != "" && len(cell) <= longestValue && utf8.ValidString(cell) && cell == strings.Join(strings.Fields(cell), " ") &&
+		return wordRun.MatchString(cell) && len(cell) <= longestValue && utf8.ValidString(cell) && cell == strings.Join(strings.Fields(cell), " ") &&
 			!strings.ContainsFunc(cell, func(letter rune) bool { return !unicode.IsPrint(letter) || letter == '\\' || letter == '"' }) &&
 			!strings.EqualFold(cell, "null") && !c.isSecret()
 	case int64, float64:
@@ -60,6 +60,8 @@ type drawing struct {
 	// common is the row that both arms of an INTERSECT should find.
 	common map[*table][]dataset.Value
 	drawn  []drawn
+	// outside holds the operators to draw by, where they are not the comparisons' own.
+	outside map[*sqlparse.Binary]sqlparse.Operator
 	// keep is the chance that a literal stays.
 	keep float64
 }
@@ -73,7 +75,7 @@ type drawn struct {
 
 // redraw replaces the constants that a resolved query compares with columns. Equal constants stay equal, and others differ.
 func (w *writer) redraw(query *sqlparse.Query, keep float64) []drawn {
-	d := &drawing{writer: w, keep: keep}
+	d := &drawing{writer: w, keep: keep, outside: map[*sqlparse.Binary]sqlparse.Operator{}}
 	if operation, ok := query.Body.(*sqlparse.SetOperation); ok && operation.Operator == sqlparse.Intersect {
 		d.common = map[*table][]dataset.Value{}
 	}
@@ -125,7 +127,13 @@ func (d *drawing) replaceIn(condition expression) {
 	switch e := condition.(type) {
 	case *sqlparse.Binary:
 		if e.Operator.IsComparison() {
-			d.replace(e.Left, e.Operator, &e.Right)
+			d.replace(e.Left, cmp.Or(d.outside[e], e.Operator), &e.Right)
+		}
+		// Bounds that one row passes would make a < 9 OR a > 3 true of every row.
+		left, isLeft := e.Left.(*sqlparse.Binary)
+		right, isRight := e.Right.(*sqlparse.Binary)
+		if e.Operator == sqlparse.Or && isLeft && isRight && d.block.same(left.Left, right.Left) {
+			d.outside[left], d.outside[right] = comparisons[left.Operator].mirrored, comparisons[right.Operator].mirrored
 		}
 	case *sqlparse.Between:
 		d.replace(e.Operand, sqlparse.GreaterOrEqual, &e.Low)
