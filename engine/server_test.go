@@ -119,7 +119,7 @@ func TestMySQLSessions(t *testing.T) {
 
 	t.Run("cells", func(t *testing.T) {
 		expectRows(t, database, "SELECT 1 / 3, 1 = 1, CAST(0.1 AS FLOAT), 18446744073709551615, 'a' = 'A', CAST('2020-02-03 04:05:00' AS DATETIME(6)), year('2020-02-03')",
-			rows{{1.0 / 3, int64(1), 0.1, 18446744073709551615.0, int64(0), "2020-02-03 04:05:00", int64(2020)}})
+			rows{{1.0 / 3, int64(1), 0.1, "18446744073709551615", int64(0), "2020-02-03 04:05:00", int64(2020)}})
 		expectRows(t, database, "SELECT length(group_concat(i)) FROM n", rows{{int64(1091)}})
 	})
 	t.Run("refusals", func(t *testing.T) {
