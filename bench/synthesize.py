@@ -81,7 +81,12 @@ def main() -> None:
         middle = statistics.median(figure for figure, _ in ranked)
         rows.append([title, "{:.4g} ({})".format(*ranked[0]), f"{middle:.4g}", "{:.4g} ({})".format(*ranked[-1])])
     print_table([f"{len(results)} databases", "Least", "Median", "Most"], rows)
-    misses = [[name, *(f"{figure:.4g}" for figure in figures)] for name, figures in results.items() if figures[0] < COUNT or figures[1] < 95 or figures[2] < 150 or figures[3] > 4 + 3 * len(flags)]
+    budget = 10 if flags else 4
+    misses = [
+        [name, *(f"{figure:.4g}" for figure in figures)]
+        for name, figures in results.items()
+        if figures[0] < COUNT or figures[1] < 95 or figures[2] < 150 or figures[3] > budget
+    ]
     if misses:
         print_table(["Off target", "Questions", "Columns, %", "Shapes", "CPU seconds", "Seconds"], misses)
 

@@ -293,6 +293,15 @@ func (b *block) isNamed(m *member) bool {
 	})
 }
 
+// isPinpointed reports whether a condition leaves one row in effect: by a value that no two rows share, or by one of its children.
+func (b *block) isPinpointed(m *member) bool {
+	return slices.ContainsFunc(m.edges, func(e edge) bool { return !e.up && b.isSingle(e.other) }) ||
+		slices.ContainsFunc(m.conditions, func(condition expression) bool {
+			c, _ := b.pinned(condition)
+			return c != nil && c.unique && c.role == text && !c.isKind()
+		})
+}
+
 // repeats reports whether the joins may give a member's row more than once.
 func (b *block) repeats(m, from *member) bool {
 	return slices.ContainsFunc(m.edges, func(e edge) bool {

@@ -160,7 +160,7 @@ func (c *catalog) study() *catalog {
 	for _, t := range c.tables {
 		t.findLabel()
 		t.findBridge()
-		t.findTally()
+		t.correctNoun()
 		for _, column := range t.columns {
 			column.rename()
 			c.namesakes[column.short]++
@@ -184,7 +184,7 @@ func (c *column) isOpaqueType(dialect dataset.Dialect) bool {
 }
 
 // A census counts a column's sampled cells by their kind.
-type census struct{ filled, numbers, whole, years, truths, dates, digits, blobs, long int }
+type census struct{ filled, numbers, whole, years, recent, truths, dates, digits, blobs, long int }
 
 func (c *column) count() (found census) {
 	distinct, repeated := map[string]int{}, 0
@@ -245,6 +245,9 @@ func (found *census) countNumber(cell float64) {
 		if 1000 <= cell && cell <= 2100 {
 			found.years++
 		}
+		if 1800 <= cell && cell <= 2040 {
+			found.recent++
+		}
 	}
 }
 
@@ -259,6 +262,8 @@ func (c *column) study(dialect dataset.Dialect) {
 	}
 	isKey := len(c.table.PrimaryKey) == 1 && strings.EqualFold(c.table.PrimaryKey[0], c.Name)
 	namesYear := slices.Contains(words, "year") || c.event != "" || last == "season"
+	namesYear = namesYear || all(found.recent) && len(c.values) > 2 && !amountWords.HasAny(words) && !rateWords.HasAny(words) && !codeWords[last] &&
+		!identifierWords[last] && !isKey && qualities[last] == nil && !english.IsPlural(c.name)
 	switch {
 	case c.isOpaqueType(dialect), sampled && (found.filled == 0 || found.blobs > 0 || 2*found.long > found.filled):
 		c.role = opaque
@@ -295,9 +300,9 @@ func (c *column) roleOfNumbers(words []string) role {
 		return measure
 	case rateWords.HasAny(words) && !codeWords[last], words[0] == "total", words[0] == "amount", last == "total":
 	case c.whole && codeWords[last], len(c.table.rows) == 0 && codeWords[last], secretWords.HasAny(words),
-		c.whole && len(words) == 1 && !strings.ContainsAny(last, "aeiouy") && !unitWords[last] && !ordinalWords[last]:
+		c.whole && len(words) == 1 && !strings.ContainsAny(last, "aeiouy") && !unitWords[last] && !ordinalWords[last], c.looksLikeSerial(words):
 		return code
-	case ordinalWords[last], ordinalWords[words[0]] && len(words) > 1 && english.Prepositions[words[1]]:
+	case ordinalWords[last], (ordinalWords[words[0]] || words[0] == "number") && len(words) > 1 && english.Prepositions[words[1]]:
 		return ordinal
 	}
 	c.quality = qualities[c.short]
@@ -307,12 +312,21 @@ func (c *column) roleOfNumbers(words []string) role {
 	return measure
 }
 
+// looksLikeSerial reports whether a column with an unknown name holds long numbers of one length, each once.
+func (c *column) looksLikeSerial(words []string) bool {
+	if !c.whole || !c.unique || len(c.values) == 0 || len(words) > 1 || amountWords[words[0]] || qualities[words[0]] != nil || english.IsPlural(words[0]) {
+		return false
+	}
+	length := len(spell(c.values[0]))
+	return length > 4 && !slices.ContainsFunc(c.values, func(cell dataset.Value) bool { return len(spell(cell)) != length })
+}
+
 // countedThings returns "beds" for "number of beds", "number beds" and "bed count".
 func countedThings(words []string) string {
 	switch last := len(words) - 1; {
 	case last > 1 && words[0] == "number" && words[1] == "of":
 		return english.Plural(strings.Join(words[2:], " "))
-	case last > 0 && words[0] == "number":
+	case last > 0 && words[0] == "number" && !english.Prepositions[words[1]]:
 		return english.Plural(strings.Join(words[1:], " "))
 	case last == 1 && english.IsPlural(words[0]) && isAdjective(words[1]):
 		return strings.Join(words, " ")
@@ -351,7 +365,9 @@ func (c *column) rename() {
 		c.name += " date"
 	case c.role == measure && english.IsParticiple(c.name) && last == c.name:
 		c.name = "amount " + c.name
-	case c.role == year && english.IsParticiple(last) && last == c.name:
+	case months[c.name] != "" && c.numeric:
+		c.name = months[c.name] + " value"
+	case c.role == year && english.IsParticiple(last) && !strings.Contains(c.name, "year"):
 		c.name = "year " + c.name
 	default:
 		return
@@ -382,11 +398,15 @@ func (t *table) findKey() {
 	}
 }
 
-// findTally notices a table such as degrees(year, degrees), whose row is not one of the things but their number.
-func (t *table) findTally() {
+// correctNoun notices a table that is named after a column, and not after its rows: degrees(year, degrees), or allergy_type(allergy, allergy_type).
+func (t *table) correctNoun() {
 	for _, c := range t.columns {
-		if c.role == measure && stemsOf(c.name) == stems(splitName(t.Name)) && c.whole {
+		switch {
+		case stemsOf(c.name) != stems(splitName(t.Name)):
+		case c.role == measure && c.whole:
 			t.noun, c.unit = english.Singular(c.name)+" record", english.Plural(c.name)
+		case c.isKind() && len(t.label) == 1 && !nameWords[lastWord(t.label[0].name)]:
+			t.noun = english.Singular(t.label[0].name)
 		}
 	}
 }
@@ -410,9 +430,12 @@ func (t *table) findLabel() {
 	other := find(func(c *column) bool {
 		return c.unique && len(t.rows) > 0 && nameWords[lastWord(c.name)] && !strings.Contains(c.name, "middle") && c.position < 3
 	})
+	repeated := find(func(c *column) bool {
+		return stemsOf(c.name) == stemsOf(t.noun) && !strings.HasSuffix(t.noun, "address") && !strings.HasSuffix(t.noun, "code")
+	})
 	if named := called("name"); named == nil && first != nil && last != nil {
 		t.label = []*column{first, last}
-	} else if label := cmp.Or(named, called("title", "full name"), own, other); label != nil {
+	} else if label := cmp.Or(named, called("title", "full name"), own, other, repeated); label != nil {
 		t.label = []*column{label}
 	}
 }

@@ -44,7 +44,7 @@ func (s *speaker) totals(b *block, items []expression) request {
 	require(!slices.ContainsFunc(items, func(item expression) bool { return !hasAggregate(item) }), "it shows a column beside an aggregate")
 	m := s.tallied(b, nil, items...)
 	e := s.subject(b, m)
-	require(!s.strict || !e.single && !b.isNamed(m), "it sums up one row")
+	require(!s.strict || !e.single && !b.isNamed(m) && !b.isPinpointed(m), "it sums up one row")
 	e.single, e.proper = false, ""
 	things := s.phrase(e, true)
 	terms := s.terms(b, m, items)
@@ -119,7 +119,7 @@ func (s *speaker) grouping(b *block, query *sqlparse.Query) grouping {
 	}
 	require(!s.strict || slices.ContainsFunc(aggregates, hasAggregate), "it groups for nothing")
 	g.counted = s.tallied(b, g.owner, aggregates...)
-	require(g.counted != g.owner, "each of its groups is one row")
+	require(g.counted != g.owner && (!s.strict || g.owner == nil || !g.owner.determines(g.counted)), "each of its groups is one row")
 	for _, item := range slices.Concat(g.plain, those(aggregates[len(aggregates)-len(query.OrderBy):], func(key expression) bool { return !hasAggregate(key) })) {
 		owners := b.owners(item)
 		isKey := slices.ContainsFunc(keys, func(key expression) bool { return b.same(key, item) })

@@ -58,6 +58,8 @@ var (
 	// rateWords, anywhere in a name, mark numbers that have a mean but no sum.
 	rateWords = english.NewSet(`age rating rate percent percentage ratio average mean minimum maximum height temperature gpa score speed share
 		elevation altitude density expectancy humidity pressure stars per limit resolution width depth highest lowest visibility degrees point discount`)
+	// amountWords name measures whose numbers may be long.
+	amountWords = english.NewSet("budget revenue income profit balance value capacity seating attendance area distance enrollment volume turnover gross worth fee rent mileage")
 	// massWords are plurals that nobody counts.
 	massWords = english.NewSet("earnings sales assets profits savings expenses costs fees wages taxes revenues details degrees inches dollars")
 	// kindWords name what rows are grouped by, even where no two rows share one.
@@ -81,6 +83,9 @@ var synonyms = pairs(`sex=gender, gender=sex, last name=surname|family name, sur
 	phone=phone number, phone number=phone, email=email address, email address=email, date of birth=birth date|birthday,
 	birth date=date of birth|birthday, price=cost, cost=price, salary=pay, type=kind, nationality=country, zip code=postal code,
 	postal code=zip code, duration=length, birth year=year of birth, quantity=amount`)
+
+var months = pairs(`jan=January, feb=February, mar=March, apr=April, may=May, jun=June, jul=July, aug=August, sep=September, oct=October,
+	nov=November, dec=December`)
 
 // agents gives the noun for a column such as "directed by". A question may use either.
 var agents = pairs(`directed by=director, written by=writer, produced by=producer, composed by=composer, owned by=owner, published by=publisher,

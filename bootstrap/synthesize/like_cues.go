@@ -42,6 +42,7 @@ var cues = map[string]cue{
 	"AVG":  newCue("average|mean|avg", "average|mean|avg"), "SUM": newCue("total|sum|combined", "sum"),
 	"COUNT":       newCue("many|numbers?|counts?", ""),
 	"some COUNT":  newCue("", "many|numbers?|counts?|common|frequent|frequently"),
+	"no LIMIT":    newCue("", "each|every"),
 	"INTERSECT":   newCue("both|also|and", ""),
 	"GROUP shown": newCue("each|every|per|different|corresponding|by", ""),
 }
@@ -53,10 +54,13 @@ var bounds = strings.NewReplacer("at least one", "a", "at least", "atleast", "or
 // checkCues refuses a question that does not say what its query does, or that says more.
 func (w *wording) checkCues(query *sqlparse.Query) {
 	said := bounds.Replace(strings.Join(each(w.words, func(s span) string {
-		if s.slot > 0 {
-			return "_"
+		switch {
+		case s.slot == 0:
+			return s.word
+		case w.slots[s.slot-1].value != "":
+			return "V"
 		}
-		return s.word
+		return "_"
 	}), " "))
 	parts := partsOf(query)
 	for part, c := range cues {
@@ -70,11 +74,13 @@ func (w *wording) checkCues(query *sqlparse.Query) {
 	require(!slices.ContainsFunc([]string{"%", "$", "("}, func(unit string) bool { return strings.Contains(w.question, unit) }), "it has a unit or an aside")
 }
 
-// awkward finds a name that is half of a longer one, as in "phone number", or that serves as a verb.
-var awkward = regexp.MustCompile(`_ (numbers?|amounts?|counts?|values?|records?)\b|\b(they|we|it|be|been) _|_ (is|are|was|were) _ _? ?most|^in |\b(from|in|on|from there)$|whose( _)+ (or|and)\b`)
+// awkward reads a question in which _ is a word of a name, and V one of a value. It finds a missing word,
+// and a name that is half of a longer one, as in "phone number", or that serves as a verb.
+var awkward = regexp.MustCompile(`_ (numbers?|amounts?|counts?|values?|records?)\b|\b(they|we|it|be|been) _|_ (is|are|was|were) _ _? ?most|^in |` +
+	`\b(from|in|on|from there)$|whose( _)+( V)* (or|and)\b|_ (is|are)( _)+ V|(greater|less|more|higher|lower) V|in it$|the each|_ belongs`)
 
 func partsOf(query *sqlparse.Query) map[string]bool {
-	parts := map[string]bool{}
+	parts := map[string]bool{"no LIMIT": query.Limit == nil}
 	sqlparse.Walk(query, func(node sqlparse.Node) bool {
 		switch node := node.(type) {
 		case *sqlparse.Query:

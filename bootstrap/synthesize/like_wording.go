@@ -221,7 +221,7 @@ func (w *wording) checkNeighbours(m *move) {
 			isTally := m.uses[s.columns[0]]&tallied != 0 && m.uses[s.columns[0]]&shown == 0
 			require(!isCounted || isTally, "it counts what a column measures")
 			require(!placingWords[before.word] || before.word == "by" || m.uses[s.columns[0]]&matched == 0, "its column is a place")
-			require(!followsValue || strings.TrimSpace(w.question[w.words[i-1].end:s.start]) != "" || s.columns[0].isLabel(), "a column is its value's unit")
+			require(!followsValue || strings.ContainsAny(w.question[w.words[i-1].end:s.start], ",.?"), "a column is its value's unit")
 		case s.table != nil:
 			require(!placingWords[before.word] || len(m.links) == 0 && before.word != "by", "it places one table in another")
 		}
@@ -244,6 +244,9 @@ func (w *wording) fill(m *move, values []drawn) string {
 		isBridge := t.bridge && m.tableFor[t].bridge && m.tableFor[t].pairsOnce && !slices.ContainsFunc(m.used, func(c *column) bool { return c.table == t && !m.isLinked(c) })
 		isPlain := len(m.tableFor) == 1 && w.silent == nil && !slices.ContainsFunc(m.used, func(c *column) bool { return m.namesakes[m.columnFor[c].short] > 1 })
 		require(isBridge && len(m.tableFor) > 2 || isPlain && len(m.used) > 0, "a table must be named")
+	}
+	for _, c := range m.used {
+		require(m.query.Limit == nil || m.uses[c]&sorted == 0 || m.columnFor[c].role != text, "a text is not high or low")
 	}
 	for own, l := range m.linkFor {
 		require(l.role == "" && (own.oneToOne == l.oneToOne), "a link must be named")

@@ -175,7 +175,7 @@ func (l *link) findRole() {
 	if i := slices.IndexFunc(words, func(word string) bool { return word == "1" || word == "2" || word == "3" }); i > 0 {
 		words = slices.Concat([]string{ordinals[words[i][0]-'1']}, words[:i], words[i+1:])
 	}
-	for len(words) > 1 && (identifierWords[words[len(words)-1]] || slices.Contains([]string{"code", "number", "name"}, words[len(words)-1])) {
+	for len(words) > 1 && (identifierWords[words[len(words)-1]] || slices.Contains([]string{"code", "number", "name", "is"}, words[len(words)-1])) {
 		words = words[:len(words)-1]
 	}
 	role, last := strings.Join(words, " "), words[len(words)-1]

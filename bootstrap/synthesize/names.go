@@ -20,6 +20,13 @@ var (
 func splitName(name string) []string {
 	spaced := wordStart.ReplaceAllString(strings.NewReplacer("%", " percent ", "#", " number ").Replace(name), "$1$3$5 $2$4$6")
 	words := wordRun.FindAllString(strings.ToLower(spaced), -1)
+	// MiB and WiFi are one word.
+	for i := len(words) - 1; i > 0; i-- {
+		isJoined := strings.Contains(strings.ToLower(name), words[i-1]+words[i])
+		if isJoined && len(words[i-1]) == 2 && len(words[i]) <= 2 && words[i] > ":" && words[i] != "id" && words[i] != "no" && words[i-1] != "is" {
+			words = slices.Replace(words, i-1, i+1, words[i-1]+words[i])
+		}
+	}
 	if words == nil {
 		return []string{cmp.Or(strings.TrimSpace(name), "value")}
 	}

@@ -58,6 +58,7 @@ func (s *speaker) compareWithQuery(b *block, m *member, left expression, operato
 	}
 	e := s.subject(others, owner)
 	require(!s.strict || function != "" || e.single, "it compares with any one of several rows")
+	require(!s.strict || function == "" || !e.single && !others.isNamed(owner), "it sums up one row")
 	isWhole, isExtreme := len(e.traits) == 0, function == "MAX" || function == "MIN"
 	switch {
 	case isExtreme && isWhole && operator == sqlparse.Equal:
@@ -99,6 +100,7 @@ func (s *speaker) membership(b *block, m *member, e *sqlparse.In) trait {
 			return t
 		}
 	}
+	require(!s.strict || !b.isGrouped() && (e.Query.Limit != nil || sqlparse.HasAggregate(e.Query)), "its words would be too involved")
 	among := "among " + s.query(e.Query).nested()
 	if e.Not {
 		among = "not " + among
@@ -160,7 +162,9 @@ func (s *speaker) setOperation(query *sqlparse.Query, operation *sqlparse.SetOpe
 			return r
 		}
 	}
-	require(!s.strict || leftIsBlock && rightIsBlock, "it has too many arms")
+	require(!s.strict || leftIsBlock && rightIsBlock && (left.GroupBy != nil || right.GroupBy != nil) &&
+		slices.Equal(each(selected(left), s.columnOf), each(selected(right), s.columnOf)),
+		"its words would be too involved")
 	joiner := map[sqlparse.SetOperator]string{
 		sqlparse.Union: "$1, {together with|as well as} $2", sqlparse.Intersect: "$1 that are also among $2", sqlparse.Except: "$1, {except|but not|leaving out} $2",
 	}[operation.Operator]

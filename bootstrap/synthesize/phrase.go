@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"textsql/internal/english"
+	"textsql/sqlparse"
 )
 
 // A speaker puts one resolved query into words.
@@ -29,6 +30,8 @@ type trait struct {
 	whose, before string
 	// owner is the one row that the trait says its row belongs to, if any.
 	owner string
+	// isPlain says that it only compares a column with a constant.
+	isPlain bool
 	// compound marks a phrase with several verbs.
 	compound bool
 }
@@ -62,6 +65,7 @@ func (t trait) reduced() string {
 		return ""
 	}
 	for _, form := range [][2]string{
+		{"have no less ", "with no less "}, {"have no fewer ", "with no fewer "}, {"have no more ", "with no more "},
 		{"have no ", "without any "}, {"have ", "with "}, {"belong to ", "of "}, {"are the ", ""}, {"are not the ", ""}, {"are ", " "}, {"were ", " "},
 	} {
 		if rest, found := strings.CutPrefix(t.many, form[0]); found && form[1] != "" {
@@ -154,7 +158,7 @@ func (s *speaker) modifiers(traits []trait, plural bool) string {
 		return " whose " + english.List(each(traits, func(t trait) string { return t.whose }), s.say("{and|and whose}"))
 	case style != 1 && all.reduced() != "":
 		return " " + all.reduced()
-	case style != 1 && len(traits) > 1 && traits[0].reduced() != "" && !strings.HasPrefix(traits[0].reduced(), "of "):
+	case style != 1 && len(traits) > 1 && traits[0].isPlain && traits[0].reduced() != "": // After another noun, "that" would be about it.
 		return " " + traits[0].reduced() + " that " + combined(traits[1:], "", "and").verb(plural)
 	}
 	return s.say(" {that|that|that|which} ") + all.verb(plural)
@@ -201,13 +205,20 @@ func (s *speaker) entity(b *block, m *member) entity {
 			e.proper = name
 		}
 	}
+	// What names other rows comes last, so that nothing after it seems to be about them.
+	var nested []trait
 	if len(m.conditions) == 1 && len(m.edges) == 1 {
 		if c, value := b.pinned(m.conditions[0]); c != nil && placeWords[c.short] && s.chance(0.6) {
 			e.place = s.say("{|$1 }$2", c.short, s.value(value))
 		}
 	}
 	for _, condition := range conditions {
-		e.traits = append(e.traits, s.trait(b, m, condition))
+		if t := s.trait(b, m, condition); find[*sqlparse.Query](condition) == nil {
+			t.isPlain = true
+			e.traits = append(e.traits, t)
+		} else {
+			nested = append(nested, t)
+		}
 	}
 	for _, edge := range m.edges {
 		if edge.other.told {
@@ -220,6 +231,7 @@ func (s *speaker) entity(b *block, m *member) entity {
 			}
 		}
 	}
+	e.traits = append(e.traits, nested...)
 	return e
 }
 

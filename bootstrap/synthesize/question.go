@@ -116,7 +116,8 @@ func (b *block) checkJoins() {
 // checkOrder refuses an order that nobody would ask for.
 func (b *block) checkOrder(query *sqlparse.Query, items, keys []expression) {
 	require(len(keys) == 0 || b.isGrouped() || !slices.ContainsFunc(items, hasAggregate), "it sorts one row")
-	for _, key := range keys {
+	for i, key := range keys {
+		require(!slices.ContainsFunc(keys[:i], func(earlier expression) bool { return b.same(earlier, key) }), "it sorts twice by one key")
 		isShown, c := slices.ContainsFunc(items, func(item expression) bool { return b.same(item, key) }), b.column(key)
 		require(isShown || !b.Distinct, "it sorts by what DISTINCT drops")
 		require(!isShown || len(items) > 1 || wholeNumber(query.Limit) != 1, "MIN or MAX says the same")
@@ -236,6 +237,9 @@ func (s *speaker) ranking(b *block, subject *member, query *sqlparse.Query) (ran
 // best returns "the highest price" or "the fewest books".
 func (s *speaker) best(b *block, subject *member, key expression, descending bool) string {
 	name, c := s.term(b, subject, key), b.column(key)
+	if m, _ := b.locate(key); c != nil && m != subject {
+		name = qualified(name, lastWord(m.noun))
+	}
 	templates := [2]string{"the {lowest|lowest|smallest|minimum|least} $1", "the {highest|highest|largest|greatest|maximum|biggest} $1"}
 	things, isCount := strings.CutPrefix(name, "number of ")
 	switch {
@@ -370,12 +374,13 @@ func (s *speaker) listing(b *block, query *sqlparse.Query, items, keys []express
 	subject.told = true
 	var further []string
 	for _, m := range shown {
+		path, _ := subject.path(m, nil)
 		if subject.determines(m) {
+			require(!s.strict || !slices.ContainsFunc(path, func(e edge) bool { return !e.up && !e.other.shown }), "words cannot show its path")
 			continue
 		}
 		own := those(items, func(item expression) bool { return slices.Equal(b.owners(item), []*member{m}) })
 		require(len(own) > 0 && query.Limit == nil && !m.told, "its rows are pairs of unrelated rows")
-		path, _ := subject.path(m, nil)
 		require(!s.strict || len(path) == 1 || len(path) == 2 && !path[0].up && path[0].isBridged() && path[1].link == path[0].across(), "words cannot show its path")
 		items = those(items, func(item expression) bool { return !slices.Contains(own, item) })
 		further = append(further, s.say("the $1 of $2 $3", english.List(each(s.terms(b, m, own), english.Plural), "and"),
@@ -385,6 +390,7 @@ func (s *speaker) listing(b *block, query *sqlparse.Query, items, keys []express
 	require(b.Distinct || wholeNumber(query.Limit) < 2 || !b.repeats(subject, nil), "its first rows may be one")
 	v := s.view(b, subject, s.subject(b, subject), items)
 	rank, tail := s.ranking(b, subject, query)
+	require(!s.strict || rank == nil || slices.ContainsFunc(b.owners(items...), func(m *member) bool { return !b.isSingle(m) }), "its answer needs no ranking")
 	v.further, v.tail = further, tail+b.inclusion()
 	// Each author once goes without saying, and each country once does not.
 	isEntity := slices.ContainsFunc(items, func(item expression) bool {

@@ -218,7 +218,7 @@ func (s *speaker) aggregate(b *block, subject *member, called *sqlparse.Call) st
 	}
 	term := s.term(b, subject, argument)
 	m, c := b.locate(argument)
-	if c != nil && s.owner != nil {
+	if c != nil && s.owner != nil && c.unit == "" {
 		term = s.name(m, c, s.owner)
 	}
 	switch {

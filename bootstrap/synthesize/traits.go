@@ -331,6 +331,9 @@ func (s *speaker) amounting(b *block, m *member, operand expression, amount, has
 	switch {
 	case c != nil && c.unit != "" && s.chance(0.8):
 		said = doing("have " + amount + " " + c.unit)
+		if amount == "1" || strings.HasSuffix(amount, " 1") {
+			said = doing("have " + amount + " " + english.Singular(c.unit))
+		}
 	case c != nil && c.quality != nil && c.quality.amount != "" && s.chance(0.4):
 		said = doing(s.say(c.quality.amount, amount)).whole()
 	}

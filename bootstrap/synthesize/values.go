@@ -42,7 +42,7 @@ func (c *column) isSecret() bool {
 func (c *column) canQuote(cell dataset.Value) bool {
 	switch cell := cell.(type) {
 	case string:
-		return wordRun.MatchString(cell) && len(cell) <= longestValue && utf8.ValidString(cell) && cell == strings.Join(strings.Fields(cell), " ") &&
+		return wordRun.MatchString(cell) && len(cell) <= longestValue && strings.Count(cell, " ") < 7 && utf8.ValidString(cell) && cell == strings.Join(strings.Fields(cell), " ") &&
 			!strings.ContainsFunc(cell, func(letter rune) bool { return !unicode.IsPrint(letter) || letter == '\\' || letter == '"' }) &&
 			!strings.EqualFold(cell, "null") && !c.isSecret()
 	case int64, float64:
@@ -257,7 +257,7 @@ func (d *drawing) piece(cell, pattern string) string {
 	}
 	switch starts, ends := !strings.HasPrefix(pattern, "%"), !strings.HasSuffix(pattern, "%"); {
 	case starts && ends:
-		return cell
+		refuse("its pattern has no wildcard")
 	case starts:
 		word = []rune(words[0])
 	case ends:

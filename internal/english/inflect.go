@@ -61,6 +61,9 @@ func inflect(phrase string, change func(string) string) string {
 		noun--
 	}
 	word := words[noun]
+	if Prepositions[words[len(words)-1]] && len(words) > 1 { // "most popular in" has no noun.
+		return phrase
+	}
 	isWord := (len(word) > 2 || word == "id") && !strings.ContainsFunc(word, func(letter rune) bool { return letter < 'a' || letter > 'z' })
 	if isWord && !Uncountable[word] && !IsParticiple(word) {
 		words[noun] = change(word)
