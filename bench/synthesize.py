@@ -19,7 +19,9 @@ from common import BINARY, data, print_table, require, run
 
 COUNT = 2000
 QUOTED = re.compile(r"'(?:[^']|'')*'|\"[^\"]*\"|`[^`]*`")
-SHAPE = re.compile(r"\b(SELECT|DISTINCT|JOIN|WHERE|AND|OR|NOT|IN|LIKE|BETWEEN|GROUP|HAVING|ORDER|LIMIT|UNION|INTERSECT|EXCEPT|COUNT|SUM|AVG|MIN|MAX)\b")
+SHAPE = re.compile(
+    r"\b(SELECT|DISTINCT|JOIN|WHERE|AND|OR|NOT|IN|LIKE|BETWEEN|GROUP|HAVING|ORDER|LIMIT|UNION|INTERSECT|EXCEPT|COUNT|SUM|AVG|MIN|MAX)\b"
+)
 
 
 def connect(path: Path) -> closing[sqlite3.Connection]:
@@ -29,7 +31,9 @@ def connect(path: Path) -> closing[sqlite3.Connection]:
 def filled_columns(path: Path) -> set[tuple[str, str]]:
     """Returns the columns of the tables that have rows."""
     with connect(path) as database:
-        tables = [row[0] for row in database.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'")]
+        tables = [
+            row[0] for row in database.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_%'")
+        ]
         filled = [table for table in tables if database.execute(f'SELECT 1 FROM "{table}" LIMIT 1').fetchone()]
         return {(table, row[1]) for table in filled for row in database.execute(f'PRAGMA table_info("{table}")')}
 
@@ -73,7 +77,9 @@ def main() -> None:
     names = [word for word in sys.argv[1:] if not word.startswith("--")]
     flags: list[object] = ["--like", data("spider", "train_spider.json")] if "--like" in sys.argv else []
     paths = sorted([*data("spider", "database").glob("*/*.sqlite"), *data("bird").glob("*_databases/*/*.sqlite")])
-    paths = [path for path in paths if (path.stem in names or not names) and len({table for table, _ in filled_columns(path)}) >= 5]
+    paths = [
+        path for path in paths if (path.stem in names or not names) and len({table for table, _ in filled_columns(path)}) >= 5
+    ]
     results = {path.stem: measure(path, flags, "--audit" in sys.argv) for path in paths}
     rows = []
     for position, title in enumerate(["Distinct questions", "Columns used, %", "Shapes", "CPU seconds", "Seconds"]):

@@ -353,7 +353,7 @@ func (s *search) verdict(ctx context.Context, sql string, query *sqlparse.Query,
 		case err != nil:
 			return "", err
 		case audited.Failure != nil:
-			return audited.Failure.Error(), nil
+			return audited.Failure.Error(), nil //nolint:nilerr // A query that fails is a verdict.
 		case audited.Flaw != "":
 			return "audit finds it " + string(audited.Flaw), nil
 		case !slices.ContainsFunc(audited.Result.Rows, func(row []dataset.Value) bool { return slices.ContainsFunc(row, isFilled) }):
