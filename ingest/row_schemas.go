@@ -44,7 +44,7 @@ func (c *Catalog) addDataSet(path string) error {
 // placeRow returns the db_id of an example whose record may carry its database, and the statements if it does.
 func (s *Source) placeRow(r *record, id string) (_, statements string, err error) {
 	isOurs := s.stored != nil || s.joined != nil
-	carries := r.createsTables || s.carriesSchemas && r.has(fieldSchema)
+	carries := r.createsTables || s.carriesSchemas && (r.has(fieldSchema) || id == "")
 	if isOurs {
 		carries = r.values[fieldSchema] != ""
 	}

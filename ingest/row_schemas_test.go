@@ -29,7 +29,7 @@ func FuzzStatements(f *testing.F) {
 		f.Add(c.Input)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := Statements(text); len(got) > 2*len(text) {
+		if got := Statements(text); len(got) > 3*len(text) {
 			t.Errorf("%q became %q", text, got)
 		}
 	})
@@ -158,4 +158,11 @@ func TestAPromptThatIsNoSQLLeavesTheListedSchema(t *testing.T) {
 	schema, err := source.Schema(t.Context(), "d")
 	check(t, errors.Join(err, source.Fault(t.Context(), "d")))
 	expect(t, "tables", len(schema.Tables), 1)
+}
+
+func TestARowWithoutItsSchemaFieldEndsNoJob(t *testing.T) {
+	const rows = `{"question": "Which?", "sql": "SELECT a FROM t", "schema": "CREATE TABLE t (a)"}
+{"question": "Which?", "sql": "SELECT 1"}`
+	source, _ := load(t, write(t, t.TempDir(), "rows.jsonl", rows), Options{})
+	expect(t, "answers", answers(t, source), []string{"[]", "[[1]]"})
 }

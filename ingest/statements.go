@@ -13,9 +13,10 @@ const sqlName = `(?:"[^"]*"|'[^']*'|` + "`[^`]*`" + `|\[[^\]]*\]|[^\s("'` + "`" 
 
 var (
 	// An opening goes on past the name, as a sentence such as "create table aliases if needed" does not.
-	tableOpening = regexp.MustCompile(`^(?i)create\s+table\s*(?:if\s+not\s+exists\s*)?` + sqlName + `\s*\(`)
+	tableOpening = regexp.MustCompile(`^(?i)create\s+table\s*(?:if\s+not\s+exists\s*)?(` + sqlName + `)\s*\(`)
 	otherOpening = regexp.MustCompile(`^(?i)(?:create\s+(?:table|view|(?:unique\s+)?index)\s+(?:if\s+not\s+exists\s+)?` + sqlName + `\s*(?:\(|as\s+(?:\(|select|with|values)|on\s+` + sqlName + `\s*\()` +
 		`|insert\s+(?:or\s+\w+\s+)?into\s+` + sqlName + `\s*(?:\(|values|select))`)
+	promptHeading  = regexp.MustCompile(`^(?:#|[A-Z][a-z][ \w]*:\s)`)
 	tableOptions   = regexp.MustCompile(`^(?i)(?:\s*,?\s*(?:without\s+rowid|strict)\b)*`)
 	statementVerbs = strings.Fields("alter analyze attach begin commit create delete detach drop end insert pragma replace select update vacuum with")
 	// A data frame writes a list of texts or chat messages into a CSV cell with these escapes.
@@ -25,6 +26,7 @@ var (
 // Statements returns the SQL that builds the database which a text describes. A script
 // comes back whole, with any semicolons that it lacks between its CREATE and INSERT
 // statements. Of a prompt, only the CREATE statements are kept, and the INSERTs right after them.
+// Both lose SQLite's own tables, which its shell lists though nobody may create them.
 func Statements(text string) string {
 	statements, _ := cutStatements(text)
 	return statements
@@ -36,7 +38,9 @@ func cutStatements(text string) (_ string, creates bool) {
 		text = listEscapes.Replace(text)
 	}
 	var kept []string
-	var unended []int
+	// script is the mended text up to copied.
+	var script strings.Builder
+	copied := 0
 	isScript, follows, end := true, false, 0
 	for {
 		from := end + blankLength(text[end:])
@@ -47,9 +51,15 @@ func cutStatements(text string) (_ string, creates bool) {
 			break
 		}
 		if gap == "" && end > 0 && text[end-1] != ';' {
-			unended = append(unended, end)
+			script.WriteString(text[copied:end] + ";")
+			copied = end
 		}
 		end = start + statementLength(text[start:], isTable)
+		if isTable && isOwnTable(text[start:end]) {
+			script.WriteString(text[copied:start])
+			copied = end
+			continue
+		}
 		isCreate := text[start]|0x20 == 'c'
 		creates = creates || isCreate
 		follows = isCreate || follows && gap == ""
@@ -58,15 +68,40 @@ func cutStatements(text string) (_ string, creates bool) {
 		}
 	}
 	if creates && !isScript {
-		return strings.Join(kept, ";\n") + ";", true
+		return strings.Join(withLastDefinitions(kept), ";\n") + ";", true
 	}
-	var pieces []string
-	from := 0
-	for _, end := range unended {
-		pieces = append(pieces, text[from:end])
-		from = end
+	return strings.TrimSpace(script.String() + text[copied:]), creates
+}
+
+// tableName returns the name that a statement gives a table, as written and in plain form, or "".
+func tableName(statement string) (written, plain string) {
+	found := tableOpening.FindStringSubmatch(statement)
+	if found == nil {
+		return "", ""
 	}
-	return strings.TrimSpace(strings.Join(append(pieces, text[from:]), ";")), creates
+	return found[1], strings.ToLower(strings.Trim(found[1], "\"'`[]"))
+}
+
+func isOwnTable(statement string) bool {
+	if opening, _, _ := strings.Cut(statement, "("); !strings.Contains(opening, "sqlite_") {
+		return false
+	}
+	_, name := tableName(statement)
+	return strings.HasPrefix(name, "sqlite_")
+}
+
+// withLastDefinitions lets a table replace an earlier one of its name, as a prompt's worked examples come before its task.
+func withLastDefinitions(statements []string) (mended []string) {
+	defined := map[string]bool{}
+	for _, statement := range statements {
+		written, name := tableName(statement)
+		if defined[name] {
+			mended = append(mended, "DROP TABLE "+written)
+		}
+		defined[name] = name != ""
+		mended = append(mended, statement)
+	}
+	return mended
 }
 
 // isSQL tells further statements from prose, in what lies between two openings.
@@ -80,9 +115,15 @@ func isSQL(gap string) bool {
 		return false
 	}
 	first, last := tokens[0].Text, tokens[len(tokens)-1].Text
+	isVerb := slices.Contains(statementVerbs, strings.ToLower(first))
 	// A sentence starts with one capital.
-	isVerb := slices.Contains(statementVerbs, strings.ToLower(first)) && (first == strings.ToLower(first) || first == strings.ToUpper(first))
-	return last == ";" || isVerb && last != "."
+	isSentence := first != strings.ToLower(first) && first != strings.ToUpper(first)
+	if last == ";" {
+		return isVerb || !isSentence
+	}
+	// Many prompts end with the start of the answer.
+	isQuery := tokens[0].Is("select") || tokens[0].Is("with")
+	return isVerb && !isSentence && !isQuery && last != "."
 }
 
 // nextOpening finds the next CREATE or INSERT statement, or else the end of the text.
@@ -116,7 +157,7 @@ func opensStatement(text string) (isTable, opens bool) {
 }
 
 // statementLength measures the statement that text starts with, including its semicolon. Without
-// one, a table ends with its columns, and another statement at a blank line, a fence or the next opening.
+// one, a table ends with its columns, and another statement at a blank line, a heading, a fence or the next opening.
 func statementLength(text string, isTable bool) int {
 	depth, end := 0, 0
 	for at := 0; at < len(text); at++ {
@@ -125,7 +166,7 @@ func statementLength(text string, isTable bool) int {
 			return at + 1
 		case c <= ' ' || c == '-' || c == '/':
 			if blank := blankLength(text[at:]); blank > 0 {
-				if depth == 0 && strings.Count(text[at:at+blank], "\n") > 1 && !isTable && !strings.HasPrefix(text[at+blank:], ";") {
+				if depth == 0 && !isTable && endsParagraph(text[at:at+blank], text[at+blank:]) {
 					return end
 				}
 				at += blank - 1
@@ -151,6 +192,11 @@ func statementLength(text string, isTable bool) int {
 		end = at + 1
 	}
 	return end
+}
+
+func endsParagraph(blank, rest string) bool {
+	lineEnds := strings.Count(blank, "\n")
+	return lineEnds > 1 && !strings.HasPrefix(rest, ";") || lineEnds == 1 && promptHeading.MatchString(rest[:min(len(rest), 60)])
 }
 
 // tableEnd takes in what may follow a table's columns.
