@@ -14,31 +14,56 @@ import (
 	"textsql/sqlparse"
 )
 
-// goldKey is the same for golds of one logical form, whatever their aliases are called. It is 0 for no gold.
+// goldKey is the same for golds of one logical form, whatever their aliases are called,
+// and with or without the words that SQL leaves optional. It is 0 for no gold.
 func goldKey(sql string, dialect dataset.Dialect) uint64 {
 	tokens := logicalForm(sql, dialect)
 	if len(tokens) == 0 {
 		return 0
 	}
 	var aliases []string
-	for i, token := range tokens[1:] {
-		// Before a parenthesis, the word may be the type of a CAST.
-		if tokens[i].Is("as") && token.Kind == sqlparse.TokenWord && !hasAt(tokens, i+2, ")") && !hasAt(tokens, i+2, "(") && len(aliases) < 64 {
-			aliases = append(aliases, token.Value)
-		}
-	}
 	var key strings.Builder
 	key.Grow(2 * len(sql))
+	for i := range tokens {
+		if len(aliases) < 64 && declaresAlias(tokens, i) {
+			aliases = append(aliases, tokens[i].Value)
+		}
+	}
 	for i, token := range tokens {
 		alias := slices.IndexFunc(aliases, func(name string) bool { return strings.EqualFold(name, token.Value) })
-		if alias >= 0 && (hasAt(tokens, i-1, "as") || hasAt(tokens, i+1, ".")) {
+		switch {
+		case token.Is("as") || token.Is("asc") || token.Is("inner") || token.Is("outer") || token.Is(";"):
+			continue
+		case alias >= 0 && (hasAt(tokens, i+1, ".") || declaresAlias(tokens, i)):
 			key.WriteString("\x01" + strconv.Itoa(alias))
-		} else {
+		case token.Is("!="):
+			key.WriteString("<>")
+		default:
 			key.WriteString(token.Value)
 		}
 		key.WriteByte(0)
 	}
 	return hashkey.Quick(strings.ToLower(key.String()))
+}
+
+func declaresAlias(tokens []sqlparse.Token, at int) bool {
+	if tokens[at].Kind != sqlparse.TokenWord {
+		return false
+	}
+	if hasAt(tokens, at-1, "as") {
+		// Before a parenthesis, the word may be the type of a CAST.
+		return !hasAt(tokens, at+1, ")") && !hasAt(tokens, at+1, "(")
+	}
+	if !hasAt(tokens, at-2, "from") && !hasAt(tokens, at-2, "join") || tokens[at-1].Kind == sqlparse.TokenSymbol {
+		return false
+	}
+	// After a table, only its use tells an alias from a keyword.
+	for i := range tokens {
+		if hasAt(tokens, i, tokens[at].Text, ".") {
+			return true
+		}
+	}
+	return false
 }
 
 // wholeQuestion is a question with those before it in its dialogue. It is

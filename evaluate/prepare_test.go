@@ -338,3 +338,29 @@ func TestEvalOnSchemasInRows(t *testing.T) {
 		t.Errorf("the folder holds %v", entries)
 	}
 }
+
+func TestJoinedLinesHaveOneShapeAndDistinctIDs(t *testing.T) {
+	t.Chdir(t.TempDir())
+	check(t, engine.CreateSQLite(t.Context(), "database/shop/shop.sqlite", "CREATE TABLE t (a)"))
+	check(t, atomicfile.WriteBytes("files.jsonl", []byte(`{"id": 0, "db_id": "shop", "question": "Which?", "sql": "SELECT a FROM t"}`)))
+	check(t, atomicfile.WriteBytes("rows.jsonl", []byte(`{"id": 0, "schema": "CREATE TABLE u (b)", "question": "Which?", "sql": "SELECT b FROM u", "cot": "Read u.", "difficulty": "easy"}`)))
+	must(Prepare(t.Context(), []string{"files.jsonl", "rows.jsonl"}, PrepareOptions{Out: "out"}))
+	lines := readJSONLines[map[string]any](t, "out", TrainFile)
+	if len(lines[0]) != len(lines[1]) || lines[0]["id"] != "0" || lines[1]["id"] != "0#2" {
+		t.Errorf("the lines are %v", lines)
+	}
+}
+
+func TestGoldKey(t *testing.T) {
+	const gold = "SELECT T1.a FROM t AS T1 JOIN u AS T2 ON T1.a = T2.a WHERE T2.b != 'x' ORDER BY T1.a"
+	for other, same := range map[string]bool{
+		`select x.a from t x inner join u y on x.a = y.a where y.b <> "x" order by x.a asc;`: true,
+		"SELECT y.a FROM t x JOIN u y ON x.a = y.a WHERE y.b != 'x' ORDER BY x.a":            false,
+		"SELECT x.a FROM t x LEFT JOIN u y ON x.a = y.a WHERE y.b != 'x' ORDER BY x.a":       false,
+		gold + " DESC": false,
+	} {
+		if (goldKey(other, dataset.SQLite) == goldKey(gold, dataset.SQLite)) != same {
+			t.Errorf("%s: want the same key: %v", other, same)
+		}
+	}
+}

@@ -19,7 +19,7 @@ var fillers = wordSet(`a about also an and any answer are as at be been by can c
 	now of ok okay on our out please provide query question quick quickly retrieve return see show so sql table tell thank thanks that the their
 	them there these this those to us want was we were what whats which who will with would write you your all`)
 
-// negations change the meaning of a question, whatever its gold.
+// negations within a question change its meaning, whatever its gold.
 var negations = hashedWords("no not never without except dont doesnt didnt isnt arent")
 
 func wordSet(text string) map[string]bool {
@@ -124,19 +124,24 @@ func isMark(letter rune) bool { return unicode.IsPunct(letter) || unicode.IsSymb
 func (w *wording) content() []word { return slices.DeleteFunc(slices.Clone(w.words), word.isFiller) }
 
 // added returns the words of long that short lacks, if long has all of short's in their order.
-func added(short, long []word) (more []word, found bool) {
+// Within are those of them that stand between two of short's.
+func added(short, long []word) (more, within []word, found bool) {
+	rest := short
 	for _, next := range long {
-		if len(short) > 0 && short[0] == next {
-			short = short[1:]
-		} else {
-			more = append(more, next)
+		if len(rest) > 0 && rest[0] == next {
+			rest = rest[1:]
+			continue
+		}
+		more = append(more, next)
+		if 0 < len(rest) && len(rest) < len(short) {
+			within = append(within, next)
 		}
 	}
-	return more, len(short) == 0
+	return more, within, len(rest) == 0
 }
 
 const (
-	// addedWords is how many words, other than fillers, a rewording may add.
+	// addedWords is how many words, other than fillers, a rewording may add, unless it only surrounds a telling question.
 	addedWords = 6
 	// tellingWords is the size from which a question is known by its other words, whatever its fillers are.
 	tellingWords = 4
@@ -155,14 +160,19 @@ func rewords(short, long *asking) bool {
 	if short.size > long.size {
 		short, long = long, short
 	}
-	if short.size == 0 || long.size-short.size > addedWords || short.signature&^long.signature != 0 {
+	if short.size == 0 || short.signature&^long.signature != 0 {
 		return false
 	}
-	more, found := added(short.content(), long.content())
+	more, within, found := added(short.content(), long.content())
 	if !found || len(more) == 0 {
 		return found
 	}
-	if _, isWhole := added(short.words, long.words); !isWhole && short.size < tellingWords {
+	if len(more) > addedWords && (len(within) > 0 || short.size < tellingWords) {
+		return false
+	}
+	if _, amongFillers, isWhole := added(short.words, long.words); isWhole {
+		within = amongFillers
+	} else if short.size < tellingWords {
 		return false
 	}
 	if short.gold == long.gold && short.gold != 0 {
@@ -170,9 +180,8 @@ func rewords(short, long *asking) bool {
 	}
 	// "How many singers are there from France?" asks more, as the gold with 'France' shows.
 	inShort, inLong := hashedWords(short.sql), hashedWords(long.sql)
-	return !slices.ContainsFunc(more, func(w word) bool {
-		return slices.Contains(negations, w) || slices.Contains(inLong, w) && !slices.Contains(inShort, w)
-	})
+	return !slices.ContainsFunc(within, func(w word) bool { return slices.Contains(negations, w) }) &&
+		!slices.ContainsFunc(more, func(w word) bool { return slices.Contains(inLong, w) && !slices.Contains(inShort, w) })
 }
 
 // resembles reports whether most words of the shorter question are in the longer, in any order.

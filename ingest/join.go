@@ -31,18 +31,19 @@ type joinManifest struct {
 	Links []string `json:"links,omitempty"`
 }
 
-// A JoinedRow is a line of a Join's question file.
+// A JoinedRow is a line of a Join's question file. Every line has every text,
+// because Hugging Face's datasets takes a file's columns from its start.
 type JoinedRow struct {
-	ID           string   `json:"id,omitempty"`
+	ID           string   `json:"id"`
 	DatabaseID   string   `json:"db_id"`
 	Question     string   `json:"question"`
 	Earlier      []string `json:"earlier_questions,omitempty"`
 	Evidence     string   `json:"evidence"`
 	SQL          string   `json:"sql"`
 	Alternatives []string `json:"alternatives,omitempty"`
-	Difficulty   string   `json:"difficulty,omitempty"`
-	Reasoning    string   `json:"reasoning,omitempty"`
-	Schema       string   `json:"schema,omitempty"`
+	Difficulty   string   `json:"difficulty"`
+	Reasoning    string   `json:"reasoning"`
+	Schema       string   `json:"schema"`
 	Source       string   `json:"source"`
 	SourceIndex  int      `json:"source_index"`
 }
@@ -58,6 +59,8 @@ type Join struct {
 	used  []*joinedDatabase
 	// files gives the first file that was seen with a folded name.
 	files map[string]string
+	// ids gives the position of the first source that had an example's id, by the id's hash.
+	ids map[uint64]int32
 }
 
 type joinOrigin struct {
@@ -79,7 +82,7 @@ func NewJoin(sources []*Source) (*Join, error) {
 				sources[0].Path, sources[0].Dialect.Title(), source.Path, source.Dialect.Title())
 		}
 	}
-	return &Join{sources: sources, owners: map[uint64]uint64{}, known: map[joinOrigin]*joinedDatabase{}, files: map[string]string{}}, nil
+	return &Join{sources: sources, owners: map[uint64]uint64{}, known: map[joinOrigin]*joinedDatabase{}, files: map[string]string{}, ids: map[uint64]int32{}}, nil
 }
 
 // Identify returns a number that the rows on one database share, in whichever source they are. It is the same in every run.
@@ -141,9 +144,22 @@ func (j *Join) Add(source *Source, row Row, identity uint64) JoinedRow {
 		j.used = append(j.used, database)
 	}
 	return JoinedRow{
-		ID: row.ID, DatabaseID: name, Question: row.Question, Earlier: row.Earlier, Evidence: row.Evidence, SQL: row.SQL, Alternatives: row.Alternatives,
+		ID: j.exampleID(source, row.ID), DatabaseID: name, Question: row.Question, Earlier: row.Earlier, Evidence: row.Evidence, SQL: row.SQL, Alternatives: row.Alternatives,
 		Difficulty: row.Difficulty, Reasoning: row.Reasoning, Schema: row.Statements, Source: source.Path, SourceIndex: row.Index,
 	}
+}
+
+// exampleID keeps apart the ids of sources that each count from 0, since predictions are paired by them.
+func (j *Join) exampleID(source *Source, id string) string {
+	if id == "" || len(j.sources) == 1 {
+		return id
+	}
+	key, position := hashkey.Quick(id), int32(slices.Index(j.sources, source))
+	if first, taken := j.ids[key]; taken && first != position {
+		return fmt.Sprintf("%s#%d", id, position+1)
+	}
+	j.ids[key] = position
+	return id
 }
 
 func (j *Join) claim(name string, identity uint64) (_ string, isNew bool) {
