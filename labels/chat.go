@@ -46,8 +46,13 @@ type chatRow struct {
 	Version    int32         `json:"format_version"`
 }
 
+// chat gives a row with an error no answer, so that a trainer that reads every row learns no broken gold.
 func (d dialogue) chat(row Row) chatRow {
-	return chatRow{append(d.opening(row), chatMessage{"assistant", d.answer(row)}), row.Index, row.DatabaseID, row.Error, row.Version}
+	messages := d.opening(row)
+	if row.Error == "" {
+		messages = append(messages, chatMessage{"assistant", d.answer(row)})
+	}
+	return chatRow{messages, row.Index, row.DatabaseID, row.Error, row.Version}
 }
 
 // RewardColumns are what a reward needs beside the gold.

@@ -1,13 +1,10 @@
 package labels
 
 import (
-	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"textsql/dataset"
-	"textsql/internal/shorten"
-	"textsql/sqlparse"
 )
 
 // writeCompact spends the fewest tokens, for a model that is trained on a CPU. A table is one
@@ -58,17 +55,8 @@ func parentOf(table *dataset.Table, column *dataset.Column, spell speller) strin
 func (w *schemaWriter) fewestCells(column *dataset.Column) string {
 	const longest = 40
 	spoken, first := w.cells(column, 1)
-	var cells []string
-	for _, cell := range spoken {
-		cells = append(cells, sqlparse.QuoteString(lineEnds.Replace(cell), w.dialect))
+	if w.builder.options.Values != FirstValues {
+		first = nil
 	}
-	if w.builder.options.Values == FirstValues && len(first) > 0 {
-		switch value := first[0].(type) {
-		case int64, float64, bool:
-			cells = append(cells, fmt.Sprint(value))
-		case string:
-			cells = append(cells, tidy(sqlparse.QuoteString(shorten.To(value, longest), w.dialect)))
-		}
-	}
-	return strings.Join(cells, ", ")
+	return w.sqlList(spoken, first, longest)
 }

@@ -1,14 +1,12 @@
 package labels
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/ingest"
-	"textsql/internal/shorten"
 	"textsql/sqlparse"
 )
 
@@ -64,19 +62,7 @@ func writeDDL(w *schemaWriter) {
 		for i := range table.Columns {
 			column := &table.Columns[i]
 			spoken, first := w.cells(column, 1)
-			var examples []string
-			for _, cell := range spoken {
-				examples = append(examples, sqlparse.QuoteString(lineEnds.Replace(cell), w.dialect))
-			}
-			for _, value := range first {
-				switch value := value.(type) {
-				case int64, float64, bool:
-					examples = append(examples, fmt.Sprint(value))
-				case string:
-					examples = append(examples, tidy(sqlparse.QuoteString(shorten.To(value, longest), w.dialect)))
-				}
-			}
-			comment := joined("; ", w.notes(column, column.Type), prefixed("e.g. ", strings.Join(examples, ", ")))
+			comment := joined("; ", w.notes(column, column.Type), prefixed("e.g. ", w.sqlList(spoken, first, longest)))
 			w.addColumn(table, i, "  "+strings.TrimSpace(w.spell(column.Name)+" "+column.Type), prefixed(" -- ", comment))
 		}
 		w.addPrimaryKey(table, "  ", w.spell)

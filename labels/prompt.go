@@ -3,7 +3,7 @@
 // item, and the spans of the prompt's parts in bytes and tokens.
 //
 //	layout.go, template.go        the prompt's options, and the text around the schema
-//	formats.go, schema_writer.go  the four schema formats, and values.go their cells
+//	formats.go, schema_writer.go  the schema formats, and values.go their cells
 //	block.go, prompt.go           a rendered schema, and a prompt with it
 //	row.go, tokens.go             one example as training data
 //	chat.go, output.go, file.go   the records for other trainers, and the files

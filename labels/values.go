@@ -10,6 +10,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/internal/shorten"
+	"textsql/sqlparse"
 )
 
 const (
@@ -46,6 +47,23 @@ func (w *schemaWriter) bareList(column *dataset.Column) string {
 		}
 	}
 	return bracketed(shown)
+}
+
+// sqlList writes values as SQL's constants. It cuts the first ones after so many characters, and leaves out blobs.
+func (w *schemaWriter) sqlList(spoken []string, first []dataset.Value, longest int) string {
+	var shown []string
+	for _, cell := range spoken {
+		shown = append(shown, sqlparse.QuoteString(lineEnds.Replace(cell), w.dialect))
+	}
+	for _, value := range first {
+		switch value := value.(type) {
+		case int64, float64, bool:
+			shown = append(shown, fmt.Sprint(value))
+		case string:
+			shown = append(shown, tidy(sqlparse.QuoteString(shorten.To(value, longest), w.dialect)))
+		}
+	}
+	return strings.Join(shown, ", ")
 }
 
 func bracketed(values []string) string {

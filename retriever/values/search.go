@@ -96,8 +96,8 @@ func (s *search) findSpelt(first, last int) {
 		if FindExactly(s.text, strings.TrimSpace(cell)).Likeness > 0 {
 			found.grade = verbatim
 		}
-		// The state IN is not meant by every "in".
-		idle := isFiller(run) && !s.asked.words[first].marked && found.grade != verbatim
+		// The state IN is not meant by every "in", but the answer No may well be by "no".
+		idle := isFiller(run) && !s.asked.words[first].marked && found.grade != verbatim && cell == strings.ToUpper(cell)
 		if slices.Equal(s.held.key, run) && !idle {
 			s.note(number, found)
 		}

@@ -55,12 +55,13 @@ func found(index *Index, text string) (cells []string) {
 func TestSearch(t *testing.T) {
 	cache := privateCache(t)
 	index := indexOfCells(t, "São Paulo", "Straße", "Łódź", "New York", "York", "IN", "cat", "北京", "Москва", "+", "C", "C++", "2014", "Dark Horse Comics",
-		"Hey Jude, the long version", "Rex", "Rax", "Europe", "Canada", "USA", "", "\xff")
+		"Hey Jude, the long version", "Rex", "Rax", "Europe", "Canada", "USA", "No", "", "\xff")
 	for text, want := range map[string]string{
 		"Who lives in SAO-PAULO?":       "São Paulo",
 		"on the strasse in lodz":        "Straße|Łódź",
 		"Flights to new york":           "New York|York",
 		"Flights to Nwe Yrok":           "York",
+		"whose answer is no":            "No",
 		"Shops in IN":                   "IN",
 		"cars by european makers":       "Europe",
 		"Any Canadian or US makers?":    "USA|Canada",

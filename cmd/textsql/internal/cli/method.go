@@ -26,6 +26,8 @@ type method struct {
 	defaults func() predict.MethodOptions
 	// extends names a method all of whose flags this one has, so that the help shows them once.
 	extends string
+	// implied gives the further flags that the given ones stand for. It may be nil.
+	implied func(given map[string]string) []string
 }
 
 func methodNames() []string { return slices.Sorted(maps.Keys(methods)) }
@@ -86,6 +88,9 @@ func parseWithMethod(command *cobra.Command, line []string) (predict.MethodOptio
 		if command.Flags().Lookup(name) == nil {
 			return nil, options.Mistakef("--%s does not apply to --method %s", name, given["method"])
 		}
+	}
+	if implied := methods[given["method"]].implied; implied != nil {
+		line = append(implied(given), line...)
 	}
 	if err := command.Flags().Parse(line); err != nil {
 		return nil, options.Mistake{Err: err}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"textsql/labels"
 	"textsql/methods/prompted"
 	"textsql/predict"
 )
@@ -14,10 +15,24 @@ func init() {
 		summary:  "a language model writes the engine's SQL",
 		defaults: func() predict.MethodOptions { return prompted.DefaultDirectOptions() },
 		extends:  "dialect",
+		implied:  withoutSeeds,
 	}
 	methods["transpile"] = method{
 		summary:  "a language model writes one dialect, which is translated",
 		defaults: func() predict.MethodOptions { return prompted.DefaultTranspileOptions() },
 		extends:  "dialect",
+		implied:  withoutSeeds,
 	}
+}
+
+// withoutSeeds makes a template that is named give the prompt that labels writes with it, unless demonstrations are asked for.
+func withoutSeeds(given map[string]string) []string {
+	if given["template"] == "" || given["pool"] != "" || given["k"] != "" {
+		return nil
+	}
+	// A template that cannot be read is reported when the method opens.
+	if template, _, err := labels.LoadTemplate(given["template"]); err != nil || !template.Has("demonstrations") {
+		return nil
+	}
+	return []string{"--k=0"}
 }

@@ -29,7 +29,7 @@ func savedAs(t *testing.T, name, content string) string {
 func sentBy(t *testing.T, line ...string) (sent []string) {
 	t.Helper()
 	server := llmtest.Start(t, func(llmtest.Request) llmtest.Response { return llmtest.Fenced("sql", "SELECT 1") })
-	stdout, stderr, _ := run(t, append(line, "--llm", "m", "--base-url", server.URL, "--no-cache", "--k", "0", "--attempts", "1")...)
+	stdout, stderr, _ := run(t, append(line, "--llm", "m", "--base-url", server.URL, "--no-cache", "--attempts", "1")...)
 	for _, request := range server.Requests() {
 		var text string
 		for _, message := range request.Body.Get("messages").Array() {
@@ -59,8 +59,7 @@ func TestLabelsWritesWhatPredictSends(t *testing.T) {
 		var written []string
 		for _, record := range recordsOf(t, chat) {
 			var text string
-			messages := record.Get("messages").Array()
-			for _, message := range messages[:len(messages)-1] {
+			for _, message := range record.Get(`messages.#(role!="assistant")#`).Array() {
 				text += message.Get("role").Str + ": " + message.Get("content").Str + "\n"
 			}
 			written = append(written, text)
@@ -76,6 +75,16 @@ func TestLabelsWritesWhatPredictSends(t *testing.T) {
 		slices.Sort(sent)
 		if !slices.Equal(sent, written) {
 			t.Errorf("%v: predict sent\n%s\nand labels wrote\n%s", flags, sent[0], written[0])
+		}
+	}
+}
+
+func TestSeedsAreShownByDefaultOrOnRequest(t *testing.T) {
+	questions := sampleToLabel(t, 1)
+	for flags, want := range map[string]int{"": 6, "--template dialect-sql": 1, "--template dialect-sql -k 2": 3} {
+		line := []string{"predict", questions, "--method", "direct", "--limit", "1", "--out", filepath.Join(t.TempDir(), "out.jsonl")}
+		if prompt := sentBy(t, append(line, strings.Fields(flags)...)...)[0]; strings.Count(prompt, "Question:") != want {
+			t.Errorf("%q sent\n%s", flags, prompt)
 		}
 	}
 }
@@ -158,7 +167,7 @@ func TestShardsForTrainersMerge(t *testing.T) {
 
 func TestTRLTrainsOnTheChatFile(t *testing.T) {
 	python := testenv.Variable(t, "TEXTSQL_TORCH_PYTHON", "a Python that has trl")
-	questions, folder := sampleToLabel(t, 1), t.TempDir()
+	questions, folder := sampleToLabel(t, 1, `{"db_id": "bookshop", "question": "Which?", "sql": "SELECT broken FROM nowhere"}`), t.TempDir()
 	chat, verl := filepath.Join(folder, "chat.jsonl"), filepath.Join(folder, "verl.parquet")
 	mustRun(t, "labels", questions, "--chat", "--system", "You write SQL.", "--out", chat)
 	mustRun(t, "labels", questions, "--trainer", "verl", "--out", verl)

@@ -26,6 +26,8 @@ losses = [entry["loss"] for entry in trainer.state.log_history if "loss" in entr
 assert len(losses) == 3 and losses[-1] < losses[0], losses
 text = tokenizer.decode(trainer.train_dataset[0]["input_ids"])
 assert all(message["content"] in text for message in rows[0]["messages"]), text
+last = tokenizer.decode(trainer.train_dataset[len(rows) - 1]["input_ids"])
+assert rows[-1]["error"] and "Which?" in last and "broken" not in last and "assistant" not in last, last
 
 row = load_dataset("parquet", data_files=verl, split="train", cache_dir=folder)[0]
 assert row["prompt"] == [rows[0]["messages"][1]], row
