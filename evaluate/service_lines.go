@@ -13,6 +13,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"textsql/ingest"
 	"textsql/internal/jsonlines"
 )
 
@@ -121,8 +124,8 @@ func parseRequest(line []byte) (id json.RawMessage, request Request, err error) 
 	}
 	var fields struct {
 		ID           json.RawMessage `json:"id"`
-		DatabaseID   any             `json:"db_id"`
-		Schema       string          `json:"schema"`
+		DatabaseID   json.RawMessage `json:"db_id"`
+		Schema       json.RawMessage `json:"schema"`
 		Gold         any             `json:"gold"`
 		Alternatives []string        `json:"alternatives"`
 		Prediction   any             `json:"prediction"`
@@ -157,10 +160,17 @@ func parseRequest(line []byte) (id json.RawMessage, request Request, err error) 
 		request.Golds = append(request.Golds, sql)
 	}
 	request.Golds = append(request.Golds, fields.Alternatives...)
-	if fields.DatabaseID != nil {
-		request.DatabaseID = strings.TrimSpace(fmt.Sprint(fields.DatabaseID))
+	request.DatabaseID = strings.TrimSpace(gjson.ParseBytes(fields.DatabaseID).String())
+	switch schema := gjson.ParseBytes(fields.Schema); {
+	case schema.IsArray():
+		request.Schema = ingest.ListedStatements(fields.Schema)
+	case schema.Type == gjson.String || schema.Type == gjson.Null:
+		request.Schema = schema.Str
+	case schema.IsObject():
+		return id, request, errors.New("the request's schema cannot be a JSON object")
+	default:
+		return id, request, fmt.Errorf("the request's schema cannot be a JSON %s", strings.ToLower(schema.Type.String()))
 	}
-	request.Schema = fields.Schema
 	return id, request, nil
 }
 

@@ -89,8 +89,12 @@ func (s *shelf) borrow(ctx context.Context, request Request) (*shelfEntry, error
 	statements := ingest.CreatingStatements(request.Schema)
 	if statements == "" {
 		id := cmp.Or(request.DatabaseID, s.soleID)
+		// As in a data set, a schema that is no SQL is its gold's fault, unless a database is named.
+		if isUnnamed := id == "" || id != ingest.UnnamedID && ingest.DeclaredID(id) == ingest.UnnamedID; isUnnamed && request.Schema != "" {
+			return s.borrowCurrent(ctx, shelfKey{statements: request.Schema})
+		}
 		if id == "" {
-			return nil, errors.New("the request has neither a db_id nor a schema that creates a table")
+			return nil, errors.New("the request has neither a db_id nor a schema")
 		}
 		return s.borrowCurrent(ctx, shelfKey{id: id})
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"textsql/dataset"
 	"textsql/sqlparse"
 )
@@ -30,6 +32,13 @@ var (
 func Statements(text string) string {
 	statements, _ := cutStatements(text)
 	return statements
+}
+
+// ListedStatements is Statements for a JSON array of statements or of chat messages.
+func ListedStatements(array []byte) string {
+	var r record
+	r.setJSON(fieldMap{}, "schema", gjson.ParseBytes(array))
+	return r.values[fieldSchema]
 }
 
 // cutStatements also reports whether the text creates anything.

@@ -193,6 +193,8 @@ class CommandsTest(unittest.TestCase):
         self.assertEqual(datasets.Dataset.from_list(records).to_list(), records)
         rows = textsql.labels(QUESTIONS, limit=3, chat=True)
         self.assertEqual([len(row["messages"]) > 1 for row in datasets.Dataset.from_list(rows)], [True] * 3)
+        own = [{"Frage": "Which?", "sql": "SELECT a FROM t", "schema": "CREATE TABLE t (a)"}]
+        self.assertEqual(textsql.labels(own, field={"question": "Frage"})[0]["question"], "Which?")
 
     def test_a_failure_is_an_exception_and_a_warning_a_warning(self):
         with self.assertRaisesRegex(textsql.Error, "unknown flag: --no-such"):

@@ -32,9 +32,11 @@ def find_binary() -> str:
 
 
 def as_list(value: Any) -> list[Any]:
-    """Reads an option that may be absent, given once or repeated."""
+    """Reads an option that may be absent, given once or repeated. A dict repeats it as KEY=VALUE."""
     if value is None:
         return []
+    if isinstance(value, Mapping):
+        return [f"{key}={item}" for key, item in value.items()]
     return list(value) if isinstance(value, Iterable) and not isinstance(value, (str, os.PathLike)) else [value]
 
 
