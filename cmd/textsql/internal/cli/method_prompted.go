@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"os"
+
 	"textsql/labels"
 	"textsql/methods/prompted"
 	"textsql/predict"
@@ -28,6 +30,10 @@ func init() {
 // withoutSeeds makes a template that is named give the prompt that labels writes with it, unless demonstrations are asked for.
 func withoutSeeds(given map[string]string) []string {
 	if given["template"] == "" || given["pool"] != "" || given["k"] != "" {
+		return nil
+	}
+	// A pipe can be read only once.
+	if info, err := os.Stat(given["template"]); err == nil && !info.Mode().IsRegular() {
 		return nil
 	}
 	// A template that cannot be read is reported when the method opens.
