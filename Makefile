@@ -48,6 +48,11 @@ bench: build
 	$(if $(SPIDER_SCORER),"$$TEXTSQL_PYTHON" bench/eval_candidates.py --official '$(SPIDER_SCORER)' --python '$(SCORER_PYTHON)')
 	$(if $(BIRD_SCORER),"$$TEXTSQL_PYTHON" bench/eval_bird.py --official '$(BIRD_SCORER)' --python '$(SCORER_PYTHON)')
 	"$$TEXTSQL_PYTHON" bench/reward.py speed endurance
+	"$$TEXTSQL_PYTHON" bench/prepare.py
+	"$$TEXTSQL_PYTHON" bench/prepare.py --stream 1000000
+	"$$TEXTSQL_PYTHON" bench/values.py
+	"$$TEXTSQL_PYTHON" bench/catalogue.py
+	"$$TEXTSQL_PYTHON" bench/synthesize.py
 	"$$TEXTSQL_PYTHON" bench/orm.py
 	"$$TEXTSQL_PYTHON" bench/migrate.py
 	"$$TEXTSQL_PYTHON" bench/llm.py

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"textsql/evaluate"
+	"textsql/internal/heap"
 )
 
 func init() { commands = append(commands, serveCommand) }
@@ -24,6 +25,7 @@ func serveCommand() *cobra.Command {
 				return err
 			}
 			defer service.Close()
+			heap.ReturnFreed()
 			return service.Serve(command.Context(), command.InOrStdin(), command.OutOrStdout())
 		},
 	}
