@@ -229,6 +229,10 @@ type draft struct {
 func (s *search) drafter(w *writer, origin Origin) func() draft {
 	// Some places look for a shape that the pairs lack, and more of them where a plain database gives few.
 	count, wantsNewShape := 0, w.chance(0.05) || len(s.shapes) < min(enoughShapes, len(s.pairs)/7) && w.chance(0.3)
+	// Where few of a rich set's shapes fit the database, the rules add some.
+	if origin == FromLike && wantsNewShape && len(s.like.shapes) >= enoughShapes && len(s.shapes) < min(enoughShapes, len(s.pairs)/9) {
+		origin = FromRules
+	}
 	switch origin {
 	case FromQueries:
 		return func() draft { return draft{query: w.vary(pick(w.dice, s.log)), isLogged: true} }
@@ -262,7 +266,7 @@ func (s *search) drafter(w *writer, origin Origin) func() draft {
 		query := kind.write(w)
 		w.finish(query)
 		require(!wantsNewShape || count > drafts/2 || !s.shapes[Shape(sqlparse.Print(query, s.dialect), s.dialect)], "its shape is known")
-		return draft{query: query}
+		return draft{query: query, origin: FromRules}
 	}
 }
 
