@@ -104,7 +104,8 @@ func connectBuilder() (*connection, error) {
 		return nil, err
 	}
 	builder.isBuilder = true
-	if err := builder.execute("PRAGMA temp_store = MEMORY"); err != nil {
+	// Most tables have a few rows at most, and each takes a whole page.
+	if err := builder.execute("PRAGMA temp_store = MEMORY; PRAGMA page_size = 1024"); err != nil {
 		builder.close()
 		return nil, err
 	}

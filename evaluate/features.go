@@ -1,7 +1,6 @@
 package evaluate
 
 import (
-	"maps"
 	"slices"
 
 	"textsql/dataset"
@@ -14,10 +13,10 @@ func features(sql string, dialect dataset.Dialect) []string {
 	if err != nil {
 		return nil
 	}
-	found := map[string]bool{}
+	var found []string
 	note := func(feature string, present bool) {
-		if present {
-			found[feature] = true
+		if present && !slices.Contains(found, feature) {
+			found = append(found, feature)
 		}
 	}
 	sqlparse.Walk(query, func(node sqlparse.Node) bool {
@@ -41,17 +40,18 @@ func features(sql string, dialect dataset.Dialect) []string {
 		case *sqlparse.In:
 			note("subquery", node.Query != nil)
 		case *sqlparse.Subquery, *sqlparse.Exists, *sqlparse.DerivedTable:
-			found["subquery"] = true
+			note("subquery", true)
 		case *sqlparse.Join:
-			found["join"] = true
+			note("join", true)
 		case *sqlparse.SetOperation:
-			found["set operation"] = true
+			note("set operation", true)
 		case *sqlparse.Like:
-			found["like"] = true
+			note("like", true)
 		case *sqlparse.Case:
-			found["case"] = true
+			note("case", true)
 		}
 		return true
 	})
-	return slices.Sorted(maps.Keys(found))
+	slices.Sort(found)
+	return found
 }

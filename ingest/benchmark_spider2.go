@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"iter"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -227,7 +226,7 @@ func (s *Source) goldFolder() (string, error) {
 	return "", nil
 }
 
-var goldResultName = regexp.MustCompile(`^(.*)_[a-z]\.csv$`)
+var goldResultName = pattern(`^(.*)_[a-z]\.csv$`)
 
 // Standards returns the standard of each question by its id. It is nil for a data set whose golds are queries.
 func (s *Source) Standards() (map[string]Standard, error) {
@@ -246,7 +245,7 @@ func (s *Source) Standards() (map[string]Standard, error) {
 	results := listFolder(filepath.Join(folder, spider2Results))
 	lettered := map[string][]string{}
 	for _, name := range results.names() {
-		if match := goldResultName.FindStringSubmatch(name); match != nil {
+		if match := goldResultName().FindStringSubmatch(name); match != nil {
 			lettered[match[1]] = append(lettered[match[1]], filepath.Join(results.path, name))
 		}
 	}

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,14 +10,14 @@ import (
 )
 
 var (
-	samplesPath = regexp.MustCompile(`(?i)^(candidates|pred_sqls)(\.(sql|query|text))?$`)
+	samplesPath = pattern(`(?i)^(candidates|pred_sqls)(\.(sql|query|text))?$`)
 	// partsPath leads to the pieces of one reply, which are no candidates.
-	partsPath = regexp.MustCompile(`(^|\.)(content|parts)\.text$`)
+	partsPath = pattern(`(^|\.)(content|parts)\.text$`)
 )
 
 // chooseColumns finds the column of all the sampled answers, if there is one, and those of the chosen answer.
 func (r *answerReader) chooseColumns(columns []*column) (err error) {
-	position := slices.IndexFunc(columns, func(c *column) bool { return c.hasSQL && samplesPath.MatchString(c.path) })
+	position := slices.IndexFunc(columns, func(c *column) bool { return c.hasSQL && samplesPath().MatchString(c.path) })
 	if position < 0 || r.field != "" {
 		r.chosen, err = r.answerColumns(columns)
 		return err
@@ -26,7 +25,7 @@ func (r *answerReader) chooseColumns(columns []*column) (err error) {
 	r.samples = columns[position]
 	others := slices.DeleteFunc(slices.Clone(columns), func(c *column) bool {
 		switch {
-		case strings.HasPrefix(c.path, "candidates.") || samplesPath.MatchString(c.path):
+		case strings.HasPrefix(c.path, "candidates.") || samplesPath().MatchString(c.path):
 			return true
 		case c.role == roleQuery && c.copiesGolds():
 			return c.path != "sql" || r.samples.path != "candidates"
@@ -47,7 +46,7 @@ func (r *answerReader) answerAndCandidates(entry *record) (text string, candidat
 		if len(texts) == 0 {
 			continue
 		}
-		if len(texts) > 1 && partsPath.MatchString(c.path) {
+		if len(texts) > 1 && partsPath().MatchString(c.path) {
 			return "", nil, entry.errorf("%q is a reply in %d parts: name the one with the answer with --prediction-field", c.path, len(texts))
 		}
 		if len(texts) > 1 || isList && c.path == "sql" {
@@ -82,8 +81,8 @@ const quotedText = `"([^"\\]|\\.)*"|'([^'\\]|\\.)*'`
 
 var (
 	// printedList matches a list of strings, as pandas writes one into a CSV cell.
-	printedList    = regexp.MustCompile(`(?s)^\[(\s*(` + quotedText + `|None|null)[,\s]*)+\]$`)
-	printedElement = regexp.MustCompile(`(?s)` + quotedText + `|None|null`)
+	printedList    = pattern(`(?s)^\[(\s*(` + quotedText + `|None|null)[,\s]*)+\]$`)
+	printedElement = pattern(`(?s)` + quotedText + `|None|null`)
 	pythonEscapes  = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r", `\t`, "\t", `\'`, `'`, `\"`, `"`)
 )
 
@@ -92,8 +91,8 @@ func (r *record) textsAt(path string) (texts []string, isList bool) {
 	for _, cell := range r.cells {
 		switch {
 		case cell.path != path:
-		case !cell.inList && strings.HasPrefix(cell.text, "[") && printedList.MatchString(cell.text):
-			texts = append(texts, convert(printedElement.FindAllString(cell.text, -1), unquoteElement)...)
+		case !cell.inList && strings.HasPrefix(cell.text, "[") && printedList().MatchString(cell.text):
+			texts = append(texts, convert(printedElement().FindAllString(cell.text, -1), unquoteElement)...)
 			isList = true
 		default:
 			texts = append(texts, cell.text)

@@ -62,7 +62,7 @@ func (s *Selection) predictionHeader() headerTest {
 		return slices.ContainsFunc(h.names, func(name string) bool {
 			role := roleOf(name)
 			return s.field != "" && name == s.field || role >= roleQuery && !strings.Contains(name, " ") ||
-				columnsName.MatchString(name) || linksName.MatchString(name) ||
+				columnsName().MatchString(name) || linksName().MatchString(name) ||
 				len(h.names) > 1 && (role == roleID || role == roleIndex)
 		}) || h.has(fieldSQL) || h.has(fieldPrediction)
 	}

@@ -14,16 +14,16 @@ import (
 const keptPrefix = `(pred|predict|predicted|selected|linked|relevant|related|retrieved|recalled|extracted|filtered|pruned|chosen|kept|used)`
 
 var (
-	keptName    = regexp.MustCompile(`(?i)^` + keptPrefix)
-	tablesName  = regexp.MustCompile(`(?i)^` + keptPrefix + `?_?(tables|table_?names|table_?list)$`)
-	columnsName = regexp.MustCompile(`(?i)^` + keptPrefix + `?_?(columns|cols|column_?names|column_?list)$`)
-	linksName   = regexp.MustCompile(`(?i)^(` + keptPrefix + `_?(schema|schema_?items|items)|` + keptPrefix + `?_?(schema_?)?(links|linking)|schema_?link)$`)
-	ownerName   = regexp.MustCompile(`(?i)^table(_?name)?$`)
-	memberName  = regexp.MustCompile(`(?i)^(column(_?name)?|name)$`)
+	keptName    = pattern(`(?i)^` + keptPrefix)
+	tablesName  = pattern(`(?i)^` + keptPrefix + `?_?(tables|table_?names|table_?list)$`)
+	columnsName = pattern(`(?i)^` + keptPrefix + `?_?(columns|cols|column_?names|column_?list)$`)
+	linksName   = pattern(`(?i)^(` + keptPrefix + `_?(schema|schema_?items|items)|` + keptPrefix + `?_?(schema_?)?(links|linking)|schema_?link)$`)
+	ownerName   = pattern(`(?i)^table(_?name)?$`)
+	memberName  = pattern(`(?i)^(column(_?name)?|name)$`)
 	// remarkName is that of what a linker says about an item.
-	remarkName = regexp.MustCompile(`(?i)^(reason|reasoning|rationale|explanation|description|score|confidence|probability)$`)
+	remarkName = pattern(`(?i)^(reason|reasoning|rationale|explanation|description|score|confidence|probability)$`)
 	// listedName matches one name of a list that is written as text, as in "[singer.name, singer.id = song.singer]".
-	listedName = regexp.MustCompile("(`[^`]*`|\"[^\"]*\"|\\([^()]*\\)|[^,;=\\n\\[\\]])+")
+	listedName = pattern("(`[^`]*`|\"[^\"]*\"|\\([^()]*\\)|[^,;=\\n\\[\\]])+")
 )
 
 // A linkField says what the cells under one path name.
@@ -51,22 +51,22 @@ func linkFieldOf(names []string, inside bool) (field linkField) {
 	}
 	for _, name := range names {
 		switch {
-		case field.kind == 0 && roleOfName(name) == roleGold, remarkName.MatchString(name):
+		case field.kind == 0 && roleOfName(name) == roleGold, remarkName().MatchString(name):
 			return linkField{}
-		case field.table != "" && !columnsName.MatchString(name):
+		case field.table != "" && !columnsName().MatchString(name):
 			// A table's name may hold a dot.
 			field.table += "." + name
 		case field.table != "":
-		case tablesName.MatchString(name):
+		case tablesName().MatchString(name):
 			field.kind = linksTables
-		case columnsName.MatchString(name) && field.kind != 0:
+		case columnsName().MatchString(name) && field.kind != 0:
 			field.kind = linksMember
-		case columnsName.MatchString(name), linksName.MatchString(name) && field.kind == 0:
+		case columnsName().MatchString(name), linksName().MatchString(name) && field.kind == 0:
 			field.kind = linksColumns
 		case field.kind == 0:
-		case ownerName.MatchString(name), name == "name" && field.kind == linksTables:
+		case ownerName().MatchString(name), name == "name" && field.kind == linksTables:
 			field.kind = linksOwner
-		case memberName.MatchString(name):
+		case memberName().MatchString(name):
 			field.kind = linksMember
 		default:
 			field = linkField{linksColumns, name}
@@ -129,11 +129,11 @@ func (s *Selection) namedLinkFields(columns []*column) map[string]linkField {
 		inObject := parent != "" && linkFieldOf(names[:len(names)-1], false).kind == 0 && c.role != roleGold
 		switch {
 		case !inObject:
-		case ownerName.MatchString(name) && (beside(memberName) || beside(columnsName)):
+		case ownerName().MatchString(name) && (beside(memberName()) || beside(columnsName())):
 			field.kind = linksOwner
-		case (memberName.MatchString(name) || columnsName.MatchString(name)) && beside(ownerName):
+		case (memberName().MatchString(name) || columnsName().MatchString(name)) && beside(ownerName()):
 			field.kind = linksMember
-		case field.kind == linksColumns && len(names) == 2 && roleOfName(names[0]) == roleUnknown && !beside(tablesName):
+		case field.kind == linksColumns && len(names) == 2 && roleOfName(names[0]) == roleUnknown && !beside(tablesName()):
 			field.table = names[0]
 		}
 		if field.kind != 0 {
@@ -161,7 +161,7 @@ func rootsOf(fields map[string]linkField, wanted func(linkField) bool) (roots []
 // keepOneLinker drops the lists that stand beside those called a choice, such as all of the schema's
 // columns. It returns the fields that are still rivals, which would otherwise be scored as one.
 func keepOneLinker(fields map[string]linkField) (rivals []string) {
-	isChoice := func(root string) bool { return keptName.MatchString(root) || roleOfName(root) >= roleAnswer }
+	isChoice := func(root string) bool { return keptName().MatchString(root) || roleOfName(root) >= roleAnswer }
 	for _, ofTables := range []bool{false, true} {
 		isWanted := func(field linkField) bool { return (field.kind == linksTables || field.kind == linksOwner) == ofTables }
 		roots := rootsOf(fields, isWanted)
@@ -195,7 +195,7 @@ func (s *Selection) unnamedLinkFields(path string, columns []*column) (map[strin
 		}
 		for _, cell := range entry.cells {
 			root := rootOf(cell.path)
-			isList := cell.inList || cell.text == keepAll || printedList.MatchString(cell.text)
+			isList := cell.inList || cell.text == keepAll || printedList().MatchString(cell.text)
 			if !isList || cell.text == "" || fields[cell.path].kind != 0 || !s.withinField(cell.path) || slices.Contains(s.fieldNames, root) && root != "sql" {
 				continue
 			}
@@ -205,12 +205,12 @@ func (s *Selection) unnamedLinkFields(path string, columns []*column) (map[strin
 				fields[cell.path] = named
 			case s.field != "":
 				fields[cell.path] = linkFieldOf(names[strings.Count(s.field, ".")+1:], true)
-			case qualifiedName.MatchString(cell.text) && roleOf(cell.path) == roleGold:
-			case qualifiedName.MatchString(cell.text) && (!byTable || !strings.EqualFold(rootOf(cell.text), root)):
+			case qualifiedName().MatchString(cell.text) && roleOf(cell.path) == roleGold:
+			case qualifiedName().MatchString(cell.text) && (!byTable || !strings.EqualFold(rootOf(cell.text), root)):
 				fields[cell.path] = linkField{kind: linksColumns}
-			case len(names) == 2 && roleOfName(root) >= roleAnswer && roleOfName(names[1]) < roleQuery && !samplesPath.MatchString(root):
+			case len(names) == 2 && roleOfName(root) >= roleAnswer && roleOfName(names[1]) < roleQuery && !samplesPath().MatchString(root):
 				fields[cell.path] = linkFieldOf(names[1:], true)
-			case byTable && len(names) == 1 && !samplesPath.MatchString(root) && roleOf(root) < roleAnswer:
+			case byTable && len(names) == 1 && !samplesPath().MatchString(root) && roleOf(root) < roleAnswer:
 				fields[cell.path] = linkField{linksColumns, root}
 			}
 		}
@@ -218,7 +218,7 @@ func (s *Selection) unnamedLinkFields(path string, columns []*column) (map[strin
 	return fields, nil
 }
 
-var qualifiedName = regexp.MustCompile("^\\[?['\"`]?[\\pL_][\\pL\\pN_]*['\"`\\]]?\\.['\"`\\[\\pL_*]")
+var qualifiedName = pattern("^\\[?['\"`]?[\\pL_][\\pL\\pN_]*['\"`\\]]?\\.['\"`\\[\\pL_*]")
 
 // keepAll is MAC-SQL's word for all of a table's columns.
 const keepAll = "keep_all"
@@ -272,13 +272,13 @@ func namesIn(c cell, field linkField) []string {
 	switch {
 	case c.inList || field.kind == linksOwner:
 		names = []string{c.text}
-	case printedList.MatchString(c.text):
-		names = convert(printedElement.FindAllString(c.text, -1), unquoteElement)
+	case printedList().MatchString(c.text):
+		names = convert(printedElement().FindAllString(c.text, -1), unquoteElement)
 	case c.text == keepAll:
 		names = []string{"*"}
 	case field.table == "":
-		names = listedName.FindAllString(c.text, -1)
-		isBare := func(name string) bool { return !qualifiedName.MatchString(strings.TrimSpace(name)) }
+		names = listedName().FindAllString(c.text, -1)
+		isBare := func(name string) bool { return !qualifiedName().MatchString(strings.TrimSpace(name)) }
 		if qualified := slices.DeleteFunc(slices.Clone(names), isBare); len(qualified) > 0 && field.kind == linksColumns {
 			// DIN-SQL lists the question's values after the columns.
 			names = qualified

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,11 +14,11 @@ const sqlName = `(?:"[^"]*"|'[^']*'|` + "`[^`]*`" + `|\[[^\]]*\]|[^\s("'` + "`" 
 
 var (
 	// An opening goes on past the name, as a sentence such as "create table aliases if needed" does not.
-	tableOpening = regexp.MustCompile(`^(?i)create\s+table\s*(?:if\s+not\s+exists\s*)?(` + sqlName + `)\s*\(`)
-	otherOpening = regexp.MustCompile(`^(?i)(?:create\s+(?:table|view|(?:unique\s+)?index)\s+(?:if\s+not\s+exists\s+)?` + sqlName + `\s*(?:\(|as\s+(?:\(|select|with|values)|on\s+` + sqlName + `\s*\()` +
+	tableOpening = pattern(`^(?i)create\s+table\s*(?:if\s+not\s+exists\s*)?(` + sqlName + `)\s*\(`)
+	otherOpening = pattern(`^(?i)(?:create\s+(?:table|view|(?:unique\s+)?index)\s+(?:if\s+not\s+exists\s+)?` + sqlName + `\s*(?:\(|as\s+(?:\(|select|with|values)|on\s+` + sqlName + `\s*\()` +
 		`|insert\s+(?:or\s+\w+\s+)?into\s+` + sqlName + `\s*(?:\(|values|select))`)
-	promptHeading  = regexp.MustCompile(`^(?:#|[A-Z][a-z][ \w]*:\s)`)
-	tableOptions   = regexp.MustCompile(`^(?i)(?:\s*,?\s*(?:without\s+rowid|strict)\b)*`)
+	promptHeading  = pattern(`^(?:#|[A-Z][a-z][ \w]*:\s)`)
+	tableOptions   = pattern(`^(?i)(?:\s*,?\s*(?:without\s+rowid|strict)\b)*`)
 	statementVerbs = strings.Fields("alter analyze attach begin commit create delete detach drop end insert pragma replace select update vacuum with")
 	// A data frame writes a list of texts or chat messages into a CSV cell with these escapes.
 	listEscapes = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\t`, "\t", `\r`, "\r", `\"`, `"`, `\'`, `'`)
@@ -84,7 +83,7 @@ func cutStatements(text string) (_ string, creates bool) {
 
 // tableName returns the name that a statement gives a table, as written and in plain form, or "".
 func tableName(statement string) (written, plain string) {
-	found := tableOpening.FindStringSubmatch(statement)
+	found := tableOpening().FindStringSubmatch(statement)
 	if found == nil {
 		return "", ""
 	}
@@ -161,8 +160,8 @@ func hasVerbAt(text string, at int) bool {
 func opensStatement(text string) (isTable, opens bool) {
 	// The bound keeps a text of many near misses from taking quadratic time.
 	head := text[:min(len(text), 400)]
-	isTable = tableOpening.MatchString(head)
-	return isTable, isTable || otherOpening.MatchString(head)
+	isTable = tableOpening().MatchString(head)
+	return isTable, isTable || otherOpening().MatchString(head)
 }
 
 // statementLength measures the statement that text starts with, including its semicolon. Without
@@ -205,13 +204,13 @@ func statementLength(text string, isTable bool) int {
 
 func endsParagraph(blank, rest string) bool {
 	lineEnds := strings.Count(blank, "\n")
-	return lineEnds > 1 && !strings.HasPrefix(rest, ";") || lineEnds == 1 && promptHeading.MatchString(rest[:min(len(rest), 60)])
+	return lineEnds > 1 && !strings.HasPrefix(rest, ";") || lineEnds == 1 && promptHeading().MatchString(rest[:min(len(rest), 60)])
 }
 
 // tableEnd takes in what may follow a table's columns.
 func tableEnd(text string, end int) int {
 	if !strings.HasPrefix(text[end:], ";") {
-		end += len(tableOptions.FindString(text[end:min(len(text), end+100)]))
+		end += len(tableOptions().FindString(text[end:min(len(text), end+100)]))
 	}
 	if next := end + blankLength(text[end:]); strings.HasPrefix(text[next:], ";") {
 		return next + 1
