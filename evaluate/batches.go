@@ -40,7 +40,7 @@ func (e *evaluation) scoreInBatches(ctx context.Context, examples []dataset.Exam
 	bar := progress.New(e.Progress, "scoring", count)
 	defer bar.Close()
 	e.Progress, e.predictions = nil, make([][]dataset.Prediction, len(predictions))
-	scores := newTally(len(e.run.Systems), count)
+	scores := newTally(len(e.run.Systems))
 	for from, to := 0, 0; from < count; from = to {
 		to = min(from+size, count)
 		// A dialogue is judged as a whole.
@@ -91,12 +91,9 @@ type tallied struct {
 	cost dataset.Cost
 }
 
-func newTally(systems, count int) *tally {
-	t := &tally{map[string]*Example{}, map[string]*Record{}, make([]*Example, 0, count), make([]int, 0, count), nil}
-	for range systems {
-		t.records = append(t.records, make([]tallied, 0, count))
-	}
-	return t
+// newTally reserves no room: it grows as the inputs shrink.
+func newTally(systems int) *tally {
+	return &tally{exampleKinds: map[string]*Example{}, recordKinds: map[string]*Record{}, records: make([][]tallied, systems)}
 }
 
 func (t *tally) add(batch *Run) error {
