@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"textsql/dataset"
@@ -31,7 +32,8 @@ func EvaluateFiles(ctx context.Context, source *ingest.Source, paths []string, o
 	if err != nil {
 		return nil, err
 	}
-	if len(selection.Examples) <= 4*BatchRecords {
+	isLarge := len(selection.Examples) > 4*BatchRecords
+	if !isLarge {
 		restore()
 	}
 	var piped provenance.Stream
@@ -39,6 +41,10 @@ func EvaluateFiles(ctx context.Context, source *ingest.Source, paths []string, o
 	systems, err := ingest.ReadSystems(paths, selection)
 	if err != nil {
 		return nil, err
+	}
+	if isLarge {
+		// The collector would otherwise take what reading held for what scoring needs.
+		debug.FreeOSMemory()
 	}
 	e := &evaluation{Options: options, source: source, ownsInputs: true}
 	for _, path := range paths {

@@ -193,8 +193,7 @@ func (s *Selection) system(paths []string, answers []answer) (dataset.System, er
 		return dataset.System{}, fmt.Errorf("%s: %d predictions for %d examples; missing is index %s",
 			listed(paths), len(s.Examples)-len(missing), len(s.Examples), listed(missing))
 	}
-	system := dataset.System{Name: systemName(paths), Predictions: make([]dataset.Prediction, len(s.Examples))}
-	for i, example := range s.Examples {
+	for _, example := range s.Examples {
 		answer := byIndex[example.Index]
 		answer.SQL = ExtractSQL(answer.SQL)
 		// BIRD's scripts put a fixed db_id beside a missing answer.
@@ -202,7 +201,11 @@ func (s *Selection) system(paths []string, answers []answer) (dataset.System, er
 			return dataset.System{}, answer.errorf("the prediction is for the database %q, but the example at index %d is on %q: the file is out of order or belongs to another dataset",
 				answer.database, example.Index, example.DatabaseID)
 		}
-		system.Predictions[i] = answer.Prediction
+	}
+	// For a moment each answer is held twice, so no garbage is made meanwhile.
+	system := dataset.System{Name: systemName(paths), Predictions: make([]dataset.Prediction, len(s.Examples))}
+	for i, example := range s.Examples {
+		system.Predictions[i] = byIndex[example.Index].Prediction
 	}
 	extractCandidates(system.Predictions)
 	return system, nil

@@ -21,7 +21,7 @@ func Restrain(target int64) (release func()) {
 		for {
 			metrics.Read(live)
 			inUse := int64(live[0].Value.Uint64())
-			debug.SetMemoryLimit(min(usual, max(target, inUse+inUse/8)))
+			debug.SetMemoryLimit(min(usual, max(target, inUse+inUse/16)))
 			select {
 			case <-done:
 				return
