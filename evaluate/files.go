@@ -14,9 +14,6 @@ import (
 	"textsql/internal/provenance"
 )
 
-// leanMemory is for inputs that stay while garbage comes and goes, where the usual doubling of the heap is waste.
-const leanMemory = 850 << 20
-
 // EvaluateFiles is Evaluate for prediction files, as ingest.ReadSystems takes them. Under
 // any Retention but KeepInMemory, it collects garbage more often while it holds a large set.
 func EvaluateFiles(ctx context.Context, source *ingest.Source, paths []string, options Options) (*Run, error) {
@@ -25,7 +22,8 @@ func EvaluateFiles(ctx context.Context, source *ingest.Source, paths []string, o
 	}
 	restore := func() {}
 	if options.Retention != KeepInMemory {
-		restore = heap.Restrain(leanMemory)
+		// The inputs stay while garbage comes and goes, so the usual doubling of the heap is waste.
+		restore = heap.Restrain(heap.Lean)
 		defer restore()
 	}
 	selection, err := source.Load()

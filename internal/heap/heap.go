@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// Lean is a target that keeps the whole process under a gigabyte.
+const Lean = 850 << 20
+
 // Restrain has garbage collected before the runtime's memory passes target bytes, where
 // it would wait for the heap to double. If more than that is in use, the target follows
 // it upwards, so that the collector never runs without pause. Release ends it.

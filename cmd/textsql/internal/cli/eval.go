@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"textsql/evaluate"
+	"textsql/internal/heap"
 	"textsql/reports"
 )
 
@@ -60,6 +61,8 @@ func (f *evalFlags) run(command *cobra.Command, arguments []string) error {
 		return err
 	}
 	printWarnings(command, run.Warnings)
+	// The heap would otherwise double beside a large run's records.
+	defer heap.Restrain(heap.Lean)()
 	if f.JSONL {
 		return run.WriteRecords(command.OutOrStdout())
 	}
