@@ -60,11 +60,15 @@ func (t *trainingTask) Loss(u *train.Update, indices []int) (*torch.Tensor, trai
 // losses needs two turns through the layers where the noise waits for this pass's probabilities. A CPU
 // always takes two: it gains nothing from one, and a stored run would resume with other dropout.
 func (t *trainingTask) losses(u *train.Update, indices []int, examples []*encodedExample) (link, sql *torch.Tensor) {
+	attention := func(i int, probabilities []float32) []bool { return t.attended(u, indices[i], probabilities) }
+	if t.model.Device == torch.CPU {
+		return t.model.Losses(examples, attention)
+	}
 	selected := make([][]bool, len(indices))
-	for i, index := range indices {
-		selected[i] = t.attended(u, index, nil)
-		if selected[i] == nil || t.model.Device == torch.CPU {
-			return t.model.Losses(examples, func(i int, probabilities []float32) []bool { return t.attended(u, indices[i], probabilities) })
+	for i := range indices {
+		selected[i] = attention(i, nil)
+		if selected[i] == nil {
+			return t.model.Losses(examples, attention)
 		}
 	}
 	return t.model.LossesGiven(examples, selected)
