@@ -130,7 +130,7 @@ func addKeys(query *sqlparse.Query, schema *dataset.Schema, dialect dataset.Dial
 			expression, key.ignoreCase, key.settled = collate.Operand, strings.EqualFold(collate.Collation.Text, "nocase"), true
 			key.collation = collate.Collation.Text
 		}
-		if ordinal, ok := wholeNumber(expression); ok {
+		if ordinal, ok := sqlparse.WholeNumber(expression); ok {
 			key.column = ordinal - 1
 		} else if isBlock {
 			block.Items = append(block.Items, keyItem(expression))
@@ -145,15 +145,6 @@ func addKeys(query *sqlparse.Query, schema *dataset.Schema, dialect dataset.Dial
 		keyed.keys = append(keyed.keys, key)
 	}
 	return keyed, true
-}
-
-func wholeNumber(expression sqlparse.Expression) (int, bool) {
-	literal, ok := expression.(*sqlparse.Literal)
-	if !ok || literal.Kind != sqlparse.NumberLiteral {
-		return 0, false
-	}
-	number, err := strconv.Atoi(literal.Value)
-	return number, err == nil
 }
 
 func numberLiteral(number int) *sqlparse.Literal {
@@ -176,7 +167,7 @@ func keyItem(key sqlparse.Expression) *sqlparse.SelectItem {
 // they cannot be had. It reports whether the last group is whole.
 func (k *keyedQuery) fetch(ctx context.Context, judge Judge, database engine.Database, count int) (expected expectation, whole bool, err error) {
 	outer := outermost(k.query)
-	offset, knownOffset := wholeNumber(outer.Offset)
+	offset, knownOffset := sqlparse.WholeNumber(outer.Offset)
 	if outer.Offset != nil && !knownOffset {
 		return expectation{}, false, nil
 	}

@@ -14,21 +14,13 @@ import (
 )
 
 // fillers are the words that a question can gain, lose or swap, and still ask the same.
-var fillers = wordSet(`a about also an and any answer are as at be been by can could data database db did display do does fetch
+var fillers = english.NewSet(`a about also an and any answer are as at be been by can could data database db did display do does fetch
 	find following for from get give has have hello help here hey hi how i identify in is it its just kindly know let like list me my need
 	now of ok okay on our out please provide query question quick quickly retrieve return see show so sql table tell thank thanks that the their
 	them there these this those to us want was we were what whats which who will with would write you your all`)
 
 // negations within a question change its meaning, whatever its gold.
 var negations = hashedWords("no not never without except dont doesnt didnt isnt arent")
-
-func wordSet(text string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(text) {
-		set[word] = true
-	}
-	return set
-}
 
 // A word is the hash of a word's stem. Its lowest bit is set for a filler.
 type word uint32

@@ -393,7 +393,7 @@ func (c *converter) keepsNames(outputs []sqlparse.Output, labels []string) bool 
 
 // ordinal reads a key such as the 2 of ORDER BY 2 as a position from 0.
 func ordinal(key sqlparse.Expression, width int) (int, bool) {
-	position, ok := wholeNumber(key)
+	position, ok := sqlparse.WholeNumber(key)
 	return position - 1, ok && 1 <= position && position <= width
 }
 
@@ -402,7 +402,7 @@ func (c *converter) denoted(key sqlparse.Expression, block *sqlparse.Select) sql
 	if collate, ok := key.(*sqlparse.Collate); ok {
 		return &sqlparse.Collate{Operand: c.denoted(collate.Operand, block), Collation: collate.Collation}
 	}
-	if _, isNumber := wholeNumber(key); !isNumber {
+	if _, isNumber := sqlparse.WholeNumber(key); !isNumber {
 		return key
 	}
 	outputs := sqlparse.Outputs(block)

@@ -103,7 +103,7 @@ func (c *converter) orderCodes(orderings []*sqlparse.Ordering) (keys []string) {
 func (c *converter) frameCode(frame *sqlparse.Frame) string {
 	ends := []sqlparse.Bound{frame.Start, frame.End}
 	if !c.native || !slices.ContainsFunc(ends, func(end sqlparse.Bound) bool {
-		_, isWhole := wholeNumber(end.Offset)
+		_, isWhole := sqlparse.WholeNumber(end.Offset)
 		return end.Offset != nil && !isWhole
 	}) {
 		return callCode("", c.boundCode(frame.Start), c.boundCode(frame.End))
@@ -145,7 +145,7 @@ func appendKeys(arguments []string, keyword string, keys []string) []string {
 }
 
 func (c *converter) boundCode(bound sqlparse.Bound) string {
-	offset, isWhole := wholeNumber(bound.Offset)
+	offset, isWhole := sqlparse.WholeNumber(bound.Offset)
 	switch {
 	case bound.Side != "PRECEDING" && bound.Side != "FOLLOWING":
 		return "0"

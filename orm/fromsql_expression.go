@@ -3,7 +3,6 @@ package orm
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"textsql/dataset"
@@ -181,15 +180,6 @@ func (c *converter) literal(node *sqlparse.Literal) code {
 		c.unsupported("a blob")
 	}
 	return constant(quote(node.Value))
-}
-
-func wholeNumber(node sqlparse.Expression) (int, bool) {
-	literal, ok := node.(*sqlparse.Literal)
-	if !ok || literal.Kind != sqlparse.NumberLiteral {
-		return 0, false
-	}
-	number, err := strconv.Atoi(literal.Value)
-	return number, err == nil
 }
 
 func (c *converter) prefix(node *sqlparse.Unary) code {

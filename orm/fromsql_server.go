@@ -200,7 +200,7 @@ func (c *converter) shiftCode(date sqlparse.Expression, span *sqlparse.Interval,
 	}
 	if span.Unit == "WEEK" {
 		count = &sqlparse.Binary{Operator: sqlparse.Multiply, Left: count, Right: numberNode("7")}
-		if weeks, isWhole := wholeNumber(span.Value); isWhole {
+		if weeks, isWhole := sqlparse.WholeNumber(span.Value); isWhole {
 			count = numberNode(strconv.Itoa(7 * weeks))
 		}
 	}
@@ -297,7 +297,7 @@ func (c *converter) inNumbers(window *sqlparse.Window) *sqlparse.Window {
 		if !isSpan {
 			continue
 		}
-		if count, isWhole := wholeNumber(span.Value); isWhole && count < million && secondsIn[span.Unit] > 0 {
+		if count, isWhole := sqlparse.WholeNumber(span.Value); isWhole && count < million && secondsIn[span.Unit] > 0 {
 			end.Offset = numberNode(strconv.Itoa(count * secondsIn[span.Unit] * million))
 			seconds := &sqlparse.Binary{Operator: sqlparse.Multiply, Left: call("TO_SECONDS"), Right: numberNode(strconv.Itoa(million))}
 			key.Expression = &sqlparse.Binary{Operator: sqlparse.Add, Left: seconds, Right: call("MICROSECOND")}

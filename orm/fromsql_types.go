@@ -51,7 +51,7 @@ func (c *converter) inferType(node sqlparse.Expression) *valueType {
 	case *sqlparse.Column:
 		return c.columnType(node.Target)
 	case *sqlparse.Literal:
-		if _, isWhole := wholeNumber(node); isWhole {
+		if _, isWhole := sqlparse.WholeNumber(node); isWhole {
 			return integerType
 		}
 		return map[sqlparse.LiteralKind]*valueType{sqlparse.NumberLiteral: decimalType, sqlparse.BooleanLiteral: booleanType}[node.Kind]
@@ -366,7 +366,7 @@ func (c *converter) term(operation *sqlparse.Binary, node, other sqlparse.Expres
 		as = intervalType
 	}
 	result := c.typed(node, as)
-	if number, isWhole := wholeNumber(node); isWhole && (number >= 1<<31 || as.class == "SMALLINT") {
+	if number, isWhole := sqlparse.WholeNumber(node); isWhole && (number >= 1<<31 || as.class == "SMALLINT") {
 		// SQLAlchemy would send it as the other side's type, which it or the result may not fit.
 		return c.element(result)
 	}
@@ -434,7 +434,7 @@ func (c *converter) besideCode(node, other sqlparse.Expression, otherCode code) 
 		return c.expression(node)
 	}
 	lent := c.typeOf(otherCode)
-	number, isWhole := wholeNumber(node)
+	number, isWhole := sqlparse.WholeNumber(node)
 	column, isColumn := other.(*sqlparse.Column)
 	switch {
 	case literal.Kind == sqlparse.StringLiteral && lent.annotation() == "bytes":

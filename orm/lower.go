@@ -228,7 +228,7 @@ func (l *lowering) groupKeys(keys []*element) (nodes []sqlparse.Expression) {
 func markConstants(key *element, node sqlparse.Expression) {
 	parts := groupingParts(node)
 	for i, part := range parts[:min(len(parts), len(key.operands))] {
-		if _, isNumber := wholeNumber(part); isNumber && key.operands[i].kind == literalElement {
+		if _, isNumber := sqlparse.WholeNumber(part); isNumber && key.operands[i].kind == literalElement {
 			parts[i] = &sqlparse.Cast{Operand: part, Type: "INTEGER"}
 		}
 		markConstants(key.operands[i], part)

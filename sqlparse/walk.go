@@ -1,5 +1,7 @@
 package sqlparse
 
+import "strconv"
+
 // Children visits the parts of node in the order of the text. An expression
 // comes as the field that holds it, so that operand can replace it; any other
 // part goes to part.
@@ -185,4 +187,14 @@ func HasAggregate(node Node) (found bool) {
 		return !found && (!isQuery || part == node)
 	})
 	return found
+}
+
+// WholeNumber returns the value of a literal such as the 2 in ORDER BY 2.
+func WholeNumber(expression Expression) (int, bool) {
+	literal, ok := expression.(*Literal)
+	if !ok || literal.Kind != NumberLiteral {
+		return 0, false
+	}
+	number, err := strconv.Atoi(literal.Value)
+	return number, err == nil
 }

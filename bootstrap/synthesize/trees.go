@@ -120,10 +120,8 @@ func isNull(e expression) bool {
 
 // wholeNumber returns the value of a literal that is one, or else -1.
 func wholeNumber(e expression) int {
-	if literal, ok := e.(*sqlparse.Literal); ok && literal.Kind == sqlparse.NumberLiteral {
-		if value, err := strconv.Atoi(literal.Value); err == nil {
-			return value
-		}
+	if value, ok := sqlparse.WholeNumber(e); ok {
+		return value
 	}
 	return -1
 }
