@@ -2,15 +2,15 @@ package labels
 
 import (
 	"strings"
-	"unicode/utf8"
 
 	"textsql/dataset"
+	"textsql/sqlparse/short"
 )
 
 // writeCompact spends the fewest tokens, for a model that is trained on a CPU. A table is one
 // line of names. It has no types, and of the keys only each column's parent.
 func writeCompact(w *schemaWriter) {
-	spell := speller(func(name string) string { return w.spell(Folded(name, w.dialect)) })
+	spell := speller(func(name string) string { return w.spell(short.Folded(name, w.dialect)) })
 	for _, table := range w.tables {
 		w.add(Header, table, spell.table(table.Schema, table.Name)+":")
 		for i := range table.Columns {
@@ -24,14 +24,6 @@ func writeCompact(w *schemaWriter) {
 		}
 		w.add(Footer, table, ";")
 	}
-}
-
-// Folded puts a name in lower case where the dialect reads it alike, since capitals cost tokens.
-func Folded(name string, dialect dataset.Dialect) string {
-	if dialect != dataset.SQLite || len(name) != utf8.RuneCountInString(name) {
-		return name
-	}
-	return strings.ToLower(name)
 }
 
 // parentOf names the table that a column refers to, and the column there if its name is another.

@@ -28,6 +28,16 @@ type Completer struct {
 	Functions map[string]Function
 	// Check, unless nil, has the last word on a query that resolves.
 	Check func(query string) error
+	// Fill, unless nil, adds to a parsed query what its text leaves out. The new nodes have no span.
+	Fill func(query *Query)
+}
+
+func (c *Completer) parse(text string) (*Query, error) {
+	query, err := Parse(text, c.Dialect)
+	if err == nil && c.Fill != nil {
+		c.Fill(query)
+	}
+	return query, err
 }
 
 // A Function says what a call needs.
@@ -129,7 +139,7 @@ func (s *completing) solve(text string, mended *Error) (string, bool) {
 //
 //nolint:errorlint // Parse and Resolve return an *Error bare
 func (s *completing) examine(text string) (*Error, iter.Seq[string]) {
-	query, err := Parse(text, s.Dialect)
+	query, err := s.parse(text)
 	if err != nil {
 		return err.(*Error), s.fill(text, err.(*Error))
 	}
@@ -140,10 +150,14 @@ func (s *completing) examine(text string) (*Error, iter.Seq[string]) {
 	if fault, repaired := d.mendShape(); fault != nil {
 		return fault, slices.Values(repaired)
 	}
-	if s.Check != nil {
-		if err := s.Check(text); err != nil {
-			return &Error{Message: err.Error()}, d.mendRefusal
-		}
+	if s.Check == nil {
+		return nil, nil
+	}
+	if s.Fill != nil {
+		text = Print(query, s.Dialect)
+	}
+	if err := s.Check(text); err != nil {
+		return &Error{Message: err.Error()}, d.mendRefusal
 	}
 	return nil, nil
 }

@@ -1,9 +1,6 @@
 package sqlparse
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // An Edit puts Text in the place of a span.
 type Edit struct {
@@ -45,7 +42,7 @@ func (c *Completer) Requalify(beginning string) (edits []Edit) {
 // asWritten spells a relation's name with the quotes that its FROM gives it.
 func (d draft) asWritten(relation *Relation) string {
 	if table, ok := relation.Source.(*TableName); ok {
-		return cmp.Or(table.Alias, table.Name).SQL(d.Dialect)
+		return table.Called().SQL(d.Dialect)
 	}
 	return NameOf(relation.Name).SQL(d.Dialect)
 }
@@ -54,7 +51,7 @@ func (d draft) asWritten(relation *Relation) string {
 func (s *completing) firstDraft() (draft, bool) {
 	for text := range s.finishedWords() {
 		for filled := true; filled && s.attempts < maxAttempts; s.attempts++ {
-			query, err := Parse(text, s.Dialect)
+			query, err := s.parse(text)
 			if err == nil {
 				return draft{s, text, query}, true
 			}

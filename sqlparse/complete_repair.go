@@ -29,26 +29,42 @@ func (d draft) insert(at int, more string) string {
 	return before + after
 }
 
+// isWritten is false for a node that Fill has added.
+func isWritten[T Node](node T) bool { return node.Position().End > 0 }
+
 func (d draft) takesTables(block *Select) bool {
-	return d.isOpen(block) && block.Where == nil && block.GroupBy == nil && block.Having == nil && block.Windows == nil
+	return d.isOpen(block) && block.Where == nil && !slices.ContainsFunc(block.GroupBy, isWritten) && block.Having == nil && block.Windows == nil
 }
 
 func (d draft) endsInAnyTable(block *Select) bool {
 	return block.End-len(anyTable) >= d.fixed && strings.HasSuffix(d.text[:block.End], anyTable) &&
-		block.From != nil && lastSource(block).Position().Start >= block.End-len(anyTable)
+		lastSource(block) != nil && lastSource(block).Position().Start >= block.End-len(anyTable)
+}
+
+// writtenFrom is a block's FROM as the text has it, or nil.
+func writtenFrom(block *Select) Source {
+	source := block.From
+	for source != nil && !isWritten(source) {
+		join, isJoin := source.(*Join)
+		if !isJoin {
+			return nil
+		}
+		source = join.Left
+	}
+	return source
 }
 
 func lastSource(block *Select) Source {
-	if join, ok := block.From.(*Join); ok {
+	if join, ok := writtenFrom(block).(*Join); ok {
 		return join.Right
 	}
-	return block.From
+	return writtenFrom(block)
 }
 
 // withSource adds a source to a block that takes tables.
 func (d draft) withSource(block *Select, source string) string {
 	switch {
-	case block.From == nil:
+	case writtenFrom(block) == nil:
 		return d.insert(block.End, "FROM "+source)
 	case d.endsInAnyTable(block):
 		return d.text[:block.End-len(anyTable)] + source + d.text[block.End:]
@@ -195,7 +211,7 @@ func (d draft) resultKeys(offset int) (repaired []string) {
 
 // merge makes an ambiguous column one, by USING. Like supply, it returns false once yield has.
 func (d draft) merge(block *Select, column *Column, yield func(string) bool) bool {
-	join, ok := block.From.(*Join)
+	join, ok := writtenFrom(block).(*Join)
 	switch name := column.Name.SQL(d.Dialect); {
 	case !ok || join.On != nil || join.Natural || column.Table != (Name{}):
 	case join.Using == nil:
@@ -233,7 +249,7 @@ func (d draft) supply(block *Select, column *Column, yield func(string) bool) bo
 		d.tableMattered = block.Relations[bound].Source.Position().End > d.fixed
 		return true
 	}
-	if qualifier != "" && block.From != nil && d.Schema.Table(qualifier) == nil {
+	if qualifier != "" && writtenFrom(block) != nil && d.Schema.Table(qualifier) == nil {
 		if last := lastSource(block); last.Position().Start < d.fixed && d.isOpen(last) && !yield(d.insert(block.End, alias[1:])) {
 			return false
 		}
@@ -406,7 +422,7 @@ func (d draft) widened(body Body, missing int) []string {
 	if last := block.Items[len(block.Items)-1]; d.isOpen(last) {
 		return []string{d.insert(last.End, strings.Repeat(", 1", missing))}
 	}
-	if !d.takesTables(block) || block.From == nil {
+	if !d.takesTables(block) || writtenFrom(block) == nil {
 		return nil
 	}
 	// Under a star, another table brings the columns.

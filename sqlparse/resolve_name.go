@@ -105,14 +105,15 @@ func (r *resolver) isCalled(relation *Relation, schema, table Name) bool {
 		}
 	}
 	wanted := r.stored(table)
-	return r.schema.Server == "" || r.stored(source.called()) == wanted ||
+	return r.schema.Server == "" || r.stored(source.Called()) == wanted ||
 		!slices.ContainsFunc(relation.Select.Relations, func(other *Relation) bool {
 			source, isTable := other.Source.(*TableName)
-			return isTable && r.stored(source.called()) == wanted
+			return isTable && r.stored(source.Called()) == wanted
 		})
 }
 
-func (t *TableName) called() Name {
+// Called returns the name that qualifies the table's columns.
+func (t *TableName) Called() Name {
 	if t.Alias != (Name{}) {
 		return t.Alias
 	}

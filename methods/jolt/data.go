@@ -16,6 +16,7 @@ import (
 	"textsql/internal/parallel"
 	"textsql/labels"
 	"textsql/retriever/values"
+	"textsql/sqlparse/short"
 )
 
 // A linkedExample has its schema and its gold's links.
@@ -61,8 +62,8 @@ func readData(ctx context.Context, options TrainOptions, sources []*ingest.Sourc
 				unlinked = append(unlinked, fmt.Sprintf("%s: %v", linked, err))
 				continue
 			}
-			if options.CanonicalSQL {
-				linked.SQL = canonical(linked.SQL, linked.schema, data.dialect)
+			if options.ShortSQL {
+				linked.SQL = short.New(linked.schema, data.dialect).Abridge(linked.SQL)
 			}
 			examples = append(examples, linked)
 		}

@@ -139,7 +139,7 @@ func Open(ctx context.Context, options PredictOptions, dialect dataset.Dialect) 
 	settings, err := readSettings(ctx, repository)
 	if options.Untuned && (err == nil || errors.Is(err, errUntrained)) {
 		// Any model will do, but the base of a trained one gets the same prompt as that.
-		settings.Variant, settings.Marker, settings.MaxLength = Plain, "", 0
+		settings.Variant, settings.Marker, settings.MaxLength, settings.ShortSQL = Plain, "", 0, false
 		repository, err = model.Base(ctx, repository)
 	}
 	if err != nil {

@@ -39,8 +39,8 @@ const (
 	// paperThreshold is the probability from which an item is linked. It is low, to favour recall.
 	paperThreshold = 0.05
 
-	// Version 2 marks a model with a layout that a reader of version 1 would silently ignore.
-	settingsVersion = 2
+	// A model gets the lowest version whose reader would ignore nothing of it. Version 2 adds the layout, and 3 short SQL.
+	settingsVersion = 3
 )
 
 // modelSettings are what prediction must know of a model's training.
@@ -53,6 +53,7 @@ type modelSettings struct {
 	Descriptions bool `json:"descriptions"`
 	NoValues     bool `json:"no_values,omitempty"`
 	MaxLength    int  `json:"max_length"`
+	ShortSQL     bool `json:"short_sql,omitempty"`
 	// The rest of the layout is stored only where it is not the paper's. The template is stored as text, so its file is not needed.
 	Template     labels.Template     `json:"template,omitempty"`
 	SchemaFormat labels.SchemaFormat `json:"schema_format,omitempty"`
@@ -96,9 +97,11 @@ type storedSettings struct {
 }
 
 func (s modelSettings) write(folder string) error {
-	version := settingsVersion
-	if s.layout() == (labels.Layout{NoValues: s.NoValues}) {
-		version = 1
+	version := 1
+	if s.ShortSQL {
+		version = 3
+	} else if s.layout() != (labels.Layout{NoValues: s.NoValues}) {
+		version = 2
 	}
 	return atomicfile.WriteJSON(filepath.Join(folder, settingsFile), storedSettings{version, s})
 }

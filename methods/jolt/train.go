@@ -47,7 +47,7 @@ type Recipe struct {
 	Marker          string  `option:"marker" help:"the special <token> after each schema item (default: the model's padding token)"`
 	NoEvidence      bool    `option:"no-evidence" help:"leave the evidence out of the prompt"`
 	Descriptions    bool    `option:"descriptions" help:"put the columns' descriptions in the prompt"`
-	CanonicalSQL    bool    `option:"canonical-sql" help:"learn every gold in one style, without needless aliases"`
+	ShortSQL        bool    `option:"short-sql" help:"learn the golds without the joins that follow from the keys"`
 	labels.Layout
 
 	GradientCheckpointing string `option:"gradient-checkpointing,operational" help:"recompute activations: on, off, or auto when memory demands it"`
@@ -79,7 +79,7 @@ func Preset(name string, benchmark dataset.Benchmark) (TrainOptions, error) {
 		o.Model, o.MaxSteps, o.BatchSize, o.MaxLength = "HuggingFaceTB/SmolLM2-135M-Instruct", 1400, 4, 176
 		o.LearningRate, o.Warmup, o.Schedule, o.Beta2 = 8e-4, 0.03, "linear", 0.98
 		o.LoRARank, o.LoRAAlpha, o.LoRADropout = 16, 32, 0
-		o.Causal, o.CanonicalSQL, o.LinkWeight, o.Beta = true, true, 3, 0.5
+		o.Causal, o.ShortSQL, o.LinkWeight, o.Beta = true, true, 3, 0.5
 		if benchmark != dataset.Spider { // Other sets have evidence, and longer golds.
 			o.MaxSteps, o.MaxLength = 800, 304
 		}
@@ -185,7 +185,7 @@ func fitModel(ctx context.Context, options TrainOptions, kind objective, data *t
 	}
 	defer decoder.Close()
 	settings, err := modelSettings{
-		Variant: options.Variant, Marker: options.Marker, Causal: options.Causal,
+		Variant: options.Variant, Marker: options.Marker, Causal: options.Causal, ShortSQL: options.ShortSQL,
 		NoEvidence: options.NoEvidence, Descriptions: options.Descriptions, MaxLength: min(options.MaxLength, decoder.MaxPositions),
 	}.withLayout(options.Layout)
 	if err != nil {

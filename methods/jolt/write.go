@@ -13,6 +13,7 @@ import (
 	"textsql/model"
 	"textsql/predict"
 	"textsql/predict/guide"
+	"textsql/sqlparse/short"
 )
 
 func (m *Method) generation() model.GenerateOptions {
@@ -34,6 +35,9 @@ func (m *Method) guided(requests []predict.Request) model.GenerateOptions {
 	options.Guide = &model.Guide{Spelling: m.spelling}
 	for _, request := range requests {
 		query := guide.NewQuery(request.Schema, request.Dialect)
+		if m.writer.Settings.ShortSQL {
+			query = guide.NewShortQuery(request.Schema, request.Dialect)
+		}
 		var language model.Language = guide.Answer{Query: query}
 		if m.options.Untuned {
 			language = guide.Reply{Query: query}
@@ -68,7 +72,7 @@ func (m *Method) write(ctx context.Context, requests []predict.Request, answers 
 	for i, reply := range replies {
 		answer := &answers[owners[i]]
 		answer.PromptTokens += len(prompts[i])
-		answer.SQL, answer.Error = m.read(reply, answer)
+		answer.SQL, answer.Error = m.read(asked[i], reply, answer)
 		if err := m.resample(ctx, asked[i], prompts[i], answer); err != nil {
 			return err
 		}
@@ -121,7 +125,7 @@ func (m *Method) prompt(request predict.Request, block *labels.Block, scores map
 }
 
 // read counts a reply into an answer's usage, and returns its SQL or why it has none.
-func (m *Method) read(reply model.Answer, answer *predict.Answer) (sql, failure string) {
+func (m *Method) read(request predict.Request, reply model.Answer, answer *predict.Answer) (sql, failure string) {
 	answer.Attempts++
 	answer.CompletionTokens += len(reply.Tokens)
 	text := m.encoder.Tokenizer.Decode(reply.Tokens, true)
@@ -134,6 +138,9 @@ func (m *Method) read(reply model.Answer, answer *predict.Answer) (sql, failure 
 		return "", fmt.Sprintf("the reply did not end within %d tokens", m.options.MaxNewTokens)
 	} else if sql == "" {
 		return "", "the reply holds no SQL"
+	}
+	if m.writer.Settings.ShortSQL {
+		sql = short.New(request.Schema, request.Dialect).Expand(sql)
 	}
 	return sql, ""
 }
@@ -167,7 +174,7 @@ func (m *Method) resample(ctx context.Context, request predict.Request, prompt [
 	}
 	candidates := []evaluate.Candidate{{SQL: answer.SQL}}
 	for i := 0; i < len(replies) && !ran; i++ {
-		sql, _ := m.read(replies[i], answer)
+		sql, _ := m.read(request, replies[i], answer)
 		if ran, err = runs(sql); err != nil {
 			return err
 		}

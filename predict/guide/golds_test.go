@@ -2,8 +2,10 @@ package guide
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,6 +15,8 @@ import (
 	"textsql/internal/testenv"
 	"textsql/model/hub"
 	"textsql/model/tokenizer"
+	"textsql/sqlparse"
+	"textsql/sqlparse/short"
 )
 
 func must[T any](value T, err error) T {
@@ -65,23 +69,7 @@ func TestTheGuideBlocksNoGold(t *testing.T) {
 					}
 					runnable++
 					for vocabulary, pieces := range pieces {
-						text := ""
-						for _, token := range vocabulary.EncodeText(gold).IDs {
-							text += pieces[token]
-							if _, seen := endings[text]; seen {
-								continue
-							}
-							ending, allowed := language.Finish(text, false)
-							if !allowed {
-								t.Errorf("%s: refused %q of %q", schema.ID, text, gold)
-							} else if ending.FarFetched {
-								farFetched++
-							}
-							endings[text] = ending.Text
-						}
-						if text != gold || endings[text] != "" {
-							t.Errorf("%s: %q may not stop at %q", schema.ID, gold, text)
-						}
+						farFetched += recite(t, language, gold, vocabulary, pieces, endings)
 					}
 				}
 				checked += len(endings)
@@ -92,6 +80,78 @@ func TestTheGuideBlocksNoGold(t *testing.T) {
 			t.Logf("%d golds have %d beginnings, of which %d are far-fetched", runnable, checked, farFetched)
 		})
 	}
+}
+
+// recite checks each beginning of a gold that endings does not yet hold, and counts the far-fetched ones.
+func recite(t *testing.T, language Answer, gold string, vocabulary *tokenizer.Tokenizer, pieces []string, endings map[string]string) (farFetched int) {
+	text := ""
+	for _, token := range vocabulary.EncodeText(gold).IDs {
+		text += pieces[token]
+		if _, seen := endings[text]; seen {
+			continue
+		}
+		ending, allowed := language.Finish(text, false)
+		if !allowed {
+			t.Errorf("%s: refused %q of %q", language.schema.ID, text, gold)
+		} else if ending.FarFetched {
+			farFetched++
+		}
+		endings[text] = ending.Text
+	}
+	if text != gold || endings[text] != "" {
+		t.Errorf("%s: %q may not stop at %q", language.schema.ID, gold, text)
+	}
+	return farFetched
+}
+
+func TestShortGoldsPassAndKeepTheirRows(t *testing.T) {
+	vocabulary := must(tokenizer.Load(t.Context(), must(hub.Open(t.Context(), testenv.Model(t, "HuggingFaceTB/SmolLM2-135M-Instruct")))))
+	pieces := vocabulary.Pieces()
+	for _, path := range []string{"spider/train_spider.json", "bird/dev.json"} {
+		t.Run(path, func(t *testing.T) {
+			t.Parallel()
+			source := must(ingest.Open(t.Context(), testenv.Data(t, path), ingest.Options{}))
+			defer source.Close()
+			before, after := 0, 0
+			for schema, golds := range goldsBySchema(t, path) {
+				form, language := short.New(schema, dataset.SQLite), Answer{NewShortQuery(schema, dataset.SQLite)}
+				empty, endings := must(engine.NewEmptyCopy(schema)), map[string]string{}
+				var database engine.Database
+				if !source.Locate(schema.ID).Missing {
+					database = must(source.OpenDatabase(t.Context(), schema.ID))
+					defer database.Close()
+				}
+				for _, gold := range slices.Compact(golds) {
+					if empty.Try(gold) != nil {
+						continue
+					}
+					abridged := form.Abridge(gold)
+					before, after = before+len(vocabulary.EncodeText(gold).IDs), after+len(vocabulary.EncodeText(abridged).IDs)
+					recite(t, language, abridged, vocabulary, pieces, endings)
+					lacksItsGroups := gold == "SELECT count(*) ,  account_id FROM Financial_transactions"
+					if expanded := form.Expand(abridged); database != nil && !lacksItsGroups && !slices.Equal(allRows(t, database, gold), allRows(t, database, expanded)) {
+						t.Errorf("%s: %s has other rows than %s", schema.ID, expanded, gold)
+					}
+				}
+			}
+			t.Logf("%d tokens became %d", before, after)
+		})
+	}
+}
+
+// allRows leaves out order and limit, since the order of joins may decide a tie.
+func allRows(t *testing.T, database engine.Database, sql string) (rows []string) {
+	query := must(sqlparse.Parse(sql, dataset.SQLite))
+	query.Limit, query.Offset = nil, nil
+	result, err := database.Query(t.Context(), sqlparse.Print(query, dataset.SQLite), engine.Limits{})
+	if err != nil {
+		return []string{err.Error()}
+	}
+	for _, row := range result.Rows {
+		rows = append(rows, fmt.Sprintf("%.9v", row))
+	}
+	slices.Sort(rows)
+	return rows
 }
 
 func goldsBySchema(t *testing.T, path string) map[*dataset.Schema][]string {

@@ -12,6 +12,7 @@ import (
 	"textsql/engine"
 	"textsql/model"
 	"textsql/sqlparse"
+	"textsql/sqlparse/short"
 )
 
 // Options are part of those of every method whose model may be local.
@@ -32,8 +33,17 @@ type Query struct {
 
 // NewQuery returns the language of a schema. It is safe for concurrent use.
 func NewQuery(schema *dataset.Schema, dialect dataset.Dialect) *Query {
+	return newQuery(schema, dialect, nil)
+}
+
+// NewShortQuery is NewQuery for a model that writes short SQL.
+func NewShortQuery(schema *dataset.Schema, dialect dataset.Dialect) *Query {
+	return newQuery(schema, dialect, short.New(schema, dialect).Fill)
+}
+
+func newQuery(schema *dataset.Schema, dialect dataset.Dialect, fill func(*sqlparse.Query)) *Query {
 	return &Query{schema, dialect, sync.OnceValue(func() *sqlparse.Completer {
-		completer := &sqlparse.Completer{Schema: schema, Dialect: dialect, Functions: sqliteFunctions()}
+		completer := &sqlparse.Completer{Schema: schema, Dialect: dialect, Functions: sqliteFunctions(), Fill: fill}
 		if dialect == dataset.SQLite || dialect == "" {
 			completer.Check = checkOn(schema)
 		}
