@@ -37,7 +37,8 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.cause }
 
-func (e *Error) locate(text string) *Error {
+// Locate sets the line and the column from the text of the query, and returns the error.
+func (e *Error) Locate(text string) *Error {
 	before := text[:min(e.Offset, len(text))]
 	e.Line = strings.Count(before, "\n") + 1
 	e.Column = utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
@@ -58,7 +59,7 @@ func catch(err *error, text string) {
 	case nil:
 	case *Error:
 		if text != "" {
-			caught = caught.locate(text)
+			caught = caught.Locate(text)
 		}
 		*err = caught
 	default:

@@ -53,7 +53,7 @@ func ParseResolved(text string, schema *dataset.Schema, dialect dataset.Dialect)
 		return nil, err
 	}
 	if err := Resolve(query, schema, dialect); err != nil {
-		return nil, err.(*Error).locate(text) //nolint:errorlint // catch returns it bare
+		return nil, err.(*Error).Locate(text) //nolint:errorlint // catch returns it bare
 	}
 	return query, nil
 }

@@ -13,7 +13,7 @@ func Tokenize(text string, dialect dataset.Dialect) ([]Token, error) {
 	tokens := scan(make([]Token, 0, min(len(text)/4+1, 256)), text, syntaxOf(dialect))
 	for i := range tokens {
 		if tokens[i].Kind == TokenInvalid {
-			return tokens, (&Error{Offset: tokens[i].Start, Message: describeInvalid(&tokens[i])}).locate(text)
+			return tokens, (&Error{Offset: tokens[i].Start, Message: describeInvalid(&tokens[i])}).Locate(text)
 		}
 	}
 	return tokens, nil

@@ -125,6 +125,16 @@ func (r *runRecord) parse(content []byte, folder string) bool {
 	return true
 }
 
+// Began returns the options of the run in Out that these would go on with, or nil if there is none.
+func (o Options) Began() map[string]string {
+	var record runRecord
+	content, _ := os.ReadFile(filepath.Join(o.Out, recordFile))
+	if o.Restart || !record.parse(content, o.Out) {
+		return nil
+	}
+	return record.Identity
+}
+
 // Version 1 does not list a snapshot's files. These are all that it could write.
 var version1Snapshot = strings.Fields(`model.safetensors model-*-of-*.safetensors model.safetensors.index.json adapter_model.safetensors
 	jolt_head.safetensors jolt.json schemaless.json tokenizer.json tokenizer_config.json special_tokens_map.json chat_template.jinja

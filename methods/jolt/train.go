@@ -76,9 +76,9 @@ func Preset(name string, benchmark dataset.Benchmark) (TrainOptions, error) {
 		o.Beta2, o.FinalLearningRate, o.ScheduleSteps = 0.98, 6e-6, 8000
 	case "cpu":
 		// Time goes by the token, so prompts are short and schemas pruned.
-		o.Model, o.MaxSteps, o.BatchSize, o.MaxLength = "HuggingFaceTB/SmolLM2-135M-Instruct", 1400, 4, 176
-		o.LearningRate, o.Warmup, o.Schedule, o.Beta2 = 8e-4, 0.03, "linear", 0.98
-		o.LoRARank, o.LoRAAlpha, o.LoRADropout = 16, 32, 0
+		o.Model, o.MaxSteps, o.BatchSize, o.MaxLength = "HuggingFaceTB/SmolLM2-135M-Instruct", 1300, 4, 152
+		o.LearningRate, o.Warmup, o.Schedule, o.Beta2 = 7e-4, 0.03, "linear", 0.98
+		o.LoRARank, o.LoRAAlpha, o.LoRADropout = 16, 64, 0
 		o.Causal, o.ShortSQL, o.LinkWeight, o.Beta = true, true, 3, 0.5
 		if benchmark != dataset.Spider { // Other sets have evidence, and longer golds.
 			o.MaxSteps, o.MaxLength = 800, 304

@@ -13,6 +13,8 @@ const (
 	swapChance      = 0.5
 	recombineChance = 0.15
 	maxRepeats      = 3
+	// openNovelty is the novelty from which a column's values are also made up.
+	openNovelty = 0.3
 )
 
 // Balanced returns the index of every pair, repeated where its query has a rare word.
@@ -57,7 +59,11 @@ func (c *corpus) Varied(index int, random *rand.Rand) textPair {
 			e = c.swapValue(e, i, random)
 		}
 	}
-	return c.pair(e)
+	pair := c.pair(e)
+	if c.Hints { // They came together, and an older run goes on without either.
+		pair.Input = c.reworded(e, random)
+	}
+	return pair
 }
 
 func (e *example) clone() *example {
@@ -87,6 +93,9 @@ func (c *corpus) swapValue(e *example, condition int, random *rand.Rand) *exampl
 		return e
 	}
 	next := known.values[random.IntN(len(known.values))]
+	if c.Hints && literal.kind == textTerm && known.novelty > openNovelty && !known.vocabulary.Complete && random.Float64() < known.novelty/2 {
+		next = known.madeUp(next, random)
+	}
 	// A lone letter or digit is a code, which people put into words.
 	if len(next.form) < 2 && (literal.equality || !isDigits(next.form)) || literal.kind == numberTerm && !startsNumber(next.value) {
 		return e
@@ -104,6 +113,16 @@ func (c *corpus) swapValue(e *example, condition int, random *rand.Rand) *exampl
 		}
 	}
 	return varied
+}
+
+// madeUp joins the start of a value to the end of another. The model cannot know it by heart, and so learns to copy.
+func (k *knownValues) madeUp(first knownValue, random *rand.Rand) knownValue {
+	start, end := strings.Fields(first.form), strings.Fields(k.values[random.IntN(len(k.values))].form)
+	if len(start) < 2 || len(end) == 0 {
+		return first
+	}
+	form := strings.Join(slices.Concat(start[:1+random.IntN(len(start)-1)], end[len(end)/2:]), " ")
+	return knownValue{form, form}
 }
 
 // tail finds a question that ends "... VALUE and ... VALUE": it returns the last condition and where its clause starts.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"textsql/model/tokenizer"
-
 	"textsql/retriever/values"
+	"textsql/sqlparse/short"
 )
 
 // inputPrefix starts every input, as in the paper.
@@ -18,13 +18,17 @@ const inputPrefix = "transform: "
 type codec struct {
 	*notation
 	alphabet *alphabet
+	form     *short.Form            // nil unless the notation is Short
 	entries  map[string]phraseEntry // By phraseKey.
 	phraseOf map[string]string      // By SQL in lower case.
 	calls    []phraseEntry
 	longest  int // The most pieces in a phrase.
 	columns  map[place]*knownValues
-	// columnsByValue lists the columns that have each folded training value, once it is needed.
-	columnsByValue map[string][]place
+	// uses counts the training queries with each folded value by column, once it is needed.
+	uses map[string]map[place]int
+	// ownUses is 1 in training, where a value that only the example itself has must not give a hint.
+	ownUses     int
+	columnWords map[place]term
 	// cells are the database's, once a value has been needed.
 	cells *values.Index
 }
@@ -33,7 +37,10 @@ type codec struct {
 func newCodec(stored *notation, tokenizer *tokenizer.Tokenizer) *codec {
 	c := &codec{
 		notation: stored, alphabet: newAlphabet(tokenizer),
-		entries: map[string]phraseEntry{}, phraseOf: map[string]string{}, columns: map[place]*knownValues{},
+		entries: map[string]phraseEntry{}, phraseOf: map[string]string{}, columns: map[place]*knownValues{}, columnWords: map[place]term{},
+	}
+	if stored.Short {
+		c.form = short.New(stored.Schema, stored.Dialect)
 	}
 	for phrase, entry := range stored.Phrases {
 		c.index(phrase, entry)
@@ -50,7 +57,10 @@ func (c *codec) index(phrase string, entry phraseEntry) {
 }
 
 // Input returns the model's input for a question, which may have evidence appended.
-func (c *codec) Input(question string) string { return inputPrefix + c.alphabet.fold(question).text }
+func (c *codec) Input(question string) string {
+	text := c.alphabet.fold(question).text
+	return c.hinted(text, c.hints(text))
+}
 
 // abridge shortens terms, which are those of s with at most its conditions
 // changed: it drops a FROM clause that follows from the rest, and joins the usual calls.
@@ -58,7 +68,7 @@ func (c *codec) abridge(s *statement, terms []term) []term {
 	if c.impliesFrom(s) {
 		terms = slices.Concat(terms[:s.from.start], terms[s.from.end:])
 	}
-	var short []term
+	var joined []term
 	for len(terms) > 0 {
 		next, size := terms[0], 1
 		for _, entry := range c.calls {
@@ -66,10 +76,10 @@ func (c *codec) abridge(s *statement, terms []term) []term {
 				next, size = term{text: entry.SQL, table: entry.Table}, len(entry.Call)
 			}
 		}
-		short = append(short, next)
+		joined = append(joined, next)
 		terms = terms[size:]
 	}
-	return short
+	return joined
 }
 
 // write returns the model's target for abridged terms.
@@ -100,7 +110,7 @@ func (c *codec) read(target string) (*statement, error) {
 		return nil, err
 	}
 	c.implyFrom(draft)
-	return analyze(c.print(draft.terms), c.Schema, c.Dialect)
+	return c.analyze(c.print(draft.terms))
 }
 
 // readTerms turns the model's text into terms, which need not be a query.
@@ -162,4 +172,20 @@ func (c *codec) finish(s *statement) string {
 		sorted.terms = sorted.arranged(s.conditions, func(a, b slot) int { return rank(a) - rank(b) })
 	}
 	return c.print(sorted.terms)
+}
+
+// abridged returns a query as the statements hold it.
+func (c *codec) abridged(sql string) string {
+	if c.form == nil {
+		return sql
+	}
+	return c.form.Abridge(sql)
+}
+
+// expanded undoes abridged.
+func (c *codec) expanded(text string) string {
+	if c.form == nil {
+		return text
+	}
+	return c.form.Expand(text)
 }

@@ -26,7 +26,11 @@ type language struct {
 
 func newLanguage(c *codec) *language {
 	byLength := func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
-	return &language{c, guide.NewQuery(c.Schema, c.Dialect), slices.SortedFunc(maps.Keys(c.Phrases), byLength), map[string]*model.Ending{}}
+	queries := guide.NewQuery(c.Schema, c.Dialect)
+	if c.Short {
+		queries = guide.NewShortQuery(c.Schema, c.Dialect)
+	}
+	return &language{c, queries, slices.SortedFunc(maps.Keys(c.Phrases), byLength), map[string]*model.Ending{}}
 }
 
 // Finish implements model.Language. The notation has only the words of real queries, so no ending counts as far-fetched.
@@ -88,7 +92,7 @@ func (l *language) ending(text string) (rest string, viable, found bool) {
 	if draft.fromClause().start < len(draft.terms) {
 		l.implyFrom(draft)
 	}
-	ending, viable := l.queries.Finish(l.print(draft.terms)+" ", false)
+	ending, viable := l.queries.Finish(l.print(draft.terms)+" ", l.Plain)
 	if !viable {
 		return "", false, false
 	}

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	settingsFile  = "schemaless.json"
-	formatVersion = 1
+	settingsFile = "schemaless.json"
+	// formatVersion 2 adds short SQL and hints. Other models keep 1, which older releases read too.
+	formatVersion = 2
 
 	// maxTokens is the most tokens of an input or a target.
 	maxTokens = 1024
@@ -78,7 +79,11 @@ func (c *corpus) Bounds(restrictVocabulary bool) answerBounds {
 
 // SaveSettings writes the notation and the tokenizer into the folder of a saved network.
 func (m *tunedModel) SaveSettings(ctx context.Context, folder string) error {
-	content, err := json.Marshal(storedSettings{formatVersion, *m.notation, m.answerBounds})
+	version := 1
+	if m.Short || m.Hints {
+		version = formatVersion
+	}
+	content, err := json.Marshal(storedSettings{version, *m.notation, m.answerBounds})
 	if err != nil {
 		return err
 	}
@@ -100,8 +105,8 @@ func loadModel(ctx context.Context, idOrFolder string, hardware torch.Options) (
 	var stored storedSettings
 	if err := json.Unmarshal(content, &stored); err != nil {
 		return nil, fmt.Errorf("cannot read %s of %s: %w", settingsFile, idOrFolder, err)
-	} else if stored.FormatVersion != formatVersion || stored.Schema == nil {
-		return nil, fmt.Errorf("%s of %s is not in format version %d", settingsFile, idOrFolder, formatVersion)
+	} else if stored.FormatVersion < 1 || stored.FormatVersion > formatVersion || stored.Schema == nil {
+		return nil, fmt.Errorf("%s of %s is damaged or from a newer textsql", settingsFile, idOrFolder)
 	}
 	words, err := tokenizer.Load(ctx, repository)
 	if err != nil {
@@ -135,6 +140,9 @@ const beamMargin = 4
 
 // Answer replies to each question. The database, which may be nil, serves value recovery.
 func (m *tunedModel) Answer(ctx context.Context, database engine.Database, questions []string, beams, batchSize int) ([]reply, error) {
+	if err := m.openForHints(ctx, database); err != nil {
+		return nil, err
+	}
 	answers := make([]reply, len(questions))
 	var inputs [][]int32
 	var asked []int

@@ -89,6 +89,9 @@ func (c *codec) schemaWords(used []term) []term {
 	var words []term
 	for i, table := range c.Schema.Tables {
 		words = append(words, word(sqlparse.Print(sqlparse.TableNameIn(&table, c.Dialect), c.Dialect)))
+		if c.Short {
+			words = append(words, word(spell(sqlparse.Name{}, sqlparse.NameIn(table.Name, c.Dialect))+".*"))
+		}
 		for j, column := range table.Columns {
 			t, qualifier, name := term{column: place{i + 1, j + 1}}, sqlparse.Name{}, sqlparse.NameIn(column.Name, c.Dialect)
 			if slices.ContainsFunc(used, func(other term) bool { return other.column == t.column }) {
@@ -115,7 +118,9 @@ func (c *codec) candidates(t term) []string {
 	if !c.Compact || !strings.ContainsFunc(t.text, unicode.IsLetter) {
 		return []string{t.text}
 	}
-	if t.table == "" {
+	if table, isRows := strings.CutSuffix(t.text, ".*"); isRows {
+		return []string{"all " + plainWords(table)}
+	} else if t.table == "" {
 		return []string{plainWords(t.text)}
 	}
 	column := c.Schema.Tables[t.column.table-1].Columns[t.column.column-1].Name

@@ -112,7 +112,7 @@ func (m *method) admit(ctx context.Context, request predict.Request) (err error)
 		return fmt.Errorf("the model %s writes %s, not %s: train it on queries in that dialect", m.options.Model, m.model.Dialect, request.Dialect)
 	case !slices.ContainsFunc(request.Schema.Tables, known) || m.databaseID != "" && m.databaseID != request.DatabaseID:
 		return fmt.Errorf("the model %s knows the one database %s, and a question is about %s", m.options.Model, m.model.Schema.ID, request.DatabaseID)
-	case m.database == nil && request.Open != nil && !m.options.NoRecovery:
+	case m.database == nil && request.Open != nil && (m.model.Hints || !m.options.NoRecovery):
 		m.database, err = request.Open(ctx)
 	}
 	m.databaseID = request.DatabaseID

@@ -12,8 +12,9 @@ import (
 	"textsql/dataset"
 	"textsql/engine"
 	"textsql/model/tokenizer"
-
 	"textsql/retriever/values"
+	"textsql/sqlparse"
+	"textsql/sqlparse/short"
 )
 
 // A textPair is one input of the model and its target.
@@ -36,6 +37,8 @@ type corpus struct {
 	examples []*example
 	// withTail lists the examples that can give their last condition to another.
 	withTail []*example
+	// nameStems has the words of each column's name.
+	nameStems map[place][]string
 }
 
 // An example is a folded question with its query.
@@ -51,20 +54,41 @@ func questionOf(example dataset.Example) string {
 	return strings.TrimSpace(strings.Join(slices.Concat(example.Earlier, []string{example.Question, example.Evidence}), " "))
 }
 
+// suitsShortSQL reports whether three quarters of the queries are written as short SQL comes back.
+// The style of other queries would be lost, and LFA counts that as wrong.
+func suitsShortSQL(examples []dataset.Example, schema *dataset.Schema, dialect dataset.Dialect) bool {
+	form, ordinary := short.New(schema, dialect), 0
+	for _, example := range examples {
+		if form.IsOrdinary(example.SQL) {
+			ordinary++
+		}
+	}
+	return 4*ordinary >= 3*len(examples)
+}
+
 // prepareCorpus learns a notation from the examples, drops duplicates, and checks that each
 // target gives its query back. The choices are its dialect, schema and compactness.
 func prepareCorpus(examples []dataset.Example, choices notation, tokenizer *tokenizer.Tokenizer) (*corpus, error) {
+	if choices.Short {
+		var queries []*sqlparse.Query
+		for _, source := range examples {
+			if query, err := sqlparse.ParseResolved(source.SQL, choices.Schema, choices.Dialect); err == nil {
+				queries = append(queries, query)
+			}
+		}
+		choices.Schema = short.WithJoins(choices.Schema, choices.Dialect, queries)
+	}
 	corpus := &corpus{codec: newCodec(&choices, tokenizer)}
 	var distinct []*statement
 	var sources []dataset.Example
 	statements, seen := map[string]*statement{}, map[textPair]bool{}
 	for _, source := range examples {
-		if tokens := max(len(corpus.Tokens(corpus.Input(questionOf(source)))), len(corpus.Tokens(source.SQL))); tokens > maxTokens {
+		if tokens := max(len(corpus.Tokens(inputPrefix+corpus.alphabet.fold(questionOf(source)).text)), len(corpus.Tokens(source.SQL))); tokens > maxTokens {
 			corpus.Problems = append(corpus.Problems, exampleProblem{source.Index, true, fmt.Sprintf("it has %d tokens, and the limit is %d", tokens, maxTokens)})
 			continue
 		}
 		if statements[source.SQL] == nil {
-			s, err := analyze(source.SQL, choices.Schema, choices.Dialect)
+			s, err := corpus.analyze(corpus.abridged(source.SQL))
 			if err != nil {
 				corpus.Problems = append(corpus.Problems, exampleProblem{source.Index, true, err.Error()})
 				continue
@@ -88,6 +112,10 @@ func prepareCorpus(examples []dataset.Example, choices notation, tokenizer *toke
 	}
 	corpus.learnHabits(distinct)
 	corpus.learnPhrases(distinct)
+	corpus.ownUses, corpus.nameStems = 1, map[place][]string{}
+	for _, column := range corpus.places() {
+		corpus.nameStems[column] = stems(plainWords(choices.Schema.Tables[column.table-1].Columns[column.column-1].Name))
+	}
 	for i, e := range corpus.examples {
 		for _, condition := range e.conditions {
 			literal := e.literal(condition)
@@ -105,6 +133,9 @@ func prepareCorpus(examples []dataset.Example, choices notation, tokenizer *toke
 
 // UseDatabase lets augmentation draw on the database's values as well.
 func (c *corpus) UseDatabase(ctx context.Context, database engine.Database) error {
+	if err := c.openForHints(ctx, database); err != nil {
+		return err
+	}
 	for _, e := range c.examples {
 		if err := c.readDatabase(ctx, database, e.terms); err != nil {
 			return err
@@ -124,7 +155,7 @@ func (c *corpus) checkRoundTrip(e *example, question string) error {
 	same := func(a, b term) bool {
 		return a.text == b.text || a.kind != textTerm && strings.EqualFold(a.text, b.text)
 	}
-	if back, err := analyze(sql, c.Schema, c.Dialect); err != nil || !slices.EqualFunc(back.terms, e.terms, same) {
+	if back, err := c.analyze(sql); err != nil || !slices.EqualFunc(back.terms, e.terms, same) {
 		return fmt.Errorf("its query comes back from the model's text as %s", sql)
 	}
 	return nil
@@ -144,7 +175,7 @@ func (c *corpus) pair(e *example) textPair {
 		start := func(condition slot) int { return e.mentions[slices.Index(e.conditions, condition)].Start }
 		terms = e.arranged(e.conditions, func(a, b slot) int { return start(a) - start(b) })
 	}
-	return textPair{inputPrefix + e.question, c.write(c.abridge(e.statement, terms))}
+	return textPair{c.hinted(e.question, c.hints(e.question)), c.write(c.abridge(e.statement, terms))}
 }
 
 // WriteCSV writes the pairs with the paper's columns, text and sql. A cell starts

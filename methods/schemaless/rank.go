@@ -70,17 +70,27 @@ func (k *knownValues) lengthShare(form string) float64 {
 // columnsWith returns the columns that have a text value. It looks only at the training
 // values, so that an answer does not depend on the questions before it.
 func (c *codec) columnsWith(form string) []place {
-	if c.columnsByValue == nil {
-		c.columnsByValue = map[string][]place{}
-		for _, column := range c.places() {
-			for value := range c.Values[c.columnName(column)] {
-				if form := c.known(column).written(value); !startsNumber(form) && !slices.Contains(c.columnsByValue[form], column) {
-					c.columnsByValue[form] = append(c.columnsByValue[form], column)
-				}
+	return slices.SortedFunc(maps.Keys(c.valueUses()[form]), place.compare)
+}
+
+func (c *codec) valueUses() map[string]map[place]int {
+	if c.uses != nil {
+		return c.uses
+	}
+	c.uses = map[string]map[place]int{}
+	for _, column := range c.places() {
+		for value, count := range c.Values[c.columnName(column)] {
+			form := c.known(column).written(value)
+			if startsNumber(form) {
+				continue
 			}
+			if c.uses[form] == nil {
+				c.uses[form] = map[place]int{}
+			}
+			c.uses[form][column] += count
 		}
 	}
-	return c.columnsByValue[form]
+	return c.uses
 }
 
 // withValueMoved returns the variants of a query in which one value is tested against a column that is known to have it.
@@ -107,7 +117,10 @@ func (c *codec) withValueMoved(s *statement) []*statement {
 // columnWord returns the word that names a column, preferring one that is qualified by its table.
 func (c *codec) columnWord(column place) term {
 	table := c.Schema.Tables[column.table-1]
-	var found term
+	found, known := c.columnWords[column]
+	if known {
+		return found
+	}
 	for _, phrase := range slices.Sorted(maps.Keys(c.Phrases)) {
 		entry := c.Phrases[phrase]
 		tokens, err := sqlparse.Tokenize(entry.SQL, c.Dialect)
@@ -116,5 +129,6 @@ func (c *codec) columnWord(column place) term {
 			found = term{text: entry.SQL, table: entry.Table}
 		}
 	}
+	c.columnWords[column] = found
 	return found
 }

@@ -40,7 +40,7 @@ func (c *codec) Restore(ctx context.Context, database engine.Database, question 
 			continue
 		}
 		if result.Problem != nil {
-			result.WithoutRecovery = c.spelled(s, asked)
+			result.WithoutRecovery = c.expanded(c.spelled(s, asked))
 			result.Problem = nil
 		}
 		score := candidate.Score
@@ -59,7 +59,7 @@ func (c *codec) Restore(ctx context.Context, database engine.Database, question 
 		}
 	}
 	if len(queries) > 0 {
-		result.SQL = queries[evaluate.Choose(queries)].SQL
+		result.SQL = c.expanded(queries[evaluate.Choose(queries)].SQL)
 	}
 	return result, nil
 }

@@ -1,6 +1,7 @@
 package schemaless
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -54,21 +55,30 @@ type statement struct {
 	conditions []slot
 	// items is the select list, if it has only columns and nothing can refer to their positions.
 	items []slot
+	// readsSubquery says that a column is one of a derived or common table.
+	readsSubquery bool
 }
 
 // analyze splits a query into terms, and binds its names and literals to the schema.
-func analyze(sql string, schema *dataset.Schema, dialect dataset.Dialect) (*statement, error) {
-	query, err := sqlparse.ParseResolved(sql, schema, dialect)
+func (c *codec) analyze(sql string) (*statement, error) {
+	query, err := sqlparse.Parse(sql, c.Dialect)
 	if err != nil {
 		return nil, err
 	}
-	tokens, err := sqlparse.Tokenize(sql, dialect)
+	found := binder{sql: sql, schema: c.Schema, terms: map[int]term{}}
+	if c.form != nil {
+		sqlparse.Walk(query, found.visitRows)
+		c.form.Fill(query)
+	}
+	if fault, failed := errors.AsType[*sqlparse.Error](sqlparse.Resolve(query, c.Schema, c.Dialect)); failed {
+		return nil, fault.Locate(sql)
+	}
+	tokens, err := sqlparse.Tokenize(sql, c.Dialect)
 	if err != nil {
 		return nil, err
 	}
-	found := binder{sql: sql, schema: schema, terms: map[int]term{}}
 	sqlparse.Walk(query, found.visit)
-	s, done := &statement{}, 0
+	s, done := &statement{readsSubquery: found.readsSubquery}, 0
 	for _, token := range tokens {
 		if token.Start < done || token.Is(";") {
 			continue
@@ -104,6 +114,16 @@ type binder struct {
 	schema *dataset.Schema
 	terms  map[int]term
 	blocks int
+
+	readsSubquery bool
+}
+
+// visitRows makes one term of table.*.
+func (b *binder) visitRows(node sqlparse.Node) bool {
+	if star, ok := node.(*sqlparse.Star); ok && star.Table.Text != "" {
+		b.terms[star.Start] = term{text: b.sql[star.Start:star.End], span: star.Span}
+	}
+	return true
 }
 
 func (b *binder) visit(node sqlparse.Node) bool {
@@ -111,7 +131,8 @@ func (b *binder) visit(node sqlparse.Node) bool {
 	case *sqlparse.Select:
 		b.blocks++
 	case *sqlparse.Column:
-		if column := b.place(node); column != (place{}) {
+		b.readsSubquery = b.readsSubquery || node.Target.Relation != nil && node.Target.Relation.Query != nil
+		if column := b.place(node); column != (place{}) && node.End > 0 { // What short SQL leaves out has no span.
 			name := term{text: b.sql[node.Start:node.End], span: node.Span, column: column}
 			if table := b.schema.Tables[column.table-1].Name; strings.EqualFold(node.Table.Text, table) {
 				name.table = table

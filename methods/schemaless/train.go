@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 
 	"textsql/dataset"
 	"textsql/engine"
@@ -30,6 +31,10 @@ type TrainOptions struct {
 	Preset string `option:"preset" help:"the settings that other flags change: default or paper"`
 	// Compact writes short targets: see docs/schemaless.md. Without it only case and operators change.
 	Compact bool `option:"compact"`
+	// ShortSQL is on, off or, like "", auto. It applies to the compact notation.
+	ShortSQL string `option:"short-sql" help:"leave out the joins that follow from the keys: on, off or auto (default auto)"`
+	// Revision is 0 for the paper's preset and for a run that began before short SQL, hints and rewording. It then has none of them by default.
+	Revision int `option:"revision"`
 	// Augment also repeats the examples with rare columns.
 	Augment bool `option:"augment" help:"swap values and conditions between examples"`
 	// FullVocabulary trains the embedding and output layer, and scores every token at every step.
@@ -49,7 +54,7 @@ func Preset(name string) (TrainOptions, error) {
 				Model: "google/flan-t5-small", Epochs: 3, BatchSize: 8,
 				LearningRate: 7e-4, Schedule: "linear", Warmup: 0.05, Beta2: 0.99, Clip: 1, LoRAAlpha: 32,
 			},
-			Preset: name, Compact: true, Augment: true, Validation: 0.1,
+			Preset: name, Revision: 1, Compact: true, Augment: true, Validation: 0.1,
 		}, nil
 	case "paper":
 		// Table 4, and for the rest the defaults of transformers' trainer.
@@ -69,6 +74,9 @@ func (o TrainOptions) Check() error {
 	if !(o.Dropout >= 0 && o.Dropout < 1 && o.Validation >= 0 && o.Validation < 1) {
 		return options.Mistakef("the dropout and the validation share lie from 0 to below 1")
 	}
+	if !slices.Contains([]string{"", "auto", "on", "off"}, o.ShortSQL) {
+		return options.Mistakef("--short-sql is auto, on or off, not %q", o.ShortSQL)
+	}
 	return o.Options.Check()
 }
 
@@ -80,6 +88,9 @@ func Train(ctx context.Context, source *ingest.Source, options TrainOptions) (tr
 	placement, err := options.Prepare()
 	if err != nil {
 		return train.Result{}, err
+	}
+	if began := options.Began(); began != nil && began["revision"] != strconv.Itoa(options.Revision) {
+		options.Revision = 0
 	}
 	task, repository, err := newTask(ctx, source, options)
 	if err != nil {
@@ -164,7 +175,9 @@ func newTask(ctx context.Context, source *ingest.Source, options TrainOptions) (
 	if err != nil {
 		return nil, nil, err
 	}
-	task.corpus, err = prepareCorpus(examples, notation{Dialect: source.Dialect, Schema: schema, Compact: options.Compact}, words)
+	choices := notation{Dialect: source.Dialect, Schema: schema, Compact: options.Compact, Hints: options.Revision > 0}
+	choices.Short = options.ShortSQL == "on" || options.ShortSQL != "off" && options.Revision > 0 && suitsShortSQL(examples, schema, source.Dialect)
+	task.corpus, err = prepareCorpus(examples, choices, words)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -289,8 +302,9 @@ func (t *trainingTask) Validate(ctx context.Context) (train.Metrics, error) {
 	}
 	metrics := train.Metrics{"lfa": 0, "lfa_without_recovery": 0}
 	for i, answer := range answers {
+		gold := t.corpus.expanded(t.corpus.abridged(t.heldOut[i].SQL))
 		for name, sql := range map[string]string{"lfa": answer.SQL, "lfa_without_recovery": answer.WithoutRecovery} {
-			if evaluate.SameLogicalForm(t.heldOut[i].SQL, sql, t.corpus.Dialect) {
+			if evaluate.SameLogicalForm(gold, sql, t.corpus.Dialect) {
 				metrics[name] += 1 / float64(len(answers))
 			}
 		}

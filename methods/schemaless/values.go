@@ -97,6 +97,13 @@ func (c *codec) readDatabase(ctx context.Context, database engine.Database, term
 	return nil
 }
 
+func (c *codec) openForHints(ctx context.Context, database engine.Database) error {
+	if database == nil || !c.Hints {
+		return nil
+	}
+	return c.openIndex(ctx, database)
+}
+
 func (c *codec) openIndex(ctx context.Context, database engine.Database) error {
 	if c.cells != nil {
 		return nil

@@ -1,0 +1,77 @@
+package schemaless
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"textsql/dataset"
+	"textsql/retriever/values"
+)
+
+// mostHinted is the most columns that a hint names. A value that more have says little.
+const mostHinted = 2
+
+// A hint says which columns have a value that a folded question mentions.
+type hint struct {
+	values.Mention
+	columns []place
+}
+
+// hints returns those of a question in its order. Of two that overlap, the longer stays.
+func (c *codec) hints(question string) (hints []hint) {
+	if !c.Hints {
+		return nil
+	}
+	found := map[values.Mention][]place{}
+	note := func(form string, column place) {
+		mention := cmp.Or(values.FindExactly(question, form), values.FindExactly(question, form+"s"))
+		if mention.Likeness > 0 && !startsNumber(form) && !slices.Contains(found[mention], column) {
+			found[mention] = append(found[mention], column)
+		}
+	}
+	for form, uses := range c.valueUses() {
+		for column, count := range uses {
+			// Short ones are mostly words of the question. The database's search can tell.
+			if len(form) > 2 && count > c.ownUses {
+				note(form, column)
+			}
+		}
+	}
+	for _, match := range c.cells.Search(question) {
+		table := dataset.IndexOfName(c.Schema.Tables, match.Table, (*dataset.Table).FullName)
+		if table < 0 {
+			continue
+		}
+		for _, position := range c.Schema.Tables[table].Positions([]string{match.Column}) {
+			note(c.alphabet.fold(match.Cell).text, place{table + 1, position + 1})
+		}
+	}
+	longestFirst := func(a, b values.Mention) int { return cmp.Or(b.End-b.Start-a.End+a.Start, a.Start-b.Start) }
+	for _, mention := range slices.SortedFunc(maps.Keys(found), longestFirst) {
+		if !slices.ContainsFunc(hints, func(other hint) bool { return overlap(mention, other.Mention) }) {
+			hints = append(hints, hint{mention, slices.SortedFunc(slices.Values(found[mention]), place.compare)})
+		}
+	}
+	hints = slices.DeleteFunc(hints, func(h hint) bool { return len(h.columns) > mostHinted })
+	slices.SortFunc(hints, func(a, b hint) int { return a.Start - b.Start })
+	return hints
+}
+
+func overlap(a, b values.Mention) bool { return a.Start < b.End && b.Start < a.End }
+
+// hinted returns the model's input: a folded question, with each hint's columns in brackets after its value.
+func (c *codec) hinted(question string, hints []hint) string {
+	for _, h := range slices.Backward(hints) {
+		var phrases []string
+		for _, column := range h.columns {
+			phrases = append(phrases, c.phraseOf[strings.ToLower(c.columnWord(column).text)])
+		}
+		if strings.HasPrefix(question[h.End:], "'") && strings.HasSuffix(question[:h.Start], "'") {
+			h.End++
+		}
+		question = question[:h.End] + " [" + strings.Join(slices.Compact(phrases), ", ") + "]" + question[h.End:]
+	}
+	return inputPrefix + question
+}

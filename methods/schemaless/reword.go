@@ -1,0 +1,146 @@
+package schemaless
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+
+	"textsql/internal/english"
+	"textsql/retriever/values"
+)
+
+// A model learns the wording of a few thousand questions by heart. These changes stand for the ways in which people depart from it.
+const (
+	shortenChance = 0.4
+	unnameChance  = 0.3
+	strayChance   = 0.3
+	unhintChance  = 0.2
+)
+
+// strayWords say nothing of a query. Real questions have many such, and rules write none.
+var strayWords = strings.Fields(`associated available based belonging called coming corresponding currently ever existing featuring given held here
+	included involved kept known listed living located made offered owned participating played present recorded registered related respective stored
+	taking used using working`)
+
+// queryWords ask for something else than a column when they stand alone.
+var queryWords = english.NewSet(strings.Join(stems("a amount average by count first highest in last lowest max maximum min minimum no num number of per sum the to total"), " "))
+
+var (
+	wordPattern = regexp.MustCompile(`[\pL\pN]+`)
+	// naming matches the words that give the column of the value after them, as in "whose city is".
+	naming = regexp.MustCompile(`\b(?:whose|with|having|(?:that|which|who) ha(?:s|ve)) ((?:[a-z0-9]+ ){1,4}?)(?:is |are |of |(?:is |are )?equal to )?'?$`)
+	// telling matches words that such a clause cannot lose.
+	telling = regexp.MustCompile(`\b(?:and|or|but|not?|both|either|than|least|most|\d+)\b`)
+)
+
+// reworded returns the input for a question that may say less, or more, and still asks for the same query.
+func (c *corpus) reworded(e *example, random *rand.Rand) string {
+	question := e.question
+	for _, h := range slices.Backward(c.hints(question)) {
+		if random.Float64() < unnameChance {
+			question = c.withoutColumnName(question, h, e, random)
+		}
+	}
+	var shortened []place
+	for _, t := range e.terms {
+		if t.kind == wordTerm && t.column != (place{}) && !slices.Contains(shortened, t.column) {
+			shortened = append(shortened, t.column)
+			if random.Float64() < shortenChance {
+				question = c.withShorterName(question, t.column, e, random)
+			}
+		}
+	}
+	if random.Float64() < strayChance {
+		question = c.withStrayWord(question, e, random)
+	}
+	return c.hinted(question, slices.DeleteFunc(c.hints(question), func(hint) bool { return random.Float64() < unhintChance }))
+}
+
+// touchesValue reports whether a range of the question has a part of one of the query's values.
+func (c *corpus) touchesValue(question string, start, end int, e *example) bool {
+	return slices.ContainsFunc(e.terms, func(t term) bool {
+		if t.kind == wordTerm {
+			return false
+		}
+		mention := values.Find(question, strings.Trim(c.known(t.column).written(t.text), "%"))
+		return mention.Likeness >= values.Mentioned && overlap(mention, values.Mention{Start: start, End: end})
+	})
+}
+
+// withoutColumnName turns "whose city is bern" into "in bern", where the value alone tells the column.
+func (c *corpus) withoutColumnName(question string, h hint, e *example, random *rand.Rand) string {
+	isEqual := false
+	for i, t := range e.terms {
+		isEqual = isEqual || t.kind == textTerm && e.terms[i-1].is("=") && slices.Equal(h.columns, []place{t.column}) &&
+			c.known(t.column).written(t.text) == question[h.Start:h.End]
+	}
+	words := naming.FindStringSubmatchIndex(question[:h.Start])
+	if !isEqual || words == nil || telling.MatchString(question[words[2]:words[3]]) || c.touchesValue(question, words[0], words[1], e) {
+		return question
+	}
+	rest := question[h.End:]
+	if strings.HasSuffix(question[:h.Start], "'") {
+		rest = strings.TrimPrefix(rest, "'")
+	}
+	prepositions := []string{"in ", "from ", "with ", "of ", "for ", "at ", "that have "}
+	return question[:words[0]] + prepositions[random.IntN(len(prepositions))] + question[h.Start:h.End] + rest
+}
+
+func stems(text string) []string {
+	words := wordPattern.FindAllString(strings.ToLower(text), -1)
+	for i, word := range words {
+		words[i] = english.Stem(word)
+	}
+	return words
+}
+
+// withShorterName turns "student capacity" into "capacity", where no other column has the words that are left.
+func (c *corpus) withShorterName(question string, column place, e *example, random *rand.Rand) string {
+	name := c.nameStems[column]
+	if len(name) < 2 {
+		return question
+	}
+	dropped := random.IntN(len(name))
+	left := slices.Delete(slices.Clone(name), dropped, dropped+1)
+	if !slices.ContainsFunc(left, func(word string) bool { return !queryWords[word] }) {
+		return question
+	}
+	for other, words := range c.nameStems {
+		// A table's name stands for the table.
+		words = slices.Concat(words, stems(plainWords(c.Schema.Tables[other.table-1].Name)))
+		if other != column && !slices.ContainsFunc(left, func(word string) bool { return !slices.Contains(words, word) }) {
+			return question
+		}
+	}
+	asked, places := stems(question), wordPattern.FindAllStringIndex(question, -1)
+	for first := len(asked) - len(name); first >= 0; first-- {
+		start, end := places[first+dropped][0], places[first+dropped][1]
+		if slices.Equal(asked[first:first+len(name)], name) && !c.touchesValue(question, start, end, e) {
+			question = strings.TrimSpace(strings.TrimRight(question[:start], " ") + question[end:])
+			first -= len(name) - 1
+		}
+	}
+	return question
+}
+
+// withStrayWord puts one before a preposition, where a participle would stand.
+func (c *corpus) withStrayWord(question string, e *example, random *rand.Rand) string {
+	var starts []int
+	for _, word := range wordPattern.FindAllStringIndex(question, -1) {
+		if word[0] > 0 && english.Prepositions[question[word[0]:word[1]]] && !c.touchesValue(question, word[0], word[1], e) {
+			starts = append(starts, word[0])
+		}
+	}
+	stray := strayWords[random.IntN(len(strayWords))]
+	for _, words := range c.nameStems {
+		if slices.Contains(words, english.Stem(stray)) {
+			return question
+		}
+	}
+	if starts == nil {
+		return question
+	}
+	start := starts[random.IntN(len(starts))]
+	return question[:start] + stray + " " + question[start:]
+}
