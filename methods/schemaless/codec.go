@@ -24,11 +24,9 @@ type codec struct {
 	calls    []phraseEntry
 	longest  int // The most pieces in a phrase.
 	columns  map[place]*knownValues
-	// uses counts the training queries with each folded value by column, once it is needed.
-	uses map[string]map[place]int
-	// ownUses is 1 in training, where a value that only the example itself has must not give a hint.
-	ownUses     int
-	columnWords map[place]term
+	// columnsByValue lists the columns that have each folded training value, once it is needed.
+	columnsByValue map[string][]place
+	columnWords    map[place]term
 	// cells are the database's, once a value has been needed.
 	cells *values.Index
 }

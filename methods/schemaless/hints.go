@@ -31,10 +31,10 @@ func (c *codec) hints(question string) (hints []hint) {
 			found[mention] = append(found[mention], column)
 		}
 	}
-	for form, uses := range c.valueUses() {
-		for column, count := range uses {
-			// Short ones are mostly words of the question. The database's search can tell.
-			if len(form) > 2 && count > c.ownUses {
+	for form, columns := range c.columnsByForm() {
+		for _, column := range columns {
+			// A short value is mostly a word of the question, and one of an open column a part of a new value. Only the database can tell.
+			if len(form) > 2 && c.known(column).vocabulary.Closed {
 				note(form, column)
 			}
 		}

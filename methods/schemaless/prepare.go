@@ -112,7 +112,7 @@ func prepareCorpus(examples []dataset.Example, choices notation, tokenizer *toke
 	}
 	corpus.learnHabits(distinct)
 	corpus.learnPhrases(distinct)
-	corpus.ownUses, corpus.nameStems = 1, map[place][]string{}
+	corpus.nameStems = map[place][]string{}
 	for _, column := range corpus.places() {
 		corpus.nameStems[column] = stems(plainWords(choices.Schema.Tables[column.table-1].Columns[column.column-1].Name))
 	}

@@ -3,6 +3,7 @@ package schemaless
 import (
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,10 @@ const (
 	repeatedPenalty = 3
 	// movedPenalty is for a condition that the model itself put on another column.
 	movedPenalty = 2.5
+	// unusedPenalty is for a known value or a number that the question gives and the query leaves out.
+	unusedPenalty = 1.5
+	// shownTwicePenalty is for an item that the select list repeats.
+	shownTwicePenalty = 5
 )
 
 // penalty sums what speaks against the recovered values of a query.
@@ -34,7 +39,7 @@ func (c *codec) penalty(s *statement, question folded) float64 {
 		known := c.known(t.column)
 		if known.byForm[t.text] == nil {
 			penalty -= math.Log(known.novelty * known.lengthShare(t.text))
-			if c.columnsWith(t.text) != nil {
+			if c.columnsByForm()[t.text] != nil {
 				penalty += misplacedPenalty
 			}
 		}
@@ -52,7 +57,22 @@ func (c *codec) penalty(s *statement, question folded) float64 {
 			fixed = append(fixed, column)
 		}
 	}
-	return penalty
+	return penalty + shownTwicePenalty*float64(s.repeatedItems) + unusedPenalty*float64(c.unusedValues(s, question.text))
+}
+
+var number = regexp.MustCompile(`\b\d+\b`)
+
+func (c *codec) unusedValues(s *statement, question string) (count int) {
+	given := number.FindAllString(question, -1)
+	for _, h := range c.hints(question) {
+		given = append(given, strings.TrimSuffix(question[h.Start:h.End], "s"))
+	}
+	for _, value := range given {
+		if !slices.ContainsFunc(s.terms, func(t term) bool { return strings.Contains(strings.ToLower(t.text), value) }) {
+			count++
+		}
+	}
+	return count
 }
 
 // lengthShare estimates the share of the column's values that are about as long as form.
@@ -67,30 +87,20 @@ func (k *knownValues) lengthShare(form string) float64 {
 	return (float64(alike) + 0.5) / (float64(len(k.values)) + 1)
 }
 
-// columnsWith returns the columns that have a text value. It looks only at the training
+// columnsByForm returns the columns that have each text value. It looks only at the training
 // values, so that an answer does not depend on the questions before it.
-func (c *codec) columnsWith(form string) []place {
-	return slices.SortedFunc(maps.Keys(c.valueUses()[form]), place.compare)
-}
-
-func (c *codec) valueUses() map[string]map[place]int {
-	if c.uses != nil {
-		return c.uses
-	}
-	c.uses = map[string]map[place]int{}
-	for _, column := range c.places() {
-		for value, count := range c.Values[c.columnName(column)] {
-			form := c.known(column).written(value)
-			if startsNumber(form) {
-				continue
+func (c *codec) columnsByForm() map[string][]place {
+	if c.columnsByValue == nil {
+		c.columnsByValue = map[string][]place{}
+		for _, column := range c.places() {
+			for value := range c.Values[c.columnName(column)] {
+				if form := c.known(column).written(value); !startsNumber(form) && !slices.Contains(c.columnsByValue[form], column) {
+					c.columnsByValue[form] = append(c.columnsByValue[form], column)
+				}
 			}
-			if c.uses[form] == nil {
-				c.uses[form] = map[place]int{}
-			}
-			c.uses[form][column] += count
 		}
 	}
-	return c.uses
+	return c.columnsByValue
 }
 
 // withValueMoved returns the variants of a query in which one value is tested against a column that is known to have it.
@@ -98,7 +108,7 @@ func (c *codec) withValueMoved(s *statement) []*statement {
 	var variants []*statement
 	for _, condition := range s.conditions {
 		literal := s.literal(condition)
-		columns := c.columnsWith(literal.text)
+		columns := c.columnsByForm()[literal.text]
 		if !literal.equality || condition.end-condition.start != 3 || slices.Contains(columns, literal.column) {
 			continue
 		}

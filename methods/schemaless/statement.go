@@ -57,6 +57,8 @@ type statement struct {
 	items []slot
 	// readsSubquery says that a column is one of a derived or common table.
 	readsSubquery bool
+	// repeatedItems counts the items that a select list has already had.
+	repeatedItems int
 }
 
 // analyze splits a query into terms, and binds its names and literals to the schema.
@@ -78,7 +80,7 @@ func (c *codec) analyze(sql string) (*statement, error) {
 		return nil, err
 	}
 	sqlparse.Walk(query, found.visit)
-	s, done := &statement{readsSubquery: found.readsSubquery}, 0
+	s, done := &statement{readsSubquery: found.readsSubquery, repeatedItems: found.repeatedItems}, 0
 	for _, token := range tokens {
 		if token.Start < done || token.Is(";") {
 			continue
@@ -116,6 +118,7 @@ type binder struct {
 	blocks int
 
 	readsSubquery bool
+	repeatedItems int
 }
 
 // visitRows makes one term of table.*.
@@ -130,6 +133,11 @@ func (b *binder) visit(node sqlparse.Node) bool {
 	switch node := node.(type) {
 	case *sqlparse.Select:
 		b.blocks++
+		for i, item := range node.Items {
+			if slices.ContainsFunc(node.Items[:i], func(earlier *sqlparse.SelectItem) bool { return earlier.Text == item.Text }) {
+				b.repeatedItems++
+			}
+		}
 	case *sqlparse.Column:
 		b.readsSubquery = b.readsSubquery || node.Target.Relation != nil && node.Target.Relation.Query != nil
 		if column := b.place(node); column != (place{}) && node.End > 0 { // What short SQL leaves out has no span.
