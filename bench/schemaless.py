@@ -92,8 +92,8 @@ def train_peer(pairs: Sequence[dict[str, str]], case: Case) -> tuple[float, floa
     return losses[0], (ends[-1] - ends[0]) / (case.steps - 1)
 
 
-def generate_ours(questions: Path, model: Path) -> tuple[list[str | None], float]:
-    """Returns the model's texts, None for one that never ends, and the seconds, which include restoring the SQL."""
+def generate_ours(questions: Path, model: Path) -> tuple[list[str], list[str | None], float]:
+    """Returns the model's inputs, its texts, None for one that never ends, and the seconds, which include restoring the SQL."""
     out = questions.with_suffix(".jsonl")
     run(
         *(BINARY, "predict", questions, "--method", "schemaless", "--model", model, "--out", out),
@@ -101,7 +101,8 @@ def generate_ours(questions: Path, model: Path) -> tuple[list[str | None], float
     )
     answers = [json.loads(line) for line in out.read_text().splitlines()]
     candidates = [answer["details"]["candidates"] for answer in answers]
-    return [found[0]["text"] if found else None for found in candidates], sum(answer["seconds"] for answer in answers)
+    texts = [found[0]["text"] if found else None for found in candidates]
+    return [answer["details"]["input"] for answer in answers], texts, sum(answer["seconds"] for answer in answers)
 
 
 def generate_peer(inputs: Sequence[str], folder: Path) -> tuple[list[str | None], float]:
@@ -145,8 +146,8 @@ def main() -> None:
             model = folder / "tuned"
             run(BINARY, "train", "schemaless", data(*DEV), "--model", MODEL, "--out", model, "--max-steps", 20, "--validation", 0)
         questions = write_sample(folder / "questions.json", 3 * GENERATION_BATCH)
-        our_texts, ours = generate_ours(questions, model)
-        peer_texts, peer = generate_peer([pair["text"] for pair in export_pairs(questions, "default")], model)
+        inputs, our_texts, ours = generate_ours(questions, model)
+        peer_texts, peer = generate_peer(inputs, model)
         require(our_texts == peer_texts, "the generated texts differ")
         rows.append((f"Greedy generation, batch {GENERATION_BATCH}", len(our_texts) / ours, len(peer_texts) / peer))
     print_table(

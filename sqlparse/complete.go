@@ -30,6 +30,8 @@ type Completer struct {
 	Check func(query string) error
 	// Fill, unless nil, adds to a parsed query what its text leaves out. The new nodes have no span.
 	Fill func(query *Query)
+	// Joins, unless nil, returns the text that joins the nearest of some tables to a FROM clause, or "". Mend uses it.
+	Joins func(from Source, tables []*dataset.Table, alias Name) string
 }
 
 func (c *Completer) parse(text string) (*Query, error) {

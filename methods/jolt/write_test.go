@@ -2,6 +2,9 @@ package jolt
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"textsql/dataset"
@@ -26,6 +29,24 @@ func TestABarelyTrainedModelWritesQueriesThatRunOnlyWithTheGuide(t *testing.T) {
 		if running != want {
 			t.Errorf("with NoGuide %v, %d queries run: %+v", noGuide, running, answers)
 		}
+	}
+}
+
+func TestAShortModelAnswersInOrdinarySQL(t *testing.T) {
+	source, options := petSource(t), tinyOptions(t, 120)
+	options.Variant, options.ShortSQL, options.LoRARank, options.LearningRate = Plain, true, 0, 5e-3
+	mustTrain(t, options, source)
+	for _, noGuide := range []bool{false, true} {
+		requests, answers := petAnswers(t, source, options.Out, func(o *PredictOptions) { o.Guide.NoGuide, o.MaxNewTokens = noGuide, 30 })
+		for i, answer := range answers {
+			if !strings.EqualFold(answer.SQL, requests[i].SQL) {
+				t.Errorf("%q is answered by %q", requests[i].Question, answer.SQL)
+			}
+		}
+	}
+	// An earlier release would give the short text as the answer, and so must refuse the model.
+	if settings := must(os.ReadFile(filepath.Join(options.Out, settingsFile))); !strings.Contains(string(settings), `"format_version": 3`) {
+		t.Errorf("the settings are %s", settings)
 	}
 }
 

@@ -13,39 +13,30 @@ import (
 // mostHinted is the most columns that a hint names. A value that more have says little.
 const mostHinted = 2
 
-// A hint says which columns have a value that a folded question mentions.
+// A hint says which columns have a cell that a folded question mentions.
 type hint struct {
 	values.Mention
 	columns []place
 }
 
-// hints returns those of a question in its order. Of two that overlap, the longer stays.
+// hints returns those of a question in its order. Of two that overlap, the longer stays. There are none
+// without the database, since a training value may be only a part of the value that is meant.
 func (c *codec) hints(question string) (hints []hint) {
 	if !c.Hints {
 		return nil
 	}
 	found := map[values.Mention][]place{}
-	note := func(form string, column place) {
-		mention := cmp.Or(values.FindExactly(question, form), values.FindExactly(question, form+"s"))
-		if mention.Likeness > 0 && !startsNumber(form) && !slices.Contains(found[mention], column) {
-			found[mention] = append(found[mention], column)
-		}
-	}
-	for form, columns := range c.columnsByForm() {
-		for _, column := range columns {
-			// A short value is mostly a word of the question, and one of an open column a part of a new value. Only the database can tell.
-			if len(form) > 2 && c.known(column).vocabulary.Closed {
-				note(form, column)
-			}
-		}
-	}
 	for _, match := range c.cells.Search(question) {
+		form := c.alphabet.fold(match.Cell).text
+		mention := cmp.Or(values.FindExactly(question, form), values.FindExactly(question, form+"s"))
 		table := dataset.IndexOfName(c.Schema.Tables, match.Table, (*dataset.Table).FullName)
-		if table < 0 {
+		if mention.Likeness == 0 || startsNumber(form) || table < 0 {
 			continue
 		}
 		for _, position := range c.Schema.Tables[table].Positions([]string{match.Column}) {
-			note(c.alphabet.fold(match.Cell).text, place{table + 1, position + 1})
+			if column := (place{table + 1, position + 1}); !slices.Contains(found[mention], column) {
+				found[mention] = append(found[mention], column)
+			}
 		}
 	}
 	longestFirst := func(a, b values.Mention) int { return cmp.Or(b.End-b.Start-a.End+a.Start, a.Start-b.Start) }

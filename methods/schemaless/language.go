@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"textsql/internal/english"
 	"textsql/model"
 	"textsql/predict/guide"
 	"textsql/retriever/values"
@@ -20,6 +21,8 @@ type language struct {
 	queries *guide.Query
 	// phrases are sorted by length.
 	phrases []string
+	// names holds those of the schema, in lower case.
+	names english.Set
 	// endings remembers each text's ending, or nil, since the answers on one database begin alike.
 	endings map[string]*model.Ending
 }
@@ -30,7 +33,36 @@ func newLanguage(c *codec) *language {
 	if c.Short {
 		queries = guide.NewShortQuery(c.Schema, c.Dialect)
 	}
-	return &language{c, queries, slices.SortedFunc(maps.Keys(c.Phrases), byLength), map[string]*model.Ending{}}
+	names := english.Set{}
+	for _, table := range c.Schema.Tables {
+		names[strings.ToLower(table.Name)] = true
+		for _, column := range table.Columns {
+			names[strings.ToLower(column.Name)] = true
+		}
+	}
+	return &language{c, queries, slices.SortedFunc(maps.Keys(c.Phrases), byLength), names, map[string]*model.Ending{}}
+}
+
+var plainSQL = english.NewSet(`select distinct from join on where and or not in like between is null group by having order asc desc limit
+	union intersect except count sum avg min max ( ) , * = <> != < <= > >=`)
+
+// isPlain reports terms without an alias, a function of their own or a row value. Beam search cannot
+// go back, so it must not take AVG(sum) for a column that some subquery will yet make up.
+func (l *language) isPlain(terms []term) bool {
+	depth := 0
+	for _, t := range terms {
+		text := strings.ToLower(t.text)
+		switch {
+		case t.kind != wordTerm || t.table != "" || strings.HasSuffix(text, ".*"):
+		case t.is("("):
+			depth++
+		case t.is(")"):
+			depth--
+		case t.is(",") && depth > 0, !plainSQL[text] && !l.names[strings.Trim(text, `"`)]:
+			return false
+		}
+	}
+	return true
 }
 
 // Finish implements model.Language. The notation has only the words of real queries, so no ending counts as far-fetched.
@@ -92,7 +124,7 @@ func (l *language) ending(text string) (rest string, viable, found bool) {
 	if draft.fromClause().start < len(draft.terms) {
 		l.implyFrom(draft)
 	}
-	ending, viable := l.queries.Finish(l.print(draft.terms)+" ", l.Plain)
+	ending, viable := l.queries.Finish(l.print(draft.terms)+" ", l.isPlain(draft.terms))
 	if !viable {
 		return "", false, false
 	}

@@ -130,6 +130,7 @@ func loadModel(ctx context.Context, idOrFolder string, hardware torch.Options) (
 // An reply is a model's reply to one question.
 type reply struct {
 	restored
+	Input string
 	// Candidates are the texts that the model wrote, likeliest first.
 	Candidates                []candidate
 	InputTokens, OutputTokens int
@@ -147,7 +148,8 @@ func (m *tunedModel) Answer(ctx context.Context, database engine.Database, quest
 	var inputs [][]int32
 	var asked []int
 	for i, question := range questions {
-		input := m.Tokens(m.Input(question))
+		answers[i].Input = m.Input(question)
+		input := m.Tokens(answers[i].Input)
 		answers[i].InputTokens = len(input)
 		if len(input) > maxTokens {
 			answers[i].Problem = fmt.Errorf("the question has %d tokens, and the limit is %d", len(input), maxTokens)

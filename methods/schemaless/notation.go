@@ -23,10 +23,8 @@ type notation struct {
 	Compact bool `json:"compact"`
 	// Short says that the queries are in short SQL. Schema then has the keys that they join by.
 	Short bool `json:"short_sql,omitempty"`
-	// Hints says that an input names the columns of the known values in its question.
+	// Hints says that an input names the columns of the database's cells in its question.
 	Hints bool `json:"hints,omitempty"`
-	// Plain says that no training query reads a column of a subquery, so that no answer need make up names.
-	Plain bool `json:"plain,omitempty"`
 	// Phrases maps what the model writes to SQL.
 	Phrases map[string]phraseEntry `json:"phrases"`
 	// Joins are the FROM clauses that follow from the tables named elsewhere in a query, smallest first.
@@ -91,7 +89,6 @@ func (n *notation) learnHabits(statements []*statement) {
 			}
 		}
 	}
-	n.Plain = !slices.ContainsFunc(statements, func(s *statement) bool { return s.readsSubquery })
 	n.Quote = "'"
 	if quotes[`"`] > quotes["'"] && n.Dialect == dataset.SQLite {
 		n.Quote = `"`

@@ -91,7 +91,7 @@ func (m *method) Answer(ctx context.Context, requests []predict.Request) ([]pred
 	for i, reply := range replies {
 		answer := &answers[i]
 		answer.PromptTokens, answer.CompletionTokens = reply.InputTokens, reply.OutputTokens
-		answer.SQL, answer.Details = reply.SQL, map[string]any{"candidates": reply.Candidates}
+		answer.SQL, answer.Details = reply.SQL, map[string]any{"input": reply.Input, "candidates": reply.Candidates}
 		switch {
 		case reply.Problem != nil:
 			answer.Error = reply.Problem.Error()

@@ -39,7 +39,7 @@ func (c *codec) penalty(s *statement, question folded) float64 {
 		known := c.known(t.column)
 		if known.byForm[t.text] == nil {
 			penalty -= math.Log(known.novelty * known.lengthShare(t.text))
-			if c.columnsByForm()[t.text] != nil {
+			if c.columnsWith(t.text) != nil {
 				penalty += misplacedPenalty
 			}
 		}
@@ -87,9 +87,9 @@ func (k *knownValues) lengthShare(form string) float64 {
 	return (float64(alike) + 0.5) / (float64(len(k.values)) + 1)
 }
 
-// columnsByForm returns the columns that have each text value. It looks only at the training
+// columnsWith returns the columns that have a text value. It looks only at the training
 // values, so that an answer does not depend on the questions before it.
-func (c *codec) columnsByForm() map[string][]place {
+func (c *codec) columnsWith(form string) []place {
 	if c.columnsByValue == nil {
 		c.columnsByValue = map[string][]place{}
 		for _, column := range c.places() {
@@ -100,7 +100,7 @@ func (c *codec) columnsByForm() map[string][]place {
 			}
 		}
 	}
-	return c.columnsByValue
+	return c.columnsByValue[form]
 }
 
 // withValueMoved returns the variants of a query in which one value is tested against a column that is known to have it.
@@ -108,7 +108,7 @@ func (c *codec) withValueMoved(s *statement) []*statement {
 	var variants []*statement
 	for _, condition := range s.conditions {
 		literal := s.literal(condition)
-		columns := c.columnsByForm()[literal.text]
+		columns := c.columnsWith(literal.text)
 		if !literal.equality || condition.end-condition.start != 3 || slices.Contains(columns, literal.column) {
 			continue
 		}

@@ -35,6 +35,11 @@ func loadTokenizer(t *testing.T, name string) *tokenizer.Tokenizer {
 // prepareShop takes questions and queries in turn. Its tokenizer spells words out and, like T5's, lacks < and braces.
 func prepareShop(t *testing.T, compact bool, texts ...string) (*corpus, engine.Database) {
 	t.Helper()
+	return prepareShopIn(t, notation{Compact: compact}, texts...)
+}
+
+func prepareShopIn(t *testing.T, choices notation, texts ...string) (*corpus, engine.Database) {
+	t.Helper()
 	database, err := engine.BuildSQLite(t.Context(), shopScript)
 	if err != nil {
 		t.Fatal(err)
@@ -48,7 +53,8 @@ func prepareShop(t *testing.T, compact bool, texts ...string) (*corpus, engine.D
 	for pair := range slices.Chunk(texts, 2) {
 		examples = append(examples, dataset.Example{Index: len(examples), Question: pair[0], SQL: pair[1]})
 	}
-	corpus, err := prepareCorpus(examples, notation{Dialect: dataset.SQLite, Schema: schema, Compact: compact}, loadTokenizer(t, "testdata/tokenizer"))
+	choices.Dialect, choices.Schema = dataset.SQLite, schema
+	corpus, err := prepareCorpus(examples, choices, loadTokenizer(t, "testdata/tokenizer"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -190,6 +196,23 @@ func TestKnownValuesChooseTheColumn(t *testing.T) {
 	}
 }
 
+func TestACandidateLosesByWhatItLeavesOutOrRepeats(t *testing.T) {
+	corpus, database := prepareShopIn(t, notation{Compact: true, Hints: true}, "Which?", "SELECT name, id FROM author WHERE city = 'Bern' AND id > 1")
+	if err := corpus.UseDatabase(t.Context(), database); err != nil {
+		t.Fatal(err)
+	}
+	for question, texts := range map[string][2]string{
+		"Who in Seattle?":    {"select name from author", `select name from author where city = " seattle "`},
+		"Who comes after 2?": {"select name from author", "select name from author where id greater than 2"},
+		"Names and ids?":     {"select name, name from author", "select name, id from author"},
+	} {
+		got, err := corpus.Restore(t.Context(), database, question, []candidate{{texts[0], -0.5}, {texts[1], -1.5}})
+		if want, _ := corpus.Restore(t.Context(), database, question, []candidate{{Text: texts[1]}}); err != nil || got.SQL != want.SQL {
+			t.Errorf("%s got %+v, %v", question, got, err)
+		}
+	}
+}
+
 func TestOnlyAQueryOverTheSchemaIsReturned(t *testing.T) {
 	corpus, _ := prepareShop(t, true, "Names?", `SELECT name FROM author WHERE city = "Bern"`)
 	invalid := []candidate{{Text: "drop table author"}, {Text: "select title from author"}, {Text: `select name from author where city = " be`}}
@@ -217,7 +240,7 @@ func TestMIMICSQLSurvivesAndVariesTruly(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	corpus, err := prepareCorpus(selection.Examples, notation{Dialect: source.Dialect, Schema: schema, Compact: true}, loadTokenizer(t, testenv.Model(t, "google/flan-t5-small")))
+	corpus, err := prepareCorpus(selection.Examples, notation{Dialect: source.Dialect, Schema: schema, Compact: true, Hints: true}, loadTokenizer(t, testenv.Model(t, "google/flan-t5-small")))
 	// One lab label has two spellings that differ only in case.
 	if err != nil || len(corpus.Problems) != 1 {
 		t.Fatalf("problems %v: %v", corpus.Problems, err)

@@ -55,8 +55,6 @@ type statement struct {
 	conditions []slot
 	// items is the select list, if it has only columns and nothing can refer to their positions.
 	items []slot
-	// readsSubquery says that a column is one of a derived or common table.
-	readsSubquery bool
 	// repeatedItems counts the items that a select list has already had.
 	repeatedItems int
 }
@@ -80,7 +78,7 @@ func (c *codec) analyze(sql string) (*statement, error) {
 		return nil, err
 	}
 	sqlparse.Walk(query, found.visit)
-	s, done := &statement{readsSubquery: found.readsSubquery, repeatedItems: found.repeatedItems}, 0
+	s, done := &statement{repeatedItems: found.repeatedItems}, 0
 	for _, token := range tokens {
 		if token.Start < done || token.Is(";") {
 			continue
@@ -117,7 +115,6 @@ type binder struct {
 	terms  map[int]term
 	blocks int
 
-	readsSubquery bool
 	repeatedItems int
 }
 
@@ -139,7 +136,6 @@ func (b *binder) visit(node sqlparse.Node) bool {
 			}
 		}
 	case *sqlparse.Column:
-		b.readsSubquery = b.readsSubquery || node.Target.Relation != nil && node.Target.Relation.Query != nil
 		if column := b.place(node); column != (place{}) && node.End > 0 { // What short SQL leaves out has no span.
 			name := term{text: b.sql[node.Start:node.End], span: node.Span, column: column}
 			if table := b.schema.Tables[column.table-1].Name; strings.EqualFold(node.Table.Text, table) {

@@ -21,7 +21,7 @@ type Options struct {
 }
 
 // version is raised by a change that can move a guided reply.
-const version = 1
+const version = 2
 
 // A Query is the language of the queries that run on a schema, with nothing around them.
 type Query struct {
@@ -33,17 +33,21 @@ type Query struct {
 
 // NewQuery returns the language of a schema. It is safe for concurrent use.
 func NewQuery(schema *dataset.Schema, dialect dataset.Dialect) *Query {
-	return newQuery(schema, dialect, nil)
+	return newQuery(schema, dialect, false)
 }
 
 // NewShortQuery is NewQuery for a model that writes short SQL.
 func NewShortQuery(schema *dataset.Schema, dialect dataset.Dialect) *Query {
-	return newQuery(schema, dialect, short.New(schema, dialect).Fill)
+	return newQuery(schema, dialect, true)
 }
 
-func newQuery(schema *dataset.Schema, dialect dataset.Dialect, fill func(*sqlparse.Query)) *Query {
+func newQuery(schema *dataset.Schema, dialect dataset.Dialect, isShort bool) *Query {
 	return &Query{schema, dialect, sync.OnceValue(func() *sqlparse.Completer {
-		completer := &sqlparse.Completer{Schema: schema, Dialect: dialect, Functions: sqliteFunctions(), Fill: fill}
+		form := short.New(schema, dialect)
+		completer := &sqlparse.Completer{Schema: schema, Dialect: dialect, Functions: sqliteFunctions(), Joins: form.Joins}
+		if isShort {
+			completer.Fill = form.Fill
+		}
 		if dialect == dataset.SQLite || dialect == "" {
 			completer.Check = checkOn(schema)
 		}
@@ -106,7 +110,7 @@ func (q *Query) mend(text string, start int, whole bool) (edits []model.Edit) {
 	} else if whole {
 		query += "\n;"
 	}
-	for _, edit := range q.completer().Requalify(query) {
+	for _, edit := range q.completer().Mend(query) {
 		edits = append(edits, model.Edit{Start: start + edit.Start, End: start + edit.End, Text: edit.Text})
 	}
 	return edits
@@ -125,6 +129,7 @@ func (q *Query) Identity() string {
 		for _, column := range q.schema.Tables[i].Columns {
 			fmt.Fprintf(hash, "%q", column.Name)
 		}
+		fmt.Fprintf(hash, "%q%q", q.schema.Tables[i].PrimaryKey, q.schema.Tables[i].ForeignKeys)
 	}
 	return fmt.Sprintf("%d %s %x", version, q.dialect, hash.Sum(nil))
 }

@@ -73,7 +73,7 @@ func TestAReplyMayBeCutOffOnlyBeforeItsQuery(t *testing.T) {
 	}
 }
 
-func TestColumnsAreGivenToTheirTables(t *testing.T) {
+func TestSlipsAreMended(t *testing.T) {
 	_, schema := pets(t)
 	for _, c := range testcases.Read(t, "testdata/mended.sql") {
 		for _, opening := range []string{"", "Here:\n```sql\n"} {

@@ -128,33 +128,51 @@ func (f *Form) firstKey(child, parent *dataset.Table) *key {
 	return nil
 }
 
-// Join adds to a block's FROM the wanted tables that keys lead to, with those on the way.
-func (f *Form) Join(selection *sqlparse.Select, wanted []*dataset.Table) {
-	var present []*dataset.Table
-	called := map[*dataset.Table]sqlparse.Name{}
-	for _, source := range listed(selection.From) {
-		if table := f.table(source.Name); table != nil && !slices.Contains(present, table) {
-			present = append(present, table)
+// present returns the schema's tables in a FROM clause, and what each is called there.
+func (f *Form) present(from sqlparse.Source) (tables []*dataset.Table, called map[*dataset.Table]sqlparse.Name) {
+	called = map[*dataset.Table]sqlparse.Name{}
+	for _, source := range listed(from) {
+		if table := f.table(source.Name); table != nil && !slices.Contains(tables, table) {
+			tables = append(tables, table)
 			called[table] = source.Called()
 		}
 	}
-	for _, next := range f.route(present, wanted) {
-		source := sqlparse.TableNameIn(next.table, f.dialect)
-		called[next.table] = source.Name
-		join := &sqlparse.Join{Kind: sqlparse.InnerJoin, Left: selection.From, Right: source}
-		for i := range next.from {
-			var equality sqlparse.Expression = &sqlparse.Binary{
-				Operator: sqlparse.Equal,
-				Left:     &sqlparse.Column{Table: called[next.parent], Name: sqlparse.NameIn(next.to[i], f.dialect)},
-				Right:    &sqlparse.Column{Table: called[next.child], Name: sqlparse.NameIn(next.from[i], f.dialect)},
-			}
-			if join.On != nil {
-				equality = &sqlparse.Binary{Operator: sqlparse.And, Left: join.On, Right: equality}
-			}
-			join.On = equality
+	return tables, called
+}
+
+// join takes a step from a FROM clause, and notes what its table is called.
+func (f *Form) join(from sqlparse.Source, next step, alias sqlparse.Name, called map[*dataset.Table]sqlparse.Name) *sqlparse.Join {
+	source := sqlparse.TableNameIn(next.table, f.dialect)
+	source.Alias = alias
+	called[next.table] = source.Called()
+	join := &sqlparse.Join{Kind: sqlparse.InnerJoin, Left: from, Right: source}
+	for i := range next.from {
+		var equality sqlparse.Expression = &sqlparse.Binary{
+			Operator: sqlparse.Equal,
+			Left:     &sqlparse.Column{Table: called[next.parent], Name: sqlparse.NameIn(next.to[i], f.dialect)},
+			Right:    &sqlparse.Column{Table: called[next.child], Name: sqlparse.NameIn(next.from[i], f.dialect)},
 		}
-		selection.From = join
+		if join.On != nil {
+			equality = &sqlparse.Binary{Operator: sqlparse.And, Left: join.On, Right: equality}
+		}
+		join.On = equality
 	}
+	return join
+}
+
+// Joins returns the text that joins the nearest of some tables to a FROM clause, under an alias if one is given. It is empty if no keys lead there.
+func (f *Form) Joins(from sqlparse.Source, tables []*dataset.Table, alias sqlparse.Name) string {
+	present, called := f.present(from)
+	var text strings.Builder
+	for _, next := range f.nearest(present, tables) {
+		var own sqlparse.Name
+		if slices.Contains(tables, next.table) {
+			own = alias
+		}
+		join := f.join(from, next, own, called)
+		text.WriteString(" JOIN " + sqlparse.Print(join.Right, f.dialect) + " ON " + sqlparse.Print(join.On, f.dialect))
+	}
+	return text.String()
 }
 
 // WithJoins returns a copy of a schema that also has a key wherever resolved

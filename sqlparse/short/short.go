@@ -167,7 +167,10 @@ func (f *Form) fill(b block) {
 	if b.From == nil && len(wanted) > 0 {
 		b.From = sqlparse.TableNameIn(wanted[0], f.dialect)
 	}
-	f.Join(b.Select, wanted)
+	present, called := f.present(b.From)
+	for _, next := range f.route(present, wanted) {
+		b.From = f.join(b.From, next, sqlparse.Name{}, called)
+	}
 	for _, call := range own[*sqlparse.Call](b) {
 		if call.Name != "COUNT" || len(call.Arguments) != 1 || call.Distinct {
 			continue

@@ -8,7 +8,16 @@ SELECT 1 FROM pet T1, owner T2 WHERE T1.ci ==> SELECT 1 FROM pet T1, owner T2 WH
 SELECT 1 FROM pet T1, owner T2 ORDER BY T1."post code" ==> SELECT 1 FROM pet T1, owner T2 ORDER BY T2."post code"
 SELECT 1 FROM pet WHERE id IN (SELECT T1.pet_id FROM visit) ==> SELECT 1 FROM pet WHERE id IN (SELECT visit.pet_id FROM visit)
 
-# No table has the column, a condition is wrong, or more tables may come.
-SELECT T1.age, T1.day FROM owner AS T1 JOIN pet AS T2 WHERE
-SELECT 1 FROM pet T1 JOIN visit T2 ON T1.id = T2.id WHERE
+# A table that is missing is joined along the keys.
+SELECT age FROM pet WHERE city = ==> SELECT age FROM pet JOIN owner ON owner.id = pet.owner_id WHERE city =
+SELECT name, day FROM owner$ ==> SELECT owner.name, day FROM owner JOIN pet ON owner.id = pet.owner_id JOIN visit ON pet.id = visit.pet_id$
+SELECT T1.day FROM pet AS T1 GROUP BY ==> SELECT visit.day FROM pet AS T1 JOIN visit ON T1.id = visit.pet_id GROUP BY
+
+# So is one whose condition names a column that it lacks.
+SELECT 1 FROM pet T1 JOIN visit T2 ON T1.id = T2.id ==> SELECT 1 FROM pet T1 JOIN visit AS T2 ON T1.id = T2.pet_id
+SELECT 1 FROM owner T1 JOIN visit T2 ON T1.id = T2.own ==> SELECT 1 FROM owner T1 JOIN pet ON T1.id = pet.owner_id JOIN visit AS T2 ON pet.id = T2.pet_id
+
+# No table has the column, the join is not an inner one, or more tables may come.
+SELECT T1.age, T1.colour FROM owner AS T1 JOIN pet AS T2 WHERE
+SELECT 1 FROM pet T1 LEFT JOIN visit T2 ON T1.id = T2.id WHERE
 SELECT T2.age FROM pet AS T1 JOIN

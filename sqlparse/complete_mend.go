@@ -1,0 +1,143 @@
+package sqlparse
+
+import (
+	"slices"
+
+	"textsql/dataset"
+)
+
+// An Edit puts Text in the place of a span.
+type Edit struct {
+	Span
+	Text string
+}
+
+// Apply returns text with the edit made.
+func (e Edit) Apply(text string) string { return text[:e.Start] + e.Text + text[e.End:] }
+
+// Mend corrects the commonest slips of a beginning: a column given to the wrong table of its FROM, or to none
+// where several have it; a column of a table that FROM lacks; and a join on a column that is not there.
+// The edits are to be made in order. There are none unless the beginning can then be completed plainly.
+func (c *Completer) Mend(beginning string) (edits []Edit) {
+	const mostEdits = 8
+	for len(edits) < mostEdits {
+		s := &completing{Completer: c, syntax: syntaxOf(c.Dialect), beginning: beginning}
+		s.tokens = scan(nil, beginning, s.syntax)
+		d, parsed := s.firstDraft()
+		if !parsed {
+			return nil
+		}
+		edit, found := d.correction()
+		if !found {
+			break
+		}
+		edits = append(edits, edit)
+		beginning = edit.Apply(beginning)
+	}
+	if edits == nil {
+		return nil
+	}
+	if _, found := c.Complete(beginning, true); !found {
+		return nil
+	}
+	return edits
+}
+
+// asWritten spells a relation's name with the quotes that its FROM gives it.
+func (d draft) asWritten(relation *Relation) string {
+	if table, ok := relation.Source.(*TableName); ok {
+		return table.Called().SQL(d.Dialect)
+	}
+	return NameOf(relation.Name).SQL(d.Dialect)
+}
+
+// firstDraft finishes only the syntax of the beginning.
+func (s *completing) firstDraft() (draft, bool) {
+	for text := range s.finishedWords() {
+		for filled := true; filled && s.attempts < maxAttempts; s.attempts++ {
+			query, err := s.parse(text)
+			if err == nil {
+				return draft{s, text, query}, true
+			}
+			filled = false
+			for more := range s.fill(text, err.(*Error)) { //nolint:errorlint // Parse returns it bare
+				text, filled = more, true
+				break
+			}
+		}
+	}
+	return draft{}, false
+}
+
+// correction mends the first column that does not resolve.
+func (d draft) correction() (Edit, bool) {
+	fault, failed := Resolve(d.query, d.Schema, d.Dialect).(*Error) //nolint:errorlint // Resolve returns it bare
+	if !failed {
+		return Edit{}, false
+	}
+	column, isColumn := nodeAt[*Column](d.query, fault.Offset)
+	if !isColumn || !isWritten(column) || column.End > len(d.beginning) {
+		return Edit{}, false
+	}
+	for _, join := range nodes[*Join](d.query) {
+		// Another table would make the condition a comparison of a column with itself.
+		if join.On != nil && contains(join.On, column) {
+			return d.rejoined(join)
+		}
+	}
+	blocks := d.blocksAround(column)
+	for _, block := range blocks {
+		if d.takesTables(block) && !isAmbiguity(fault) { // The table that is meant may be yet to come.
+			return Edit{}, false
+		}
+		for _, relation := range block.Relations {
+			for position := range relation.Width() {
+				if relation.Name != "" && d.mayMean(column, relation.ColumnName(position)) {
+					return d.requalified(column, d.asWritten(relation)), true
+				}
+			}
+		}
+	}
+	if blocks == nil {
+		return Edit{}, false
+	}
+	return d.withOwner(blocks[0], column)
+}
+
+// mayMean allows for a column that the beginning stops in.
+func (d draft) mayMean(column *Column, name string) bool {
+	return sameName(name, column.Name.Text) || column.End == len(d.beginning) && startsAlike(name, column.Name.Text)
+}
+
+func (d draft) requalified(column *Column, qualifier string) Edit {
+	tokens := scan(nil, d.text[column.Start:column.End], d.syntax)
+	return Edit{Span{column.Start, column.Start + tokens[len(tokens)-1].Start}, qualifier + "."}
+}
+
+// rejoined writes an inner join anew, along the keys.
+func (d draft) rejoined(join *Join) (Edit, bool) {
+	right, isTable := join.Right.(*TableName)
+	if d.Joins == nil || join.Kind != InnerJoin || !isTable || right.Relation == nil || right.Relation.Table == nil {
+		return Edit{}, false
+	}
+	text := d.Joins(join.Left, []*dataset.Table{right.Relation.Table}, right.Alias)
+	return Edit{Span{join.Left.Position().End, min(join.End, len(d.beginning))}, text}, text != ""
+}
+
+// withOwner joins a table that has the column to its block.
+func (d draft) withOwner(block *Select, column *Column) (Edit, bool) {
+	// The first letters of a name fit too many.
+	const shortest = 3
+	from := writtenFrom(block)
+	if d.Joins == nil || from == nil || from.Position().End >= len(d.beginning) || column.End == len(d.beginning) && len(column.Name.Text) < shortest {
+		return Edit{}, false
+	}
+	var owners []*dataset.Table
+	for i, table := range d.Schema.Tables {
+		if slices.ContainsFunc(table.Columns, func(other dataset.Column) bool { return d.mayMean(column, other.Name) }) {
+			owners = append(owners, &d.Schema.Tables[i])
+		}
+	}
+	text := d.Joins(from, owners, Name{})
+	return Edit{Span{from.Position().End, from.Position().End}, text}, text != ""
+}
