@@ -37,8 +37,11 @@ type corpus struct {
 	examples []*example
 	// withTail lists the examples that can give their last condition to another.
 	withTail []*example
-	// nameStems has the words of each column's name.
-	nameStems map[place][]string
+	// nameStems has the words of each column's name, and spareWords the positions of those that a question can do without.
+	nameStems  map[place][]string
+	spareWords map[place][]int
+	// strays are the strayWords that no question or name has.
+	strays []string
 }
 
 // An example is a folded question with its query.
@@ -112,10 +115,7 @@ func prepareCorpus(examples []dataset.Example, choices notation, tokenizer *toke
 	}
 	corpus.learnHabits(distinct)
 	corpus.learnPhrases(distinct)
-	corpus.nameStems = map[place][]string{}
-	for _, column := range corpus.places() {
-		corpus.nameStems[column] = stems(plainWords(choices.Schema.Tables[column.table-1].Columns[column.column-1].Name))
-	}
+	corpus.learnWording()
 	for i, e := range corpus.examples {
 		for _, condition := range e.conditions {
 			literal := e.literal(condition)

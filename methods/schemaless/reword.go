@@ -12,13 +12,13 @@ import (
 
 // A model learns the wording of a few thousand questions by heart. These changes stand for the ways in which people depart from it.
 const (
-	shortenChance = 0.4
+	shortenChance = 0.3
 	unnameChance  = 0.3
 	strayChance   = 0.3
 	unhintChance  = 0.2
 )
 
-// strayWords say nothing of a query. Real questions have many such, and rules write none.
+// strayWords mostly say nothing of a query. Real questions have many such, and rules write few.
 var strayWords = strings.Fields(`associated available based belonging called coming corresponding currently ever existing featuring given held here
 	included involved kept known listed living located made offered owned participating played present recorded registered related respective stored
 	taking used using working`)
@@ -44,7 +44,7 @@ func (c *corpus) reworded(e *example, random *rand.Rand) string {
 	}
 	var shortened []place
 	for _, t := range e.terms {
-		if t.kind == wordTerm && t.column != (place{}) && !slices.Contains(shortened, t.column) {
+		if t.kind == wordTerm && c.spareWords[t.column] != nil && !slices.Contains(shortened, t.column) {
 			shortened = append(shortened, t.column)
 			if random.Float64() < shortenChance {
 				question = c.withShorterName(question, t.column, e, random)
@@ -95,24 +95,55 @@ func stems(text string) []string {
 	return words
 }
 
-// withShorterName turns "student capacity" into "capacity", where no other column has the words that are left.
-func (c *corpus) withShorterName(question string, column place, e *example, random *rand.Rand) string {
-	name := c.nameStems[column]
-	if len(name) < 2 {
-		return question
-	}
-	dropped := random.IntN(len(name))
-	left := slices.Delete(slices.Clone(name), dropped, dropped+1)
-	if !slices.ContainsFunc(left, func(word string) bool { return !queryWords[word] }) {
-		return question
-	}
-	for other, words := range c.nameStems {
-		// A table's name stands for the table.
-		words = slices.Concat(words, stems(plainWords(c.Schema.Tables[other.table-1].Name)))
-		if other != column && !slices.ContainsFunc(left, func(word string) bool { return !slices.Contains(words, word) }) {
-			return question
+// learnWording finds the changes that cannot mislead on these examples.
+func (c *corpus) learnWording() {
+	askedIn := map[string][]*example{}
+	for _, e := range c.examples {
+		for stem := range english.NewSet(strings.Join(stems(e.question), " ")) {
+			askedIn[stem] = append(askedIn[stem], e)
 		}
 	}
+	c.nameStems, c.spareWords = map[place][]string{}, map[place][]int{}
+	named := map[string][]place{}
+	for _, column := range c.places() {
+		table := &c.Schema.Tables[column.table-1]
+		c.nameStems[column] = stems(plainWords(table.Columns[column.column-1].Name))
+		// A table's name stands for the table.
+		for _, stem := range slices.Concat(c.nameStems[column], stems(plainWords(table.Name))) {
+			named[stem] = append(named[stem], column)
+		}
+	}
+	for column, name := range c.nameStems {
+		tells := func(stem string) bool {
+			return !queryWords[stem] && !slices.ContainsFunc(named[stem], func(other place) bool { return other != column }) && mostlyUse(askedIn[stem], column)
+		}
+		for dropped := range name {
+			if slices.ContainsFunc(slices.Delete(slices.Clone(name), dropped, dropped+1), tells) {
+				c.spareWords[column] = append(c.spareWords[column], dropped)
+			}
+		}
+	}
+	for _, word := range strayWords {
+		if askedIn[english.Stem(word)] == nil && named[english.Stem(word)] == nil {
+			c.strays = append(c.strays, word)
+		}
+	}
+}
+
+// mostlyUse reports whether nine in ten of the examples' queries have a column.
+func mostlyUse(examples []*example, column place) bool {
+	using := 0
+	for _, e := range examples {
+		if slices.ContainsFunc(e.terms, func(t term) bool { return t.column == column }) {
+			using++
+		}
+	}
+	return 10*using >= 9*len(examples)
+}
+
+// withShorterName turns "student capacity" into "capacity", where a word is left that means nothing else.
+func (c *corpus) withShorterName(question string, column place, e *example, random *rand.Rand) string {
+	name, dropped := c.nameStems[column], c.spareWords[column][random.IntN(len(c.spareWords[column]))]
 	asked, places := stems(question), wordPattern.FindAllStringIndex(question, -1)
 	for first := len(asked) - len(name); first >= 0; first-- {
 		start, end := places[first+dropped][0], places[first+dropped][1]
@@ -132,15 +163,9 @@ func (c *corpus) withStrayWord(question string, e *example, random *rand.Rand) s
 			starts = append(starts, word[0])
 		}
 	}
-	stray := strayWords[random.IntN(len(strayWords))]
-	for _, words := range c.nameStems {
-		if slices.Contains(words, english.Stem(stray)) {
-			return question
-		}
-	}
-	if starts == nil {
+	if starts == nil || c.strays == nil {
 		return question
 	}
 	start := starts[random.IntN(len(starts))]
-	return question[:start] + stray + " " + question[start:]
+	return question[:start] + c.strays[random.IntN(len(c.strays))] + " " + question[start:]
 }

@@ -106,7 +106,7 @@ func (f *Form) nearest(present, wanted []*dataset.Table) (path []step) {
 				continue
 			}
 			// Of several keys between two tables, the first that was declared is taken.
-			reachedBy[next] = cmp.Or(f.firstKey(k.child, k.parent), k)
+			reachedBy[next] = f.keys[k.child][slices.IndexFunc(f.keys[k.child], func(other *key) bool { return other.parent == k.parent })]
 			queue = append(queue, next)
 			if slices.Contains(wanted, next) {
 				for ; reachedBy[next] != nil; next = reachedBy[next].across(next) {
@@ -114,15 +114,6 @@ func (f *Form) nearest(present, wanted []*dataset.Table) (path []step) {
 				}
 				return path
 			}
-		}
-	}
-	return nil
-}
-
-func (f *Form) firstKey(child, parent *dataset.Table) *key {
-	for _, k := range f.keys[child] {
-		if k.parent == parent {
-			return k
 		}
 	}
 	return nil
