@@ -4,13 +4,13 @@ import (
 	"strings"
 
 	"textsql/dataset"
-	"textsql/sqlparse/short"
+	"textsql/sqlparse"
 )
 
 // writeCompact spends the fewest tokens, for a model that is trained on a CPU. A table is one
 // line of names. It has no types, and of the keys only each column's parent.
 func writeCompact(w *schemaWriter) {
-	spell := speller(func(name string) string { return w.spell(short.Folded(name, w.dialect)) })
+	spell := speller(func(name string) string { return w.spell(sqlparse.LowerName(name, w.dialect)) })
 	for _, table := range w.tables {
 		w.add(Header, table, spell.table(table.Schema, table.Name)+":")
 		for i := range table.Columns {

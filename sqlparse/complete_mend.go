@@ -86,6 +86,16 @@ func (d draft) correction() (Edit, bool) {
 		}
 	}
 	blocks := d.blocksAround(column)
+	// Where Fill supplies the joins, any table that has the column will do. Those of the block come first.
+	if owners := d.owners(column); d.Fill != nil && d.Schema.Table(column.Table.Text) != nil && owners != nil {
+		owner := owners[0]
+		for _, block := range slices.Backward(blocks) {
+			if i := slices.IndexFunc(block.Relations, func(relation *Relation) bool { return slices.Contains(owners, relation.Table) }); i >= 0 {
+				owner = block.Relations[i].Table
+			}
+		}
+		return d.requalified(column, d.nameSQL(LowerName(owner.Name, d.Dialect))), true
+	}
 	for _, block := range blocks {
 		if d.takesTables(block) && !isAmbiguity(fault) { // The table that is meant may be yet to come.
 			return Edit{}, false
@@ -124,20 +134,27 @@ func (d draft) rejoined(join *Join) (Edit, bool) {
 	return Edit{Span{join.Left.Position().End, min(join.End, len(d.beginning))}, text}, text != ""
 }
 
-// withOwner joins a table that has the column to its block.
-func (d draft) withOwner(block *Select, column *Column) (Edit, bool) {
+// owners lists the tables that have the column.
+func (d draft) owners(column *Column) (owners []*dataset.Table) {
 	// The first letters of a name fit too many.
 	const shortest = 3
-	from := writtenFrom(block)
-	if d.Joins == nil || from == nil || from.Position().End >= len(d.beginning) || column.End == len(d.beginning) && len(column.Name.Text) < shortest {
-		return Edit{}, false
+	if column.End == len(d.beginning) && len(column.Name.Text) < shortest {
+		return nil
 	}
-	var owners []*dataset.Table
 	for i, table := range d.Schema.Tables {
 		if slices.ContainsFunc(table.Columns, func(other dataset.Column) bool { return d.mayMean(column, other.Name) }) {
 			owners = append(owners, &d.Schema.Tables[i])
 		}
 	}
-	text := d.Joins(from, owners, Name{})
+	return owners
+}
+
+// withOwner joins a table that has the column to its block.
+func (d draft) withOwner(block *Select, column *Column) (Edit, bool) {
+	from := writtenFrom(block)
+	if d.Joins == nil || from == nil || from.Position().End >= len(d.beginning) {
+		return Edit{}, false
+	}
+	text := d.Joins(from, d.owners(column), Name{})
 	return Edit{Span{from.Position().End, from.Position().End}, text}, text != ""
 }

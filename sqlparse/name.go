@@ -3,6 +3,7 @@ package sqlparse
 import (
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"textsql/dataset"
 )
@@ -53,6 +54,14 @@ func FoldName(text string, dialect dataset.Dialect) string {
 		}
 	}
 	return fold(text)
+}
+
+// LowerName puts a name in lower case where the dialect reads it alike, since capitals cost tokens.
+func LowerName(name string, dialect dataset.Dialect) string {
+	if dialect != dataset.SQLite || len(name) != utf8.RuneCountInString(name) {
+		return name
+	}
+	return strings.ToLower(name)
 }
 
 func lowerASCII(text string) string {

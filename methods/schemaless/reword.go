@@ -38,7 +38,8 @@ var (
 func (c *corpus) reworded(e *example, random *rand.Rand) string {
 	question := e.question
 	for _, h := range slices.Backward(c.hints(question)) {
-		if random.Float64() < unnameChance {
+		// The clause that a later value has lost may have held this one.
+		if random.Float64() < unnameChance && strings.HasPrefix(question, e.question[:h.End]) {
 			question = c.withoutColumnName(question, h, e, random)
 		}
 	}

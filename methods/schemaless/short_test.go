@@ -83,3 +83,16 @@ func TestRewordingKeepsWhatTheQueryNeeds(t *testing.T) {
 		}
 	}
 }
+
+func TestRewordingSurvivesACellAmongTheWordsThatItDrops(t *testing.T) {
+	corpus, database := prepareShopIn(t, notation{Compact: true, Hints: true}, "Authors whose very own seattle is Bern", "SELECT name FROM author WHERE city = 'Bern'")
+	if err := corpus.UseDatabase(t.Context(), database); err != nil {
+		t.Fatal(err)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		if input := corpus.reworded(corpus.examples[0], random); !strings.Contains(input, "bern") {
+			t.Fatalf("%q has lost its value", input)
+		}
+	}
+}

@@ -88,6 +88,22 @@ func TestSlipsAreMended(t *testing.T) {
 	}
 }
 
+func TestInShortSQLAColumnGoesToATableThatHasIt(t *testing.T) {
+	_, schema := pets(t)
+	for text, want := range map[string]string{
+		"SELECT pet.cit":                      "SELECT owner.cit",
+		"SELECT owner.city WHERE visit.name ": "SELECT owner.city WHERE owner.name ",
+		"SELECT pet.colour":                   "SELECT pet.colour",
+	} {
+		for _, edit := range (Answer{NewShortQuery(schema, dataset.SQLite)}).Mend(text, false) {
+			text = text[:edit.Start] + edit.Text + text[edit.End:]
+		}
+		if text != want {
+			t.Errorf("got %q, want %q", text, want)
+		}
+	}
+}
+
 func TestTablesOfOtherSchemas(t *testing.T) {
 	schema := &dataset.Schema{Server: dataset.Postgres, SearchPath: []string{"public"}, Tables: []dataset.Table{
 		{Name: "Customer", Columns: []dataset.Column{{Name: "Name"}}},

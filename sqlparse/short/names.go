@@ -3,7 +3,6 @@ package short
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"textsql/dataset"
 	"textsql/sqlparse"
@@ -21,17 +20,9 @@ const (
 
 func (s style) spell(name string, dialect dataset.Dialect) sqlparse.Name {
 	if s == qualified {
-		name = Folded(name, dialect)
+		name = sqlparse.LowerName(name, dialect)
 	}
 	return sqlparse.NameIn(name, dialect)
-}
-
-// Folded puts a name in lower case where the dialect reads it alike, since capitals cost tokens.
-func Folded(name string, dialect dataset.Dialect) string {
-	if dialect != dataset.SQLite || len(name) != utf8.RuneCountInString(name) {
-		return name
-	}
-	return strings.ToLower(name)
 }
 
 // IsOrdinary reports whether a query is written just as Expand writes, but for case and the order of its joins.
