@@ -121,6 +121,9 @@ func (d draft) mendName(fault *Error) iter.Seq[string] {
 		for _, block := range d.blocksAround(column) {
 			// A name that is ambiguous outside a subquery is not so once the subquery has it.
 			hasIt := ambiguous && firstColumn(block.Relations, column.Name.Text) != nil
+			if hasIt && d.takesTables(block) && !d.tellApart(block, column, yield) {
+				return
+			}
 			if d.takesTables(block) && (hasIt && !d.merge(block, column, yield) || !hasIt && !d.supply(block, column, yield)) {
 				return
 			}
@@ -207,6 +210,15 @@ func (d draft) resultKeys(offset int) (repaired []string) {
 		}
 	}
 	return repaired
+}
+
+// tellApart gives an alias to a table that is joined to itself. Like supply, it returns false once yield has.
+func (d draft) tellApart(block *Select, column *Column, yield func(string) bool) bool {
+	last, isTable := lastSource(block).(*TableName)
+	if !isTable || !d.isOpen(last) || last.Alias != (Name{}) || !sameName(last.Name.Text, column.Table.Text) {
+		return true
+	}
+	return !slices.ContainsFunc(append(d.awaitedAliases(), "t2"), func(alias string) bool { return !yield(d.insert(last.End, alias)) })
 }
 
 // merge makes an ambiguous column one, by USING. Like supply, it returns false once yield has.

@@ -23,6 +23,8 @@ type language struct {
 	phrases []string
 	// names holds those of the schema, in lower case.
 	names english.Set
+	// breaks remembers where the tokens of each phrase end.
+	breaks map[string][]int
 	// endings remembers each text's ending, or nil, since the answers on one database begin alike.
 	endings map[string]*model.Ending
 }
@@ -40,7 +42,7 @@ func newLanguage(c *codec) *language {
 			names[strings.ToLower(column.Name)] = true
 		}
 	}
-	return &language{c, queries, slices.SortedFunc(maps.Keys(c.Phrases), byLength), names, map[string]*model.Ending{}}
+	return &language{c, queries, slices.SortedFunc(maps.Keys(c.Phrases), byLength), names, map[string][]int{}, map[string]*model.Ending{}}
 }
 
 var plainSQL = english.NewSet(`select distinct from join on where and or not in like between is null group by having order asc desc limit
@@ -106,12 +108,26 @@ func (l *language) finishedPhrases(text string) iter.Seq[string] {
 			for length := min(len(phrase)-1, len(text)-unquoted); length > 0; length-- {
 				start := len(text) - length
 				startsWord := start == 0 || !values.IsWordCharacter(rune(text[start-1]))
-				if startsWord && text[start:] == phrase[:length] && !yield(text+phrase[length:]) {
+				if startsWord && text[start:] == phrase[:length] && l.breaksAt(phrase, length) && !yield(text+phrase[length:]) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// breaksAt reports whether a token of a phrase ends at a position, after a space or after a dot.
+// The model may have no tokens for any other rest of it, such as "um" after the "s" of "ssn".
+func (l *language) breaksAt(phrase string, position int) bool {
+	if l.breaks[phrase] == nil {
+		for _, before := range []string{"t ", "t."} {
+			tokens := l.alphabet.tokenizer.EncodeText(before + phrase).IDs
+			for count := range tokens {
+				l.breaks[phrase] = append(l.breaks[phrase], len(l.alphabet.tokenizer.Decode(tokens[:count+1], true))-len(before))
+			}
+		}
+	}
+	return slices.Contains(l.breaks[phrase], position)
 }
 
 // ending returns what makes a query of whole phrases. viable says that SQL has an ending, even if the notation has not.

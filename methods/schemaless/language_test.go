@@ -94,6 +94,16 @@ func TestTheGuideKnowsTheNotation(t *testing.T) {
 	}
 }
 
+func TestTheGuideEndsAPhraseWithTheTokensThatTheModelHas(t *testing.T) {
+	schema := &dataset.Schema{Tables: []dataset.Table{{Name: "staff", Columns: []dataset.Column{{Name: "ssn_code"}, {Name: "pay"}}}}}
+	examples := []dataset.Example{{Question: "Which?", SQL: "SELECT ssn_code FROM staff"}, {Question: "How much?", SQL: "SELECT sum(pay) + 1 FROM staff"}}
+	corpus, err := prepareCorpus(examples, notation{Dialect: dataset.SQLite, Schema: schema, Compact: true}, loadTokenizer(t, testenv.Model(t, "google/flan-t5-small")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkTargets(t, corpus)
+}
+
 func TestTheGuideBlocksNoTarget(t *testing.T) {
 	words := loadTokenizer(t, testenv.Model(t, "google/flan-t5-small"))
 	for _, path := range []string{"mimicsql/mimicsql_template/dev.json", "text2sql-data/data/geography.json"} {

@@ -42,3 +42,7 @@ SELECT DATE_FORMAT(NOW(), "%Y"), `post code`, group_concat(city SEPARATOR '\'') 
 SELECT TOP 1 [post code], DATEDIFF(DAY, id, GETDATE()) FROM owner
 [oracle]
 SELECT p.name FROM pet p WHERE ROWNUM <= 1
+
+[sqlite]
+SELECT pet.name, T2.age FROM pet JOIN pet AS T2 ON pet.owner_id = T2.id
+SELECT pet.name FROM pet JOIN pet AS older ON pet.age < older.age
