@@ -111,11 +111,15 @@ func (s *Spelling) spell(text string) (tokens []int32, ok bool) {
 // edited makes an edit in tokens, and spells anew only those that it touches.
 func (s *Spelling) edited(tokens []int32, edit Edit) ([]int32, bool) {
 	first, start := 0, 0
-	for ; start+len(s.piece(tokens[first])) <= edit.Start; first++ {
+	// What is added at the end goes with the last token.
+	for ; first < len(tokens)-1 && start+len(s.piece(tokens[first])) <= edit.Start; first++ {
 		start += len(s.piece(tokens[first]))
 	}
 	last, touched := first, ""
 	for ; start+len(touched) < edit.End || last == first; last++ {
+		if last == len(tokens) {
+			return nil, false
+		}
 		touched += s.piece(tokens[last])
 	}
 	spelled, ok := s.spell(touched[:edit.Start-start] + edit.Text + touched[edit.End-start:])

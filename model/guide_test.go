@@ -136,3 +136,13 @@ func TestDraftsSaveStepsAndChangeNoAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditMayAddToTheEndButNotPassIt(t *testing.T) {
+	spelling := NewSpelling([]string{"a", "b", "c"})
+	if got, ok := spelling.edited([]int32{0, 1}, Edit{2, 2, "c"}); !ok || !slices.Equal(got, []int32{0, 1, 2}) {
+		t.Errorf("got %v, %v", got, ok)
+	}
+	if got, ok := spelling.edited([]int32{0, 1}, Edit{1, 3, "c"}); ok {
+		t.Errorf("got %v", got)
+	}
+}
