@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"unicode"
 
 	"textsql/dataset"
 	"textsql/internal/english"
@@ -33,7 +32,7 @@ func (Lexical) Answer(_ context.Context, requests []Request) ([]Answer, error) {
 		if prepared[request.Schema] == nil {
 			prepared[request.Schema] = wordsOfSchema(request.Schema)
 		}
-		answers[i].LinkScores = prepared[request.Schema].score(words(request.Question + " " + request.Evidence))
+		answers[i].LinkScores = prepared[request.Schema].score(english.Stems(request.Question + " " + request.Evidence))
 	}
 	return answers, nil
 }
@@ -58,12 +57,12 @@ type columnWords struct {
 func wordsOfSchema(schema *dataset.Schema) *schemaWords {
 	result := &schemaWords{items: labels.Items(schema), tables: make([]tableWords, len(schema.Tables))}
 	for i, table := range schema.Tables {
-		result.tables[i].name = words(table.Name)
+		result.tables[i].name = english.Stems(table.Name)
 		for _, column := range table.Columns {
-			entry := columnWords{name: words(column.Name)}
+			entry := columnWords{name: english.Stems(column.Name)}
 			for _, value := range column.Examples {
 				if text, isText := value.(string); isText && len(text) > 2 && len(text) < 100 {
-					entry.values = append(entry.values, words(text))
+					entry.values = append(entry.values, english.Stems(text))
 				}
 			}
 			result.tables[i].columns = append(result.tables[i].columns, entry)
@@ -134,30 +133,4 @@ func share(name, question []string) float64 {
 		}
 	}
 	return float64(found) / float64(max(len(name), 1))
-}
-
-// words splits prose, snake_case and camelCase into lower-case stems. Each Han
-// character is a word, as such text has no spaces.
-func words(text string) []string {
-	var result []string
-	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		letters := []rune(field)
-		start := 0
-		for i := 1; i <= len(letters); i++ {
-			if i == len(letters) || startsWord(letters, i) {
-				result = append(result, english.Stem(strings.ToLower(string(letters[start:i]))))
-				start = i
-			}
-		}
-	}
-	return result
-}
-
-func startsWord(letters []rune, i int) bool {
-	previous, current := letters[i-1], letters[i]
-	// The F of "HTMLFile" starts a word, but the D of "IDs" does not.
-	endsAcronym := i+2 < len(letters) && unicode.IsLower(letters[i+1])
-	return unicode.IsDigit(previous) != unicode.IsDigit(current) ||
-		unicode.IsUpper(current) && (unicode.IsLower(previous) || endsAcronym) ||
-		unicode.Is(unicode.Han, previous) || unicode.Is(unicode.Han, current)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -141,15 +140,5 @@ func TestASecondRunOnOneFileIsRefused(t *testing.T) {
 	}}
 	if _, err := Run(t.Context(), method, numbered(1), options); err != nil || second == nil || !strings.Contains(second.Error(), "another run") {
 		t.Errorf("first %v, second %v", err, second)
-	}
-}
-
-func TestWords(t *testing.T) {
-	for text, same := range map[string]string{
-		"Countries": "country", "movies": "movie", "addresses": "address", "StuIDs": "stu id", "HTMLFile": "html file", "line_1": "line1", "名字": "名 字",
-	} {
-		if !slices.Equal(words(text), words(same)) {
-			t.Errorf("%s gives %q, but %s gives %q", text, words(text), same, words(same))
-		}
 	}
 }
