@@ -15,7 +15,7 @@ import (
 // The name and version of what ExtractSQL does, which a run stores.
 const (
 	ExtractionName    = "find-sql"
-	ExtractionVersion = 2
+	ExtractionVersion = 3
 )
 
 const fence = "```"

@@ -59,6 +59,8 @@ func reach(text string, loose bool) (reached stretch) {
 			}
 		case c == '\'' || c == '"' || c == '`':
 			next = quoteEnd(text, at)
+		case c == '$':
+			next = at + dollarStringLength(rest)
 		case isPunctuation(rest) && (c != '?' || !hasSuffixIn(text[:at], " (=")):
 			if reached.punctuated = true; loose {
 				return stretch{at, true}
@@ -121,6 +123,19 @@ func quoteEnd(text string, start int) int {
 		}
 	}
 	return start + 1
+}
+
+var dollarQuote = pattern(`^\$(?:[A-Za-z_]\w*)?\$`)
+
+// dollarStringLength measures PostgreSQL's $tag$text$tag$. It is 1 for any other dollar sign.
+func dollarStringLength(text string) int {
+	// The bound keeps the time linear where no quote is closed.
+	const longest = 1000
+	quote := dollarQuote().FindString(head(text, 64))
+	if end := strings.Index(head(text[len(quote):], longest), quote); quote != "" && end >= 0 {
+		return end + 2*len(quote)
+	}
+	return 1
 }
 
 func isContraction(text string) bool {
