@@ -264,16 +264,9 @@ func (s *completing) withRealTable(whole string) string {
 }
 
 func (s *completing) tableSQL(table *dataset.Table) string {
-	if table.Schema == "" {
-		return s.nameSQL(table.Name)
-	}
-	return s.nameSQL(table.Schema) + "." + s.nameSQL(table.Name)
+	return Print(TableNameOn(s.Schema, table, s.Dialect), s.Dialect)
 }
 
-// nameSQL keeps a name's case only on a server's own database. A copy of SQLite has its names in the engine's case.
 func (s *completing) nameSQL(name string) string {
-	if s.Schema.Server == "" {
-		return NameOf(FoldName(name, s.Dialect)).SQL(s.Dialect)
-	}
-	return NameIn(name, s.Dialect).SQL(s.Dialect)
+	return NameOn(s.Schema, name, s.Dialect).SQL(s.Dialect)
 }

@@ -41,6 +41,19 @@ func TableNameIn(table *dataset.Table, dialect dataset.Dialect) *TableName {
 	return &TableName{Schema: NameIn(table.Schema, dialect), Name: NameIn(table.Name, dialect)}
 }
 
+// NameOn is NameIn for a name of a schema. Only a server's own database keeps its case: a copy of SQLite has its names in the engine's.
+func NameOn(schema *dataset.Schema, text string, dialect dataset.Dialect) Name {
+	if schema.Server == "" {
+		text = FoldName(text, dialect)
+	}
+	return NameIn(text, dialect)
+}
+
+// TableNameOn is NameOn for a table.
+func TableNameOn(schema *dataset.Schema, table *dataset.Table, dialect dataset.Dialect) *TableName {
+	return &TableName{Schema: NameOn(schema, table.Schema, dialect), Name: NameOn(schema, table.Name, dialect)}
+}
+
 // FoldName returns the name that an engine reads where text stands without quotes.
 // Text that cannot stand so comes back as it is.
 func FoldName(text string, dialect dataset.Dialect) string {

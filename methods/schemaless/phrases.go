@@ -88,17 +88,17 @@ func (c *codec) schemaWords(used []term) []term {
 	}
 	var words []term
 	for i, table := range c.Schema.Tables {
-		words = append(words, word(sqlparse.Print(sqlparse.TableNameIn(&table, c.Dialect), c.Dialect)))
+		words = append(words, word(sqlparse.Print(sqlparse.TableNameOn(c.Schema, &table, c.Dialect), c.Dialect)))
 		if c.Short {
-			words = append(words, word(spell(sqlparse.Name{}, sqlparse.NameIn(table.Name, c.Dialect))+".*"))
+			words = append(words, word(spell(sqlparse.Name{}, sqlparse.NameOn(c.Schema, table.Name, c.Dialect))+".*"))
 		}
 		for j, column := range table.Columns {
-			t, qualifier, name := term{column: place{i + 1, j + 1}}, sqlparse.Name{}, sqlparse.NameIn(column.Name, c.Dialect)
+			t, qualifier, name := term{column: place{i + 1, j + 1}}, sqlparse.Name{}, sqlparse.NameOn(c.Schema, column.Name, c.Dialect)
 			if slices.ContainsFunc(used, func(other term) bool { return other.column == t.column }) {
 				continue
 			}
 			if qualified {
-				t.table, qualifier = table.Name, sqlparse.NameIn(table.Name, c.Dialect)
+				t.table, qualifier = table.Name, sqlparse.NameOn(c.Schema, table.Name, c.Dialect)
 			}
 			if quote != 0 {
 				name.Quote = quote

@@ -128,7 +128,7 @@ func (f *Form) abridge(b block) {
 	counts := slices.DeleteFunc(own[*sqlparse.Call](b), func(call *sqlparse.Call) bool { return call.Name != "COUNT" || !call.Star })
 	count := func(table *dataset.Table) {
 		for _, call := range counts {
-			call.Star, call.Arguments = false, []sqlparse.Expression{&sqlparse.Star{Table: qualified.spell(table.Name, f.dialect)}}
+			call.Star, call.Arguments = false, []sqlparse.Expression{&sqlparse.Star{Table: f.spell(table.Name, qualified)}}
 		}
 	}
 	counted := f.likeliestCounted(tables, f.mentioned(b))
@@ -189,21 +189,30 @@ func containsAll(list, items []equality) bool {
 func (f *Form) groupByParents(b block, tables []*dataset.Table, equalities []equality) {
 	for i, grouped := range b.GroupBy {
 		column, isColumn := placeOf(grouped)
-		isShown := slices.ContainsFunc(own[*sqlparse.Column](block{Select: &sqlparse.Select{Items: b.Items, Having: b.Having}, orderBy: b.orderBy}), func(other *sqlparse.Column) bool {
-			shown, _ := placeOf(other)
-			return shown.table == column.table && !slices.ContainsFunc(own[*sqlparse.Call](b), func(call *sqlparse.Call) bool {
-				return call.IsAggregate() && slices.Contains(call.Arguments, sqlparse.Expression(other))
-			})
-		})
-		if !isColumn || isShown {
+		if !isColumn || shows(b, column.table) {
 			continue
 		}
 		for _, k := range f.keys[column.table] {
 			if k.child == column.table && len(k.from) == 1 && strings.EqualFold(k.from[0], column.name) && containsAll(equalities, k.equalities()) {
 				parent := b.Relations[slices.Index(tables, k.parent)].Reference(k.parent.Positions(k.to)[0])
-				parent.Table, parent.Name = qualified.spell(k.parent.Name, f.dialect), qualified.spell(k.to[0], f.dialect)
+				parent.Table, parent.Name = f.spell(k.parent.Name, qualified), f.spell(k.to[0], qualified)
 				b.GroupBy[i] = parent
 			}
 		}
 	}
+}
+
+// shows reports whether a block uses a table's column after grouping, outside an aggregate.
+func shows(b block, table *dataset.Table) bool {
+	var aggregated []sqlparse.Expression
+	for _, call := range own[*sqlparse.Call](b) {
+		if call.IsAggregate() {
+			aggregated = append(aggregated, call.Arguments...)
+		}
+	}
+	afterGrouping := block{Select: &sqlparse.Select{Items: b.Items, Having: b.Having}, orderBy: b.orderBy}
+	return slices.ContainsFunc(own[*sqlparse.Column](afterGrouping), func(column *sqlparse.Column) bool {
+		shown, _ := placeOf(column)
+		return shown.table == table && !slices.Contains(aggregated, sqlparse.Expression(column))
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"textsql/dataset"
+	"textsql/internal/english"
 	"textsql/sqlparse"
 )
 
@@ -57,7 +58,7 @@ func (f *Form) findKeys() {
 		if len(table.PrimaryKey) == 1 {
 			name := strings.ToLower(table.PrimaryKey[0])
 			if name == "id" {
-				name = strings.TrimSuffix(strings.ToLower(table.Name), "s") + "_id"
+				name = english.Singular(strings.ToLower(table.Name)) + "_id"
 			}
 			byKeyName[name] = append(byKeyName[name], table)
 		}
@@ -133,15 +134,15 @@ func (f *Form) present(from sqlparse.Source) (tables []*dataset.Table, called ma
 
 // join takes a step from a FROM clause, and notes what its table is called.
 func (f *Form) join(from sqlparse.Source, next step, alias sqlparse.Name, called map[*dataset.Table]sqlparse.Name) *sqlparse.Join {
-	source := sqlparse.TableNameIn(next.table, f.dialect)
+	source := sqlparse.TableNameOn(f.schema, next.table, f.dialect)
 	source.Alias = alias
 	called[next.table] = source.Called()
 	join := &sqlparse.Join{Kind: sqlparse.InnerJoin, Left: from, Right: source}
 	for i := range next.from {
 		var equality sqlparse.Expression = &sqlparse.Binary{
 			Operator: sqlparse.Equal,
-			Left:     &sqlparse.Column{Table: called[next.parent], Name: sqlparse.NameIn(next.to[i], f.dialect)},
-			Right:    &sqlparse.Column{Table: called[next.child], Name: sqlparse.NameIn(next.from[i], f.dialect)},
+			Left:     &sqlparse.Column{Table: called[next.parent], Name: sqlparse.NameOn(f.schema, next.to[i], f.dialect)},
+			Right:    &sqlparse.Column{Table: called[next.child], Name: sqlparse.NameOn(f.schema, next.from[i], f.dialect)},
 		}
 		if join.On != nil {
 			equality = &sqlparse.Binary{Operator: sqlparse.And, Left: join.On, Right: equality}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"textsql/dataset"
 	"textsql/sqlparse"
 )
 
@@ -18,11 +17,11 @@ const (
 	qualified style = true
 )
 
-func (s style) spell(name string, dialect dataset.Dialect) sqlparse.Name {
+func (f *Form) spell(name string, s style) sqlparse.Name {
 	if s == qualified {
-		name = sqlparse.LowerName(name, dialect)
+		name = sqlparse.LowerName(name, f.dialect)
 	}
-	return sqlparse.NameIn(name, dialect)
+	return sqlparse.NameOn(f.schema, name, f.dialect)
 }
 
 // IsOrdinary reports whether a query is written just as Expand writes, but for case and the order of its joins.
@@ -42,7 +41,7 @@ func (f *Form) IsOrdinary(sql string) bool {
 // renamed returns a resolved query in a style or, if its names would then mean something else, as it was.
 func (f *Form) renamed(query *sqlparse.Query, s style) *sqlparse.Query {
 	original, meant := sqlparse.Print(query, f.dialect), references(query)
-	r := &renamer{style: s, dialect: f.dialect, names: map[*sqlparse.Relation]sqlparse.Name{}}
+	r := &renamer{Form: f, style: s, names: map[*sqlparse.Relation]sqlparse.Name{}}
 	r.rename(query, nil)
 	again, err := sqlparse.ParseResolved(sqlparse.Print(query, f.dialect), f.schema, f.dialect)
 	if err != nil || !slices.Equal(references(again), meant) {
@@ -55,8 +54,8 @@ func (f *Form) renamed(query *sqlparse.Query, s style) *sqlparse.Query {
 }
 
 type renamer struct {
+	*Form
 	style
-	dialect dataset.Dialect
 	// names holds what qualifies the columns of each of the schema's tables.
 	names map[*sqlparse.Relation]sqlparse.Name
 }
@@ -78,7 +77,7 @@ func (r *renamer) rename(node sqlparse.Node, block *sqlparse.Select) {
 	case *sqlparse.Column:
 		if qualifier, known := r.qualifier(node.Target.Relation, block); known && node.Target.Declaration() != nil {
 			node.Schema, node.Table = sqlparse.Name{}, qualifier
-			node.Name = r.spell(node.Target.Declaration().Name, r.dialect)
+			node.Name = r.spell(node.Target.Declaration().Name, r.style)
 		}
 	}
 	sqlparse.Children(node, func(operand *sqlparse.Expression) { r.rename(*operand, block) }, func(part sqlparse.Node) { r.rename(part, block) })
@@ -98,7 +97,7 @@ func (r *renamer) dropAliases(block *sqlparse.Select) {
 		if !isTable || relation.Table == nil || relation.Partial || source.Columns != nil {
 			continue
 		}
-		source.Name = r.spell(relation.Table.Name, r.dialect)
+		source.Name = r.spell(relation.Table.Name, r.style)
 		isRepeated := slices.ContainsFunc(block.Relations, func(other *sqlparse.Relation) bool {
 			return other != relation && other.Table != nil && strings.EqualFold(other.Table.Name, relation.Table.Name)
 		})

@@ -165,7 +165,7 @@ func (f *Form) fill(b block) {
 		return isTaken(b.From, table.Name) || isOuter && b.From != nil
 	})
 	if b.From == nil && len(wanted) > 0 {
-		b.From = sqlparse.TableNameIn(wanted[0], f.dialect)
+		b.From = sqlparse.TableNameOn(f.schema, wanted[0], f.dialect)
 	}
 	present, called := f.present(b.From)
 	for _, next := range f.route(present, wanted) {
