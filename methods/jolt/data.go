@@ -46,6 +46,7 @@ func readData(ctx context.Context, options TrainOptions, sources []*ingest.Sourc
 			return nil, fmt.Errorf("%s is in another dialect than %s", source.Path, sources[0].Path)
 		}
 		shelf := &values.Shelf{Databases: source.Catalog}
+		forms := map[*dataset.Schema]*short.Form{}
 		for example, err := range source.Examples() {
 			if err != nil {
 				return nil, err
@@ -63,7 +64,10 @@ func readData(ctx context.Context, options TrainOptions, sources []*ingest.Sourc
 				continue
 			}
 			if options.ShortSQL {
-				linked.SQL = short.New(linked.schema, data.dialect).Abridge(linked.SQL)
+				if forms[linked.schema] == nil {
+					forms[linked.schema] = short.New(linked.schema, data.dialect)
+				}
+				linked.SQL = forms[linked.schema].Abridge(linked.SQL)
 			}
 			examples = append(examples, linked)
 		}

@@ -59,11 +59,10 @@ func (c *corpus) Varied(index int, random *rand.Rand) textPair {
 			e = c.swapValue(e, i, random)
 		}
 	}
-	pair := c.pair(e)
-	if c.Hints { // They came together, and an older run goes on without either.
-		pair.Input = c.reworded(e, random)
+	if !c.departs {
+		return c.pair(e)
 	}
-	return pair
+	return textPair{c.reworded(e, random), c.target(e)}
 }
 
 func (e *example) clone() *example {
@@ -93,7 +92,7 @@ func (c *corpus) swapValue(e *example, condition int, random *rand.Rand) *exampl
 		return e
 	}
 	next := known.values[random.IntN(len(known.values))]
-	if c.Hints && literal.kind == textTerm && known.novelty > openNovelty && !known.vocabulary.Complete && random.Float64() < known.novelty/2 {
+	if c.departs && literal.kind == textTerm && known.novelty > openNovelty && !known.vocabulary.Complete && random.Float64() < known.novelty/2 {
 		next = known.madeUp(next, random)
 	}
 	// A lone letter or digit is a code, which people put into words.

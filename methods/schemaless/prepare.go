@@ -34,6 +34,9 @@ type corpus struct {
 	Problems   []exampleProblem
 	Duplicates int
 
+	// departs lets augmentation reword questions and make up values.
+	departs bool
+
 	examples []*example
 	// withTail lists the examples that can give their last condition to another.
 	withTail []*example
@@ -146,7 +149,7 @@ func (c *corpus) UseDatabase(ctx context.Context, database engine.Database) erro
 
 func (c *corpus) checkRoundTrip(e *example, question string) error {
 	tokenizer := c.alphabet.tokenizer
-	target := tokenizer.Decode(tokenizer.EncodeText(c.pair(e).Target).IDs, true)
+	target := tokenizer.Decode(tokenizer.EncodeText(c.target(e)).IDs, true)
 	s, err := c.read(target)
 	if err != nil {
 		return fmt.Errorf("its target %q cannot be read back: %w", target, err)
@@ -167,15 +170,19 @@ func (c *corpus) Size() int { return len(c.examples) }
 // Pair returns a pair as it was given.
 func (c *corpus) Pair(index int) textPair { return c.pair(c.examples[index]) }
 
-// pair lists conditions as the question does, where their order is restored anyway:
-// the model then has only to read from left to right.
 func (c *corpus) pair(e *example) textPair {
+	return textPair{c.hinted(e.question, c.hints(e.question)), c.target(e)}
+}
+
+// target lists conditions as the question does, where their order is restored anyway:
+// the model then has only to read from left to right.
+func (c *corpus) target(e *example) string {
 	terms := e.terms
 	if c.ConditionOrder != nil && !slices.ContainsFunc(e.mentions, func(m values.Mention) bool { return m.Likeness < values.Mentioned }) {
 		start := func(condition slot) int { return e.mentions[slices.Index(e.conditions, condition)].Start }
 		terms = e.arranged(e.conditions, func(a, b slot) int { return start(a) - start(b) })
 	}
-	return textPair{c.hinted(e.question, c.hints(e.question)), c.write(c.abridge(e.statement, terms))}
+	return c.write(c.abridge(e.statement, terms))
 }
 
 // WriteCSV writes the pairs with the paper's columns, text and sql. A cell starts

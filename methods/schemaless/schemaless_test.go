@@ -58,6 +58,7 @@ func prepareShopIn(t *testing.T, choices notation, texts ...string) (*corpus, en
 	if err != nil {
 		t.Fatal(err)
 	}
+	corpus.departs = choices.Hints
 	return corpus, database
 }
 
@@ -251,6 +252,7 @@ func TestMIMICSQLSurvivesAndVariesTruly(t *testing.T) {
 	}
 
 	// A template question states each value, so a varied one must too.
+	corpus.departs = true
 	random, changed := rand.New(rand.NewPCG(1, 2)), 0
 	for _, index := range corpus.Balanced() {
 		pair := corpus.Varied(index, random)

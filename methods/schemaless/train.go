@@ -181,6 +181,7 @@ func newTask(ctx context.Context, source *ingest.Source, options TrainOptions) (
 	if err != nil {
 		return nil, nil, err
 	}
+	task.corpus.departs = options.Revision > 0
 	task.report()
 	// Validation gets a codec of its own, so that what it reads from the database never changes augmentation.
 	task.model = &tunedModel{codec: newCodec(task.corpus.notation, words), answerBounds: task.corpus.Bounds(!options.FullVocabulary)}
