@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"textsql/dataset"
+	"textsql/internal/english"
 )
 
 // An Edit puts Text in the place of a span.
@@ -16,7 +17,7 @@ type Edit struct {
 func (e Edit) Apply(text string) string { return text[:e.Start] + e.Text + text[e.End:] }
 
 // Mend corrects the commonest slips of a beginning: a column given to the wrong table of its FROM, or to none
-// where several have it; a column of a table that FROM lacks; and a join on a column that is not there.
+// where several have it; a column of a table that FROM lacks; a join on a column that is not there; and a name that is nearly right.
 // The edits are to be made in order. There are none unless the beginning can then be completed plainly.
 func (c *Completer) Mend(beginning string) (edits []Edit) {
 	const mostEdits = 8
@@ -85,16 +86,10 @@ func (d draft) correction() (Edit, bool) {
 			return d.rejoined(join)
 		}
 	}
-	blocks := d.blocksAround(column)
-	// Where Fill supplies the joins, any table that has the column will do. Those of the block come first.
-	if owners := d.owners(column); d.Fill != nil && d.Schema.Table(column.Table.Text) != nil && owners != nil {
-		owner := owners[0]
-		for _, block := range slices.Backward(blocks) {
-			if i := slices.IndexFunc(block.Relations, func(relation *Relation) bool { return slices.Contains(owners, relation.Table) }); i >= 0 {
-				owner = block.Relations[i].Table
-			}
-		}
-		return d.requalified(column, d.nameSQL(LowerName(owner.Name, d.Dialect))), true
+	blocks, owners := d.blocksAround(column), d.owners(column)
+	// Where Fill supplies the joins, any table that has the column will do.
+	if d.Fill != nil && d.Schema.Table(column.Table.Text) != nil && owners != nil {
+		return d.requalified(column, d.nameSQL(LowerName(nearestOwner(owners, blocks).Name, d.Dialect))), true
 	}
 	for _, block := range blocks {
 		if d.takesTables(block) && !isAmbiguity(fault) { // The table that is meant may be yet to come.
@@ -108,10 +103,63 @@ func (d draft) correction() (Edit, bool) {
 			}
 		}
 	}
-	if blocks == nil {
+	switch {
+	case blocks == nil:
+		return Edit{}, false
+	case owners == nil:
+		return d.renamed(column, blocks[0])
+	}
+	return d.withOwner(blocks[0], owners)
+}
+
+// nearestOwner prefers a table that the blocks have, the innermost first.
+func nearestOwner(owners []*dataset.Table, blocks []*Select) *dataset.Table {
+	for _, block := range blocks {
+		for _, relation := range block.Relations {
+			if slices.Contains(owners, relation.Table) {
+				return relation.Table
+			}
+		}
+	}
+	return owners[0]
+}
+
+// renamed turns dorm_capacity into student_capacity, if no other column of the block's tables shares as much of its words.
+func (d draft) renamed(column *Column, block *Select) (Edit, bool) {
+	// A table's name says nothing of which column is meant.
+	var tableWords []string
+	for _, table := range d.Schema.Tables {
+		tableWords = append(tableWords, english.Stems(table.Name)...)
+	}
+	telling := func(name string) []string {
+		return slices.DeleteFunc(english.Stems(name), func(word string) bool { return slices.Contains(tableWords, word) })
+	}
+	written := telling(column.Name.Text)
+	var nearest []string
+	best := leastSharedWords
+	for _, relation := range block.Relations {
+		for position := range relation.Width() {
+			name := relation.ColumnName(position)
+			if share := sharedWords(written, telling(name)); share > best {
+				nearest, best = []string{name}, share
+			} else if share == best {
+				nearest = append(nearest, name)
+			}
+		}
+	}
+	if len(slices.CompactFunc(nearest, sameName)) != 1 {
 		return Edit{}, false
 	}
-	return d.withOwner(blocks[0], column)
+	return Edit{Span{d.nameStart(column), column.End}, d.nameSQL(nearest[0])}, true
+}
+
+// leastSharedWords lets a name of one word gain another, but not first_name become last_name.
+const leastSharedWords = 0.5
+
+// sharedWords is the share of all the words that both lists have.
+func sharedWords(one, other []string) float64 {
+	shared := len(slices.DeleteFunc(slices.Clone(one), func(word string) bool { return !slices.Contains(other, word) }))
+	return float64(shared) / float64(max(1, len(one)+len(other)-shared))
 }
 
 // mayMean allows for a column that the beginning stops in.
@@ -120,8 +168,13 @@ func (d draft) mayMean(column *Column, name string) bool {
 }
 
 func (d draft) requalified(column *Column, qualifier string) Edit {
+	return Edit{Span{column.Start, d.nameStart(column)}, qualifier + "."}
+}
+
+// nameStart is where a column's own name starts, after any qualifier.
+func (d draft) nameStart(column *Column) int {
 	tokens := scan(nil, d.text[column.Start:column.End], d.syntax)
-	return Edit{Span{column.Start, column.Start + tokens[len(tokens)-1].Start}, qualifier + "."}
+	return column.Start + tokens[len(tokens)-1].Start
 }
 
 // rejoined writes an inner join anew, along the keys.
@@ -149,12 +202,12 @@ func (d draft) owners(column *Column) (owners []*dataset.Table) {
 	return owners
 }
 
-// withOwner joins a table that has the column to its block.
-func (d draft) withOwner(block *Select, column *Column) (Edit, bool) {
+// withOwner joins one of the tables that have a column to its block.
+func (d draft) withOwner(block *Select, owners []*dataset.Table) (Edit, bool) {
 	from := writtenFrom(block)
 	if d.Joins == nil || from == nil || from.Position().End >= len(d.beginning) {
 		return Edit{}, false
 	}
-	text := d.Joins(from, d.owners(column), Name{})
+	text := d.Joins(from, owners, Name{})
 	return Edit{Span{from.Position().End, from.Position().End}, text}, text != ""
 }

@@ -21,7 +21,7 @@ type Options struct {
 }
 
 // version is raised by a change that can move a guided reply.
-const version = 2
+const version = 3
 
 // A Query is the language of the queries that run on a schema, with nothing around them.
 type Query struct {

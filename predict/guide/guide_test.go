@@ -2,6 +2,9 @@ package guide
 
 import (
 	"cmp"
+	"math/rand/v2"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,6 +88,42 @@ func TestSlipsAreMended(t *testing.T) {
 				t.Errorf("%s: got %s", c.Place, text)
 			}
 		}
+	}
+}
+
+func TestCorrectionsStayWithinTheTextAndLetItGoOn(t *testing.T) {
+	_, schema := pets(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	name := regexp.MustCompile(`\b(?:id|name|age|city|day|pet|owner|visit|T1|T2)\b`)
+	others := strings.Fields(`id name age city day größe "order" pet_age homeCity pet owner visit T1 T2`)
+	slip := func(word string) string {
+		if random.IntN(3) > 0 {
+			return word
+		}
+		return others[random.IntN(len(others))]
+	}
+	mended := 0
+	for _, c := range slices.Concat(testcases.Read(t, "testdata/valid.sql"), testcases.Read(t, "testdata/mended.sql")) {
+		for _, language := range []Answer{{NewQuery(schema, c.From)}, {NewShortQuery(schema, c.From)}} {
+			for range 12 {
+				slipped := name.ReplaceAllStringFunc(strings.TrimSuffix(c.Input, "$"), slip)
+				text := slipped[:min(len(slipped), 7+random.IntN(2*len(slipped)))]
+				edits := language.Mend(text, random.IntN(2) == 0)
+				for _, edit := range edits {
+					if edit.Start > edit.End || edit.End > len(text) {
+						t.Fatalf("%q: the edit %v lies outside it", text, edit)
+					}
+					text = text[:edit.Start] + edit.Text + text[edit.End:]
+					mended++
+				}
+				if _, allowed := language.Finish(text, false); edits != nil && !allowed {
+					t.Errorf("%q was mended to %q, which is refused", slipped, text)
+				}
+			}
+		}
+	}
+	if mended < 100 {
+		t.Errorf("only %d edits were tried", mended)
 	}
 }
 

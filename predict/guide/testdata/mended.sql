@@ -17,6 +17,14 @@ SELECT T1.day FROM pet AS T1 GROUP BY ==> SELECT visit.day FROM pet AS T1 JOIN v
 SELECT 1 FROM pet T1 JOIN visit T2 ON T1.id = T2.id ==> SELECT 1 FROM pet T1 JOIN visit AS T2 ON T1.id = T2.pet_id
 SELECT 1 FROM owner T1 JOIN visit T2 ON T1.id = T2.own ==> SELECT 1 FROM owner T1 JOIN pet ON T1.id = pet.owner_id JOIN visit AS T2 ON pet.id = T2.pet_id
 
+# A name that no table has becomes the one that shares most of its words. Tables' names do not count.
+SELECT pet_age FROM pet$ ==> SELECT age FROM pet$
+SELECT avg(T1.ageInYears), T1.PostCode FROM owner T1 WHERE
+SELECT T1.PostCode, cities FROM owner T1 WHERE ==> SELECT T1."post code", city FROM owner T1 WHERE
+SELECT 1 FROM pet T1, owner T2 WHERE T1.home_city ==> SELECT 1 FROM pet T1, owner T2 WHERE T2.city
+SELECT zip_code FROM owner$
+SELECT name_age FROM pet$
+
 # No table has the column, the join is not an inner one, or more tables may come.
 SELECT T1.age, T1.colour FROM owner AS T1 JOIN pet AS T2 WHERE
 SELECT 1 FROM pet T1 LEFT JOIN visit T2 ON T1.id = T2.id WHERE
