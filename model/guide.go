@@ -38,6 +38,9 @@ type Edit struct {
 	Text       string
 }
 
+// Apply returns text with the edit made.
+func (e Edit) Apply(text string) string { return text[:e.Start] + e.Text + text[e.End:] }
+
 // A Guide keeps answers within their languages. It always holds an ending that fits
 // into the tokens that are left, so an answer is finished in time, whatever the model prefers.
 type Guide struct {
@@ -220,7 +223,7 @@ func (g *generation) mend(h hypothesis, row int, token int32) (hypothesis, bool)
 		if next.tokens, spelled = g.Guide.Spelling.edited(next.tokens, edit); !spelled {
 			return h, false
 		}
-		next.text = next.text[:edit.Start] + edit.Text + next.text[edit.End:]
+		next.text = edit.Apply(next.text)
 	}
 	if edits == nil {
 		return h, false

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"textsql/dataset"
-	"textsql/internal/english"
 )
 
 // An Edit puts Text in the place of a span.
@@ -124,42 +123,16 @@ func nearestOwner(owners []*dataset.Table, blocks []*Select) *dataset.Table {
 	return owners[0]
 }
 
-// renamed turns dorm_capacity into student_capacity, if no other column of the block's tables shares as much of its words.
+// renamed corrects a name that no table has, from the columns of its block.
 func (d draft) renamed(column *Column, block *Select) (Edit, bool) {
-	// A table's name says nothing of which column is meant.
-	var tableWords []string
-	for _, table := range d.Schema.Tables {
-		tableWords = append(tableWords, english.Stems(table.Name)...)
-	}
-	telling := func(name string) []string {
-		return slices.DeleteFunc(english.Stems(name), func(word string) bool { return slices.Contains(tableWords, word) })
-	}
-	written := telling(column.Name.Text)
-	var nearest []string
-	best := leastSharedWords
+	var names []string
 	for _, relation := range block.Relations {
 		for position := range relation.Width() {
-			name := relation.ColumnName(position)
-			if share := sharedWords(written, telling(name)); share > best {
-				nearest, best = []string{name}, share
-			} else if share == best {
-				nearest = append(nearest, name)
-			}
+			names = append(names, relation.ColumnName(position))
 		}
 	}
-	if len(slices.CompactFunc(nearest, sameName)) != 1 {
-		return Edit{}, false
-	}
-	return Edit{Span{d.nameStart(column), column.End}, d.nameSQL(nearest[0])}, true
-}
-
-// leastSharedWords lets a name of one word gain another, but not first_name become last_name.
-const leastSharedWords = 0.5
-
-// sharedWords is the share of all the words that both lists have.
-func sharedWords(one, other []string) float64 {
-	shared := len(slices.DeleteFunc(slices.Clone(one), func(word string) bool { return !slices.Contains(other, word) }))
-	return float64(shared) / float64(max(1, len(one)+len(other)-shared))
+	name := nearestName(column.Name.Text, names, d.Schema)
+	return Edit{Span{d.nameStart(column), column.End}, d.nameSQL(name)}, name != ""
 }
 
 // mayMean allows for a column that the beginning stops in.

@@ -21,17 +21,18 @@ func recoverValues(ctx context.Context, request predict.Request, sql string) (st
 	// From the end, so that the places of the others stay right.
 	slices.SortFunc(compared, func(a, b comparison) int { return b.Start - a.Start })
 	for _, c := range compared {
-		if cell := index.Recover(c.column.Relation.Table.FullName(), c.column.Declaration().Name, c.Value, request.Question); cell != c.Value {
+		if cell := index.Recover(c.column.Target.Relation.Table.FullName(), c.column.Target.Declaration().Name, c.Value, request.Question); cell != c.Value {
 			sql = sql[:c.Start] + sqlparse.QuoteString(cell, request.Dialect) + sql[c.End:]
 		}
 	}
-	return sql, nil
+	return withValuesMoved(request, index, sql), nil
 }
 
 // A comparison is a string that =, <> or IN compares with a column of the schema.
 type comparison struct {
 	*sqlparse.Literal
-	column sqlparse.Target
+	column     *sqlparse.Column
+	isEquality bool
 }
 
 func comparedStrings(request predict.Request, sql string) (compared []comparison) {
@@ -39,11 +40,11 @@ func comparedStrings(request predict.Request, sql string) (compared []comparison
 	if err != nil {
 		return nil
 	}
-	add := func(operand sqlparse.Expression, values ...sqlparse.Expression) {
+	add := func(isEquality bool, operand sqlparse.Expression, values ...sqlparse.Expression) {
 		column, isColumn := operand.(*sqlparse.Column)
 		for _, value := range values {
 			if literal, ok := value.(*sqlparse.Literal); ok && isColumn && literal.Kind == sqlparse.StringLiteral && column.Target.Declaration() != nil {
-				compared = append(compared, comparison{literal, column.Target})
+				compared = append(compared, comparison{literal, column, isEquality})
 			}
 		}
 	}
@@ -51,11 +52,11 @@ func comparedStrings(request predict.Request, sql string) (compared []comparison
 		switch node := node.(type) {
 		case *sqlparse.Binary:
 			if node.Operator == sqlparse.Equal || node.Operator == sqlparse.NotEqual {
-				add(node.Left, node.Right)
-				add(node.Right, node.Left)
+				add(node.Operator == sqlparse.Equal, node.Left, node.Right)
+				add(node.Operator == sqlparse.Equal, node.Right, node.Left)
 			}
 		case *sqlparse.In:
-			add(node.Operand, node.List...)
+			add(false, node.Operand, node.List...)
 		}
 		return true
 	})

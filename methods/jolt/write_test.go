@@ -9,6 +9,7 @@ import (
 
 	"textsql/dataset"
 	"textsql/engine"
+	"textsql/internal/testcases"
 	"textsql/predict"
 	"textsql/retriever/values"
 )
@@ -64,6 +65,25 @@ func TestComparedValuesAreRecovered(t *testing.T) {
 	} {
 		if got := must(recoverValues(t.Context(), request, written)); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestAValueMovesToTheOneColumnThatHasIt(t *testing.T) {
+	database := must(engine.BuildSQLite(t.Context(), `CREATE TABLE author (id INT PRIMARY KEY, name TEXT, city TEXT, born_in TEXT, died_in TEXT);
+		CREATE TABLE book (id INT PRIMARY KEY, title TEXT, genre TEXT, author_id INT REFERENCES author);
+		CREATE TABLE prize (sponsor TEXT);
+		INSERT INTO author VALUES (1, 'Mary McCarthy', 'Seattle', 'Chile', 'Peru'), (2, 'Emma', 'Dublin', 'Peru', 'Spain');
+		INSERT INTO book VALUES (1, 'The Group', 'Satire', 1), (2, 'Emma', 'Romance', 2);
+		INSERT INTO prize VALUES ('Booker')`))
+	defer database.Close()
+	request := predict.Request{Schema: must(database.Schema(t.Context())), Dialect: dataset.SQLite}
+	request.Values = func(ctx context.Context) (*values.Index, error) { return values.Open(ctx, database, request.Schema) }
+	for _, c := range testcases.Read(t, "testdata/moved.txt") {
+		var written string
+		request.Question, written, _ = strings.Cut(c.Input, " | ")
+		if got := must(recoverValues(t.Context(), request, written)); got != strings.TrimPrefix(c.Want, request.Question+" | ") {
+			t.Errorf("%s: got %s", c.Place, got)
 		}
 	}
 }

@@ -82,7 +82,7 @@ func TestSlipsAreMended(t *testing.T) {
 		for _, opening := range []string{"", "Here:\n```sql\n"} {
 			text, whole := strings.CutSuffix(opening+c.Input, "$")
 			for _, edit := range (Reply{NewQuery(schema, c.From)}).Mend(text, whole) {
-				text = text[:edit.Start] + edit.Text + text[edit.End:]
+				text = edit.Apply(text)
 			}
 			if want := opening + strings.TrimSuffix(c.Want, "$"); text != want {
 				t.Errorf("%s: got %s", c.Place, text)
@@ -113,7 +113,7 @@ func TestCorrectionsStayWithinTheTextAndLetItGoOn(t *testing.T) {
 					if edit.Start > edit.End || edit.End > len(text) {
 						t.Fatalf("%q: the edit %v lies outside it", text, edit)
 					}
-					text = text[:edit.Start] + edit.Text + text[edit.End:]
+					text = edit.Apply(text)
 					mended++
 				}
 				if _, allowed := language.Finish(text, false); edits != nil && !allowed {
@@ -135,7 +135,7 @@ func TestInShortSQLAColumnGoesToATableThatHasIt(t *testing.T) {
 		"SELECT pet.colour":                   "SELECT pet.colour",
 	} {
 		for _, edit := range (Answer{NewShortQuery(schema, dataset.SQLite)}).Mend(text, false) {
-			text = text[:edit.Start] + edit.Text + text[edit.End:]
+			text = edit.Apply(text)
 		}
 		if text != want {
 			t.Errorf("got %q, want %q", text, want)

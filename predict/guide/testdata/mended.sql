@@ -24,6 +24,7 @@ SELECT T1.PostCode, cities FROM owner T1 WHERE ==> SELECT T1."post code", city F
 SELECT 1 FROM pet T1, owner T2 WHERE T1.home_city ==> SELECT 1 FROM pet T1, owner T2 WHERE T2.city
 SELECT zip_code FROM owner$
 SELECT name_age FROM pet$
+SELECT 1 FROM (SELECT name AS Fname, name AS LName FROM pet) T1 WHERE T1.pet_name
 
 # No table has the column, the join is not an inner one, or more tables may come.
 SELECT T1.age, T1.colour FROM owner AS T1 JOIN pet AS T2 WHERE
