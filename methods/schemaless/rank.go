@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"textsql/internal/english"
 	"textsql/retriever/values"
 	"textsql/sqlparse"
 )
 
-// Penalties, in nats, against a candidate's log probability. They were chosen on held-out MIMICSQL dev questions.
+// Penalties, in nats, against a candidate's log probability. They were chosen on held-out questions of MIMICSQL dev and Spider train.
 const (
 	// misplacedPenalty is for a value that only another column is known to have.
 	misplacedPenalty = 2
@@ -25,12 +26,14 @@ const (
 	movedPenalty = 2.5
 	// unusedPenalty is for a known value or a number that the question gives and the query leaves out.
 	unusedPenalty = 1.5
+	// unreadPenalty is for a word of a column's name that the question has and the query lacks.
+	unreadPenalty = 2
 	// shownTwicePenalty is for an item that the select list repeats.
 	shownTwicePenalty = 5
 )
 
-// penalty sums what speaks against the recovered values of a query.
-func (c *codec) penalty(s *statement, question folded) float64 {
+// penalty sums what speaks against a query whose values are recovered.
+func (c *codec) penalty(s *statement, question folded, hints []hint) float64 {
 	penalty := 0.0
 	for _, t := range s.terms {
 		if t.kind != textTerm || !t.equality {
@@ -57,14 +60,38 @@ func (c *codec) penalty(s *statement, question folded) float64 {
 			fixed = append(fixed, column)
 		}
 	}
-	return penalty + shownTwicePenalty*float64(s.repeatedItems) + unusedPenalty*float64(c.unusedValues(s, question.text))
+	penalty += unreadPenalty * float64(c.unreadWords(s, question.text))
+	return penalty + shownTwicePenalty*float64(s.repeatedItems) + unusedPenalty*float64(unusedValues(s, question.text, hints))
+}
+
+// unreadWords counts the words of the question that only columns outside the query have in their names.
+func (c *codec) unreadWords(s *statement, question string) int {
+	asked := english.NewSet(strings.Join(english.Stems(question), " "))
+	var used strings.Builder
+	for _, t := range s.terms {
+		used.WriteString(strings.Join(english.Stems(t.text), ""))
+	}
+	for _, table := range c.Schema.Tables {
+		used.WriteString(strings.Join(english.Stems(table.Name), ""))
+	}
+	unread := english.Set{}
+	for _, table := range c.Schema.Tables {
+		for _, column := range table.Columns {
+			for _, word := range english.Stems(column.Name) {
+				if asked[word] && !queryWords[word] && !strings.Contains(used.String(), word) {
+					unread[word] = true
+				}
+			}
+		}
+	}
+	return len(unread)
 }
 
 var number = regexp.MustCompile(`\b\d+\b`)
 
-func (c *codec) unusedValues(s *statement, question string) (count int) {
+func unusedValues(s *statement, question string, hints []hint) (count int) {
 	given := number.FindAllString(question, -1)
-	for _, h := range c.hints(question) {
+	for _, h := range hints {
 		given = append(given, strings.TrimSuffix(question[h.Start:h.End], "s"))
 	}
 	for _, value := range given {

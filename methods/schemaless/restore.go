@@ -30,6 +30,7 @@ type restored struct {
 func (c *codec) Restore(ctx context.Context, database engine.Database, question string, candidates []candidate) (restored, error) {
 	result := restored{Problem: errors.New("the model did not finish a query within the limit on tokens")}
 	asked := c.alphabet.fold(question)
+	hints := c.hints(asked.text)
 	var queries []evaluate.Candidate
 	for rank, candidate := range candidates {
 		s, err := c.read(candidate.Text)
@@ -53,7 +54,7 @@ func (c *codec) Restore(ctx context.Context, database engine.Database, question 
 					variant.terms[i].text = c.known(t.column).vocabulary.Recover(t.text, asked.text)
 				}
 			}
-			score -= c.penalty(variant, asked)
+			score -= c.penalty(variant, asked, hints)
 			queries = append(queries, evaluate.Candidate{SQL: c.spelled(variant, asked), Usable: true, Score: score})
 			score = candidate.Score - movedPenalty
 		}

@@ -205,6 +205,7 @@ func TestACandidateLosesByWhatItLeavesOutOrRepeats(t *testing.T) {
 	for question, texts := range map[string][2]string{
 		"Who in Seattle?":    {"select name from author", `select name from author where city = " seattle "`},
 		"Who comes after 2?": {"select name from author", "select name from author where id greater than 2"},
+		"Names and cities?":  {"select name from author", "select name, city from author"},
 		"Names and ids?":     {"select name, name from author", "select name, id from author"},
 	} {
 		got, err := corpus.Restore(t.Context(), database, question, []candidate{{texts[0], -0.5}, {texts[1], -1.5}})
