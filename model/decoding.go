@@ -140,14 +140,32 @@ func (s *decoding) revise(kept []int, tokens [][]int32) *torch.Tensor {
 		}
 		return s.Logits(s.run(slices.Concat(tokens...), positions, nil, func(layer int, query, key, value *torch.Tensor) *torch.Tensor {
 			keys, values := s.cache.Append(layer, grid(key), grid(value))
-			attended := attention.Attend(grid(query), keys.Narrow(2, skipped, width), values.Narrow(2, skipped, width))
-			attended = attended.Transpose(1, 2).Reshape(len(tokenOfCell), -1)
+			keys, values = keys.Narrow(2, skipped, width), values.Narrow(2, skipped, width)
+			if len(tokenOfCell)-len(cellOfToken) > mostSpareCells {
+				return attendByRow(tokens, attention.Mask, grid(query), keys, values)
+			}
+			attended := attention.Attend(grid(query), keys, values).Transpose(1, 2).Reshape(len(tokenOfCell), -1)
 			if ragged {
 				return attended.Rows(cellOfToken)
 			}
 			return attended
 		}))
 	})
+}
+
+// mostSpareCells cost less than a call for each row. There are many more when one row of a batch reads a mended answer.
+const mostSpareCells = 64
+
+// attendByRow leaves out the spare cells of a grid. It returns [tokens, heads × head width].
+func attendByRow(tokens [][]int32, mask, queries, keys, values *torch.Tensor) *torch.Tensor {
+	rows := make([]*torch.Tensor, len(tokens))
+	for row := range tokens {
+		own := func(x *torch.Tensor) *torch.Tensor { return x.Narrow(0, row, 1) }
+		count := len(tokens[row])
+		attended := Attention{Mask: own(mask).Narrow(2, 0, count)}.Attend(own(queries).Narrow(2, 0, count), own(keys), own(values))
+		rows[row] = attended.Transpose(1, 2).Reshape(count, -1)
+	}
+	return torch.Cat(0, rows...)
 }
 
 func (s *decoding) Select(rows []int) {

@@ -80,10 +80,13 @@ func TestAMendedAnswerGoesOnAsIfItWereWrittenSo(t *testing.T) {
 
 	options.MaxTokens, options.Guide = 16, guideOf(nil)
 	slip := censor{letters(own[0].Tokens[:6]...), Edit{len(letters(own[0].Tokens[:1]...)), len(letters(own[0].Tokens[:2]...)), letters(7, 8)}}
-	options.Guide.Languages = []Language{slip, nil}
-	got := generate(t, decoder, prompts, options)
-	if want := slices.Concat(mended, rest); !slices.Equal(got[0].Tokens, want) || !slices.Equal(got[1].Tokens, own[1].Tokens) {
-		t.Errorf("got %v, want %v and %v", got, want, own[1].Tokens)
+	// Beside many other rows, the mended one is read by another route.
+	for _, others := range []int{1, 24} {
+		options.Guide.Languages = append([]Language{slip}, make([]Language, others)...)
+		got := generate(t, decoder, slices.Concat(prompts[:1], slices.Repeat(prompts[1:], others)), options)
+		if want := slices.Concat(mended, rest); !slices.Equal(got[0].Tokens, want) || !slices.Equal(got[others].Tokens, own[1].Tokens) {
+			t.Errorf("got %v, want %v and %v", got, want, own[1].Tokens)
+		}
 	}
 }
 
