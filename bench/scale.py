@@ -27,6 +27,9 @@ COMMANDS = {
     "eval --rule bird": "eval dev.json {systems} --rule bird --intervals --baseline s0",
     "eval --witnesses 1": "eval dev.json systems/s0.sql --rule strict --witnesses 1",
     "audit": "audit dev.json --against dev.json",
+    "prepare": "prepare dev.json --out prepared",
+    "synthesize": "synthesize database/d0/d0.sqlite --count {questions} --out pairs.jsonl",
+    "compare": "compare scored scored",
     "report, LaTeX": "report scored --intervals --baseline s0 --out table.tex",
     "report, every format": "report scored --out report",
     "export": "export dev.json systems/s0.sql --format bird --out exported.json",
@@ -45,7 +48,7 @@ COMMANDS = {
 # These write JSON Lines in which a failure keeps its line, and would pass for speed.
 OUTPUTS = ["code.jsonl", "compiled.jsonl", "transpiled.jsonl", "dialect.jsonl"]
 
-CORE = ("labels", "eval --", "audit", "orm", "transpile", "bootstrap")
+CORE = ("labels", "eval --", "audit", "prepare", "synthesize", "orm", "transpile", "bootstrap")
 ONE_DATABASE = Size(questions=200, databases=1)
 
 # For each field of Size: the other fields, its values, and how the commands that it bears on begin.
@@ -56,7 +59,7 @@ DIMENSIONS = {
     "columns": (replace(ONE_DATABASE, tables=1), [200, 2000], (*CORE, "predict", "eval")),
     "rows": (replace(ONE_DATABASE, questions=12, tables=2), [20_000, 200_000], CORE),
     "conditions": (Size(questions=200), [20, 200], CORE),
-    "systems": (Size(), [2, 20], ("eval --rule", "report", "run")),
+    "systems": (Size(), [2, 20], ("eval --rule", "compare", "report", "run")),
 }
 
 
@@ -75,7 +78,7 @@ async def measure(folder: Path, size: Size, names: list[str], launcher: Executor
     async with await asyncio.start_server(server.serve, "127.0.0.1") as listener:
         url = f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/v1"
         for name in names:
-            words = shlex.split(COMMANDS[name].format(systems=" ".join(systems), url=url))
+            words = shlex.split(COMMANDS[name].format(systems=" ".join(systems), url=url, questions=size.questions))
             runs.append(await asyncio.wrap_future(launcher.submit(partial(run, BINARY, *words, folder=folder))))
             if name == "orm from-sql":
                 examples = zip(json.loads((folder / "dev.json").read_text()), lines(folder / "code.jsonl"), strict=True)
