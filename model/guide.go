@@ -139,7 +139,11 @@ type guidance struct {
 	beforeSlip *hypothesis
 	// plainUntil is the number of tokens up to which nothing far-fetched is allowed.
 	plainUntil int
+	mends      int
 }
+
+// mostMends bounds the corrections of one answer. They need not lengthen it, so the limit on tokens does not.
+const mostMends = 32
 
 // likeliest is the most tokens that are checked for one place in an answer.
 const likeliest = 32
@@ -208,7 +212,7 @@ func (g *generation) findEnding(h *hypothesis, plainOnly bool) (farFetched, foun
 // mend lets a refused token stand, if the language can correct what came before it.
 func (g *generation) mend(h hypothesis, row int, token int32) (hypothesis, bool) {
 	mender, mends := h.language.(Mender)
-	if !mends || !g.revises {
+	if !mends || !g.revises || h.mends == mostMends {
 		return h, false
 	}
 	next, stops := h.extended(row, token), slices.Contains(g.Stop, token)
@@ -225,9 +229,11 @@ func (g *generation) mend(h hypothesis, row int, token int32) (hypothesis, bool)
 		}
 		next.text = edit.Apply(next.text)
 	}
-	if edits == nil {
+	// A correction that only takes the token away would have the model choose it again.
+	if next.text == h.text || edits == nil {
 		return h, false
 	}
+	next.mends++
 	next.beforeSlip, next.unread = nil, len(next.tokens)-1-sharedLength(h.tokens, next.tokens[:len(next.tokens)-1])
 	_, found := g.findEnding(&next, true)
 	return next, found
@@ -251,7 +257,7 @@ func (g *generation) overrule(h hypothesis, row int, choice int32, scores *torch
 	}
 	if h.beforeSlip != nil && len(h.beforeSlip.tokens) > 0 && g.revises {
 		back := *h.beforeSlip
-		back.parent, back.unread, back.plainUntil = row, 0, len(h.tokens)+1
+		back.parent, back.unread, back.plainUntil, back.mends = row, 0, len(h.tokens)+1, h.mends
 		return back
 	}
 	wanted := 1

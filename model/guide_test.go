@@ -90,6 +90,20 @@ func TestAMendedAnswerGoesOnAsIfItWereWrittenSo(t *testing.T) {
 	}
 }
 
+func TestCorrectionsThatLeadBackToTheSlipEnd(t *testing.T) {
+	decoder := tinyDecoder(t, torchtest.Require(t), tinyConfig("llama", ""))
+	prompts, options := [][]int32{randomTokens(3, 6)}, GenerateOptions{MaxTokens: 16, Stop: []int32{tinyVocabulary}}
+	own := generate(t, decoder, prompts, options)[0].Tokens
+	for _, kept := range []int{5, 3} {
+		slip := censor{letters(own[:6]...), Edit{len(letters(own[:kept]...)), len(letters(own[:6]...)), ""}}
+		options.Guide = guideOf(nil)
+		options.Guide.Languages = []Language{slip}
+		if got := generate(t, decoder, prompts, options)[0].Tokens; !slices.Equal(got[:5], own[:5]) || got[5] == own[5] {
+			t.Errorf("got %v in place of %v", got, own)
+		}
+	}
+}
+
 // stepwise hides a decoding's revise, so that it gets no drafts, and counts the steps of either kind.
 type stepwise struct {
 	*Decoder
