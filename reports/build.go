@@ -87,8 +87,9 @@ func (s TableSpec) Build(entries []*Entry) (*Table, error) {
 	}
 	b := &builder{spec: s, grid: g, table: &Table{Name: cmp.Or(s.Name, s.Caption), Caption: s.Caption}}
 	b.writeHeadings()
+	common := commonLabels(g.entries)
 	for column := range g.columns {
-		b.writeNumbers(column)
+		b.writeNumbers(column, common)
 		b.rank(column)
 	}
 	if s.Baseline != "" {
@@ -158,14 +159,13 @@ func (b *builder) formatter(column int) func(float64) string {
 	return func(value float64) string { return strconv.FormatFloat(value, 'f', digits, 64) }
 }
 
-func (b *builder) writeNumbers(column int) {
+func (b *builder) writeNumbers(column int, common map[string]string) {
 	format, heading := b.formatter(column), b.grid.columns[column]
 	share := format
 	if isPercent(heading.metric) {
 		share = func(value float64) string { return percent.Format(value, b.spec.digits()) }
 	}
 	mixed := b.grid.mixed(column)
-	common := commonLabels(b.grid.entries)
 	for r, row := range b.grid.rows {
 		source, cell := row.cells[column], Cell{Text: absent, metric: heading.metric, labels: b.grid.labelsOfCell(common, row, heading)}
 		if !heading.isAverage() {
