@@ -57,7 +57,11 @@ func holderOf(request predict.Request, index *values.Index, c comparison) (holde
 // moved returns the query with a comparison on another column, whose table is joined if need be. If that fails, the query stays.
 func moved(request predict.Request, sql string, c comparison, holder values.Match) string {
 	schema, dialect, block := request.Schema, request.Dialect, c.column.Target.Relation.Select
-	table := &schema.Tables[dataset.IndexOfName(schema.Tables, holder.Table, (*dataset.Table).FullName)]
+	position := dataset.IndexOfName(schema.Tables, holder.Table, (*dataset.Table).FullName)
+	if position < 0 { // A caller's index may cover more than its schema.
+		return sql
+	}
+	table := &schema.Tables[position]
 	column := &sqlparse.Column{Table: sqlparse.NameOn(schema, table.Name, dialect), Name: sqlparse.NameOn(schema, holder.Column, dialect)}
 	var joins string
 	if i := slices.IndexFunc(block.Relations, func(relation *sqlparse.Relation) bool { return relation.Table == table }); i >= 0 {
