@@ -16,27 +16,28 @@ import (
 
 // withValuesMoved puts each equality that can find nothing on the one column that has its value.
 func withValuesMoved(request predict.Request, index *values.Index, sql string) string {
-	// A move changes the places of the others, so they are found anew.
-	for i := 0; ; i++ {
-		compared := comparedStrings(request, sql)
-		if i >= len(compared) {
-			return sql
-		}
+	compared := comparedStrings(request, sql)
+	for i := 0; i < len(compared); i++ {
 		if holder, found := holderOf(request, index, compared[i]); found {
 			sql = moved(request, sql, compared[i], holder)
+			compared = comparedStrings(request, sql) // A move changes the places of the others.
 		}
 	}
+	return sql
 }
 
 // holderOf returns the cell that the question gives and the model has sought in a wrong column.
 // An empty result may be the right answer, so any sign that the column was meant keeps it.
 func holderOf(request predict.Request, index *values.Index, c comparison) (holder values.Match, found bool) {
+	if !c.isEquality || !strings.ContainsFunc(c.Value, unicode.IsLetter) {
+		return holder, false
+	}
 	own, complete := index.Column(c.column.Target.Relation.Table.FullName(), c.column.Target.Declaration().Name)
 	has := func(cell string) bool {
 		_, found := slices.BinarySearch(own, cell)
 		return found
 	}
-	if !c.isEquality || !complete || has(c.Value) || !strings.ContainsFunc(c.Value, unicode.IsLetter) {
+	if !complete || has(c.Value) {
 		return holder, false
 	}
 	holders := slices.DeleteFunc(index.Search(request.Question), func(match values.Match) bool { return !strings.EqualFold(match.Cell, c.Value) })
